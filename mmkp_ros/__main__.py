@@ -1,0 +1,3 @@
+from mmkp_ros.cli.main import main
+
+main()

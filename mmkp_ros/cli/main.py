@@ -1,0 +1,39 @@
+"""The entry point: gathers the commands, and turns faults into one line."""
+
+import importlib
+import os
+import pkgutil
+import sys
+
+import typer
+
+from mmkp_ros.cli import commands
+from mmkp_ros.core.errors import MmkpError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Human pose from millimetre-wave radar.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(lambda: None)
+    for module in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{module.name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=module.name)
+        else:
+            app.command(module.name)(command)
+    return app
+
+
+def main() -> None:
+    # The matrices here are tiny: BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        build_app()(prog_name="mmkp")
+    except MmkpError as error:
+        sys.exit(f"mmkp: {error}")
+    except OSError as error:
+        sys.exit(f"mmkp: {error.filename}: {error.strerror}" if error.filename else f"mmkp: {error}")

@@ -1,0 +1,68 @@
+"""Joint layouts. Left is the person's own."""
+
+from collections.abc import Sequence
+
+SIDES = ("left", "right")
+
+
+def _sided(parts: str) -> tuple[str, ...]:
+    return tuple(f"{side}_{part}" for part in parts.split() for side in SIDES)
+
+
+def _limbs(parts: str) -> tuple[str, ...]:
+    return tuple(f"{side}_{part}" for side in SIDES for part in parts.split())
+
+
+KINECT = (
+    *("pelvis", "spine", "neck", "head"),
+    *_limbs("shoulder elbow wrist hand"),
+    *_limbs("hip knee ankle foot"),
+    "chest",
+    *_limbs("hand_tip thumb"),
+)
+MARS = tuple(name for name in KINECT if "hand" not in name and "thumb" not in name)
+COCO = ("nose", *_sided("eye ear shoulder elbow wrist hip knee ankle"))
+MRHKD = (*_sided("ear shoulder elbow hip knee"), "head", "torso")
+LAYOUTS = {"kinect": KINECT, "mars": MARS, "coco": COCO, "mrhkd": MRHKD}
+
+# Each joint hangs on the first of its candidates that the layout has.
+_PARENTS = {
+    "spine": "pelvis",
+    "chest": "spine pelvis",
+    "neck": "chest spine",
+    "head": "neck chest torso",
+    "{}_eye": "nose head",
+    "{}_ear": "{}_eye head nose",
+    "{}_shoulder": "chest neck torso {}_hip",
+    "{}_elbow": "{}_shoulder",
+    "{}_wrist": "{}_elbow",
+    "{}_hand": "{}_wrist",
+    "{}_hand_tip": "{}_hand",
+    "{}_thumb": "{}_hand",
+    "{}_hip": "pelvis torso",
+    "{}_knee": "{}_hip",
+    "{}_ankle": "{}_knee",
+    "{}_foot": "{}_ankle",
+}
+
+
+def bones(names: Sequence[str]) -> list[tuple[int, int]]:
+    """Index pairs (parent, child) that draw a figure from whichever joints are there."""
+    index = {name: i for i, name in enumerate(names)}
+    pairs = set()
+    for child, candidates in _PARENTS.items():
+        for side in SIDES:
+            parent = next((name for name in candidates.format(side, side).split() if name in index), None)
+            if parent and child.format(side) in index:
+                pairs.add((index[parent], index[child.format(side)]))
+    if not index.keys() & {"pelvis", "torso"}:
+        girdles = (_sided("shoulder"), _sided("hip"))
+        pairs |= {(index[left], index[right]) for left, right in girdles if left in index and right in index}
+    return sorted(pairs)
+
+
+def mirror_order(names: Sequence[str]) -> list[int] | None:
+    """For each joint the index of its twin on the other side, or None if a twin is missing."""
+    other = dict(zip(SIDES, reversed(SIDES), strict=True))
+    twins = ["_".join(other.get(word, word) for word in name.split("_")) for name in names]
+    return [names.index(twin) for twin in twins] if set(twins) == set(names) else None

@@ -1,0 +1,106 @@
+"""The rig file: where the sensors stand, and the room about them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field, field_validator
+
+from mmkp_ros.core.files import atomic_output
+from mmkp_ros.core.settings import Settings, read_yaml, validated
+from mmkp_ros.core.transform import Transform
+
+RIG_FRAME = "rig"
+
+Triple = tuple[float, float, float]
+# Corners (x, y) on the floor, in `rig`: two for a box, more for a polygon.
+Area = Annotated[tuple[tuple[float, float], ...], Field(min_length=2, max_length=256)]
+
+
+class Radar(Settings):
+    name: str = Field("radar", pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
+    height: float | None = Field(None, ge=0, le=10)
+    tilt: float | None = Field(None, ge=-90, le=90)  # degrees, positive downward
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+    roll: float = 0.0
+    port: str | None = None
+    cli_port: str | None = None
+    cfg: Path | None = None
+    topic: str | None = None  # of another driver's PointCloud2, in place of a port
+    frame_id: str | None = None  # what that driver calls the sensor's frame
+
+    @property
+    def pose(self) -> Transform | None:
+        """The sensor frame in `rig`, once the height is known."""
+        if self.height is None:
+            return None
+        return Transform.from_rpy((self.x, self.y, self.height), (self.roll, self.tilt or 0.0, self.yaw))
+
+
+class Placement(Settings):
+    position: Triple = (0.0, 0.0, 0.0)
+    rpy: Triple = (0.0, 0.0, 0.0)  # degrees
+
+    @property
+    def pose(self) -> Transform:
+        return Transform.from_rpy(self.position, self.rpy)
+
+
+class Camera(Placement):
+    """The left camera's REP-103 frame in `rig`."""
+
+    calibration: Path | None = None
+    radar_delay: float = Field(0.0, ge=-2, le=2)  # seconds by which radar stamps lag the camera's
+
+
+class Parent(Placement):
+    """Where `rig` hangs in another TF frame."""
+
+    frame: str
+
+
+class Rig(Settings):
+    version: Literal[1] = 1
+    radars: tuple[Radar, ...] = Field((Radar(),), min_length=1, max_length=16)
+    camera: Camera | None = None
+    parent: Parent | None = None
+    room: Area | None = None
+    masks: tuple[Area, ...] = Field((), max_length=64)
+    zones: dict[str, Area] = Field({}, max_length=64)
+
+    @field_validator("radars")
+    @classmethod
+    def _distinct_names(cls, radars: tuple[Radar, ...]) -> tuple[Radar, ...]:
+        if len({radar.name for radar in radars}) < len(radars):
+            raise ValueError("give each radar a name of its own")
+        return radars
+
+    def with_first_radar(self, **given: Any) -> Rig:
+        """This rig with the first radar's settings replaced by those given that are not None."""
+        first = self.radars[0].model_dump() | {key: value for key, value in given.items() if value is not None}
+        return self.model_copy(update={"radars": (validated(Radar, first, "radar"), *self.radars[1:])})
+
+
+def load_rig(path: Path | None = None, **first_radar: Any) -> Rig:
+    """The rig in `path`, or one radar if there is no file. `first_radar` overrides such keys as height and tilt."""
+    if path is None:
+        return Rig().with_first_radar(**first_radar)
+    rig = validated(Rig, read_yaml(path) or {}, path)
+
+    def beside_file(settings: Any, key: str) -> Any:
+        named = settings and getattr(settings, key)
+        return settings.model_copy(update={key: path.resolve().parent / named.expanduser()}) if named else settings
+
+    radars = tuple(beside_file(radar, "cfg") for radar in rig.radars)
+    rig = rig.model_copy(update={"radars": radars, "camera": beside_file(rig.camera, "calibration")})
+    return rig.with_first_radar(**first_radar)
+
+
+def save_rig(rig: Rig, path: Path, overwrite: bool = False) -> None:
+    content = {"version": rig.version} | rig.model_dump(mode="json", exclude_defaults=True)
+    with atomic_output(path, overwrite) as draft:
+        draft.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None), encoding="utf-8")

@@ -1,0 +1,89 @@
+"""YAML files that users write, checked against a schema."""
+
+import difflib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.files import read_settings_text
+
+MAX_DEPTH = 16
+MAX_VALUES = 20_000
+
+
+class Settings(BaseModel):
+    """Keys match in any letter case, and an unknown key is an error that suggests the right one."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        lowered = {str(key).strip().lower(): value for key, value in given.items()}
+        if len(lowered) < len(given):
+            raise ValueError("a key is given twice")
+        for key in lowered:
+            if key not in cls.model_fields:
+                raise ValueError(unknown_name("key", key, list(cls.model_fields)))
+        return {key: value for key, value in lowered.items() if value is not None}
+
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def unknown_name(kind: str, name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, known, n=1)
+    return f"unknown {kind} '{name}'; " + (f"did you mean '{close[0]}'?" if close else f"use {', '.join(known)}")
+
+
+def read_yaml(path: Path) -> Any:
+    text = read_settings_text(path)
+    try:
+        _refuse_oversized(text, path)
+        return yaml.load(text, _UniqueKeyLoader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise MmkpError(f"{path}: not valid YAML{where}: {getattr(error, 'problem', error)}") from None
+
+
+def validated(schema: type[Schema], data: Any, source: object) -> Schema:
+    """`data` as `schema`, or one error that names `source` and the first bad key."""
+    try:
+        return schema.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        cause = first["msg"].removeprefix("Value error, ")
+        raise MmkpError(": ".join(filter(None, (str(source), key, cause)))) from None
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _refuse_oversized(text: str, path: Path) -> None:
+    """Count values as aliases would expand them, before anything is built."""
+    values = 0
+    opened: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(text, yaml.SafeLoader):
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = values - start
+        if values > MAX_VALUES or len(opened) > MAX_DEPTH:
+            raise MmkpError(f"{path}: past the limit of {MAX_VALUES} values or {MAX_DEPTH} levels of nesting")

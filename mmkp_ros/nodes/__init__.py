@@ -1,0 +1,1 @@
+"""The rclpy nodes: the only part that imports ROS."""

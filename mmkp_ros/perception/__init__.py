@@ -1,0 +1,1 @@
+"""From clouds to tracks, skeletons and events."""

@@ -1,0 +1,1 @@
+"""TI wire formats, chirp files, the serial link and time stamps."""

@@ -1,0 +1,1 @@
+"""Simulated bodies, rooms, radars and boards."""

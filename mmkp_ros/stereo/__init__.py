@@ -1,0 +1,1 @@
+"""Calibration, and 3D keypoints from two cameras."""

@@ -1,0 +1,1 @@
+"""Keras networks, fitting and export: the only part that imports TensorFlow."""
