@@ -1,0 +1,149 @@
+"""Points to and from PointCloud2, for any object with that message's attributes: rclpy's or a bag's."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import MAX_POINTS, SNR, VELOCITY, Cloud, no_points
+from mmkp_ros.core.errors import MmkpError
+
+UINT32, FLOAT32 = 6, 7
+_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8"), start=1))
+
+# What drivers and exports call each column of a Cloud, best first, in the form that `plain_name` gives.
+COLUMN_NAMES = (
+    ["x"],
+    ["y"],
+    ["z"],
+    "velocity doppler vdopplermps dopplervelocity radialvelocity radialspeed rangerate vr vel v speed".split(),  # noqa: SIM905
+    "snr snrdb intensity power amplitude peakval".split(),  # noqa: SIM905
+)
+_WRITTEN = ("x", "y", "z", "intensity", "velocity")
+MAX_RANGE = 1e4
+MAX_DECIBELS = 100.0
+MIN_PERIOD = 1e-4
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def point_layout(points: Array, ids: Array | None = None) -> dict[str, Any]:
+    """A PointCloud2's attributes but the header. `fields` holds the keyword arguments of each PointField."""
+    columns = dict.fromkeys(_WRITTEN, FLOAT32) | ({} if ids is None else {"id": UINT32})
+    rows = np.empty((len(points), len(columns)), "<f4")
+    rows[:, :3], rows[:, 3], rows[:, 4] = points[:, :3], points[:, SNR], points[:, VELOCITY]
+    if ids is not None:
+        rows.view("<u4")[:, 5] = ids
+    fields = [{"name": n, "offset": 4 * i, "datatype": t, "count": 1} for i, (n, t) in enumerate(columns.items())]
+    return {
+        "height": 1,
+        "width": len(rows),
+        "fields": fields,
+        "is_bigendian": False,
+        "point_step": 4 * len(columns),
+        "row_step": rows.nbytes,
+        "data": rows.tobytes(),
+        "is_dense": True,
+    }
+
+
+def points_from_message(message: Any) -> Array:
+    """The message's points as the rows of a Cloud, whatever its field names, order, types, padding and byte order."""
+    height, width, step = message.height, message.width, message.point_step
+    if not height * width:
+        return no_points()
+    if height * width > MAX_POINTS:
+        raise MmkpError(f"a cloud of {height * width} points is past the limit of {MAX_POINTS}; is it a radar's?")
+    fields = tuple((field.name, field.offset, field.datatype) for field in message.fields)
+    columns = _find_columns(fields, bool(message.is_bigendian), step)
+    # Hand-written publishers often leave row_step at zero.
+    row_step = max(message.row_step, width * step)
+    if len(message.data) < (needed := (height - 1) * row_step + width * step):
+        raise MmkpError(f"a cloud of {height * width} points needs {needed} bytes, but has {len(message.data)}")
+    points = np.full((height, width, 5), np.nan, np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for column, dtype, offset in columns:
+            points[..., column] = np.ndarray((height, width), dtype, message.data, offset, (row_step, step))
+    return usable_points(points.reshape(-1, 5))
+
+
+def usable_points(points: Array) -> Array:
+    """Without the rows that have no position, and with NaN for a velocity or SNR that is no measurement."""
+    if np.abs(points).max(initial=0) < MAX_RANGE:
+        return points
+    points = points[(np.abs(points[:, :3]) < MAX_RANGE).all(axis=1)]
+    points[np.abs(points[:, VELOCITY]) > MAX_RANGE, VELOCITY] = np.nan
+    points[np.isinf(points[:, SNR]), SNR] = np.nan
+    return points
+
+
+def best_column(names: Sequence[str], wanted: Sequence[str]) -> int | None:
+    return next((names.index(name) for name in wanted if name in names), None)
+
+
+@lru_cache(maxsize=32)
+def _find_columns(fields: tuple[tuple[str, int, int], ...], big: bool, step: int) -> list[tuple[int, Any, int]]:
+    names = [plain_name(name) for name, _, _ in fields]
+    columns = []
+    for column, wanted in enumerate(COLUMN_NAMES):
+        if (found := best_column(names, wanted)) is None:
+            if column < VELOCITY:
+                have = ", ".join(name for name, _, _ in fields[:20]) or "none"
+                raise MmkpError(f"the cloud has no field '{wanted[0]}', and pose needs x, y and z; its fields: {have}")
+            continue
+        name, offset, datatype = fields[found]
+        if datatype not in _TYPES:
+            raise MmkpError(f"the cloud's field '{name}' has the unknown datatype {datatype}")
+        dtype = np.dtype((">" if big else "<") + _TYPES[datatype])
+        if offset + dtype.itemsize > step:
+            raise MmkpError(f"the cloud's field '{name}' lies outside its point_step of {step} bytes")
+        columns.append((column, dtype, offset))
+    return columns
+
+
+def stamp_seconds(stamp: Any) -> float:
+    return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+class SnrScale:
+    """Brings one source's SNR to decibels, from the first value that is too large to be decibels.
+
+    TI's ROS driver passes on the people-tracking firmware's linear ratio in the field where it otherwise puts dB.
+    """
+
+    def __init__(self) -> None:
+        self.linear = False
+
+    def in_decibels(self, points: Array) -> Array:
+        self.linear = self.linear or bool((points[:, SNR] > MAX_DECIBELS).any())
+        if self.linear:
+            points[:, SNR] = 10 * np.log10(np.maximum(points[:, SNR], 1))
+        return points
+
+
+class CloudReader:
+    """Turns one topic's messages into Clouds, and mends what drivers get wrong from one message to the next."""
+
+    def __init__(self) -> None:
+        self._snr = SnrScale()
+        self._stamp = self._received = self._t = 0.0
+        self._content = b""
+
+    def read(self, message: Any, received: float) -> Cloud:
+        points = points_from_message(message)
+        stamp, content = stamp_seconds(message.header.stamp), points.tobytes()
+        stuck = abs(stamp - self._stamp) < MIN_PERIOD
+        if stuck and content == self._content:
+            # TI's driver publishes its last cloud again for each frame without points.
+            points = no_points()
+        if stuck and self._stamp:
+            self._t += received - self._received
+        else:
+            self._t = stamp or received
+        self._stamp, self._received, self._content = stamp, received, content
+        return Cloud(self._t, self._snr.in_decibels(points), message.header.frame_id.lstrip("/"))

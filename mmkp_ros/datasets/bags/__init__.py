@@ -1,0 +1,5 @@
+"""ROS 1 and ROS 2 bags."""
+
+from mmkp_ros.datasets.bags.writer import BagWriter
+
+__all__ = ["BagWriter"]

@@ -1,0 +1,189 @@
+"""The dataset file: HDF5, with one group a recording. docs/formats.md describes it."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import orjson
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.files import atomic_output
+from mmkp_ros.core.rig import Rig
+from mmkp_ros.core.settings import validated
+from mmkp_ros.datasets.mars import is_mars, read_mars
+from mmkp_ros.datasets.mmpose_nlp import is_mmpose_nlp, read_mmpose_nlp
+from mmkp_ros.datasets.motion import CATEGORIES, MEMORY, motion_categories
+from mmkp_ros.datasets.recording import PARTS, Recording
+from mmkp_ros.datasets.splits import split_by_subject, split_by_time
+
+FORMAT, VERSION = "mmkp-dataset", 1
+MAX_RECORDING_BYTES = 4 << 30
+_MAX_RATE = 1000
+_CHUNK_BYTES = 1 << 16
+_DEFLATE_RATIO = 1100  # more than deflate can reach
+_TYPES = {"t": "f8", "offsets": "i8", "points": "f4", "joints": "f4", "valid": "?", "part": "u1"}
+
+
+class DatasetWriter:
+    def __init__(self, file: h5py.File) -> None:
+        file.attrs.update(format=FORMAT, version=VERSION, parts=PARTS, motion_categories=CATEGORIES)
+        self._recordings = file.create_group("recordings")
+
+    def add(self, pieces: Iterable[Recording]) -> None:
+        """Store one recording, given as consecutive pieces so that no more than one need be in memory."""
+        group = None
+        for piece in pieces:
+            if group is None:
+                group = self._start(piece)
+            frames, points = len(group["t"]), len(group["points"])
+            columns = {name: getattr(piece, name) for name in _TYPES} | {"offsets": piece.offsets[1:] + points}
+            for name, rows in columns.items():
+                _append(group[name], rows)
+            _append(group["motion"], _motion_since(group, frames))
+
+    def split(self, by_subject: bool = True) -> None:
+        """Give every frame a new part: by subject if asked and there are enough of them, else by time."""
+        labelled = [(group, _labelled(group["valid"])) for group in self._recordings.values()]
+        counts: Counter[str] = Counter()
+        for group, frames in labelled:
+            counts[group.attrs["subject"]] += int(frames.sum())
+        parts = split_by_subject(counts) if by_subject else None
+        for group, frames in labelled:
+            group["part"][:] = np.full(len(frames), parts[group.attrs["subject"]]) if parts else split_by_time(frames)
+
+    def _start(self, first: Recording) -> h5py.Group:
+        group = self._recordings.create_group(f"{len(self._recordings):06}")
+        group.attrs.update(name=first.name, subject=first.subject, credit=first.credit, simulated=first.simulated)
+        group.attrs.update(joint_names=list(first.joint_names), rig=first.rig.model_dump_json(exclude_none=True))
+        for name, dtype in (_TYPES | {"motion": "u1"}).items():
+            row = np.shape(getattr(first, name, ()))[1:]
+            chunks = (max(1, _CHUNK_BYTES // np.empty(row, dtype).nbytes), *row)
+            filters = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
+            group.create_dataset(name, (0, *row), dtype, maxshape=(None, *row), chunks=chunks, **filters)
+        _append(group["offsets"], np.zeros(1))
+        return group
+
+
+def _append(column: h5py.Dataset, rows: Array) -> None:
+    column.resize(len(column) + len(rows), axis=0)
+    column[len(column) - len(rows) :] = rows
+
+
+def _labelled(valid: h5py.Dataset) -> Array:
+    return np.concatenate([np.zeros(0, bool), *(valid[i : i + 8192].any(axis=1) for i in range(0, len(valid), 8192))])
+
+
+def _motion_since(group: h5py.Group, frame: int) -> Array:
+    """The categories of the points from `frame` on, which depend on the frames just before it."""
+    earlier = group["t"][max(0, frame - _MAX_RATE) : frame]
+    first = frame - int((earlier >= earlier.max(initial=-np.inf) - MEMORY).sum())
+    offsets = group["offsets"][first:]
+    categories = motion_categories(group["t"][first:], group["points"][offsets[0] :], offsets - offsets[0])
+    return categories[offsets[frame - first] - offsets[0] :]
+
+
+@contextmanager
+def dataset_writer(path: Path, overwrite: bool = False) -> Iterator[DatasetWriter]:
+    with atomic_output(path, overwrite) as draft:
+        try:
+            # With no chunk cache a full disk shows at the write, not while the file is being closed.
+            file = h5py.File(draft, "w", rdcc_nbytes=0)
+            try:
+                yield DatasetWriter(file)
+            except BaseException:
+                with suppress(OSError, RuntimeError):
+                    file.close()
+                raise
+            file.close()
+        except (OSError, RuntimeError) as error:
+            # HDF5 gives the system's error number only within its own long text.
+            if not (number := re.search(r"errno = (\d+)", str(error))):
+                raise
+            raise MmkpError(f"{path}: could not be written: {os.strerror(int(number[1]))}") from None
+
+
+def write_dataset(path: Path, recordings: Iterable[Recording], overwrite: bool = False) -> None:
+    """Store recordings with the parts that they have."""
+    with dataset_writer(path, overwrite) as writer:
+        for recording in recordings:
+            writer.add([recording])
+
+
+def read_recordings(path: Path) -> list[Recording]:
+    """Every recording of a dataset file, a MARS folder or an mmPose-NLP folder."""
+    return list(each_recording(path))
+
+
+def each_recording(path: Path) -> Iterator[Recording]:
+    if is_mars(path):
+        yield from read_mars(path)
+    elif is_mmpose_nlp(path):
+        yield from read_mmpose_nlp(path)
+    elif path.is_dir():
+        raise MmkpError(f"{path}: is not the top folder of MARS or mmPose-NLP; for a bag, run mmkp dataset build")
+    else:
+        yield from _read_file(path)
+
+
+def _read_file(path: Path) -> Iterator[Recording]:
+    size = path.stat().st_size
+    if not h5py.is_hdf5(path):
+        raise MmkpError(f"{path}: not a dataset file; make one with mmkp dataset build or mmkp dataset import")
+    try:
+        with h5py.File(path) as file:
+            if file.attrs.get("format") != FORMAT:
+                raise MmkpError(f"{path}: is an HDF5 file, but not a dataset of ours")
+            if (version := file.attrs["version"]) != VERSION:
+                raise MmkpError(f"{path}: has dataset version {version}, and this mmkp reads version {VERSION}")
+            for group in file["recordings"].values():
+                yield _read_group(group, path, size)
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError) as error:
+        raise MmkpError(f"{path}: damaged or cut off: {error}") from None
+
+
+def _read_group(group: h5py.Group, path: Path, file_size: int) -> Recording:
+    size = sum(group[name].nbytes for name in _TYPES)
+    if size > MAX_RECORDING_BYTES:
+        raise MmkpError(f"{path}: {group.name} is past the limit of {MAX_RECORDING_BYTES >> 30} GB a recording")
+    if size > _DEFLATE_RATIO * file_size:
+        raise ValueError(f"{group.name} claims more data than the file can hold")
+    columns: dict[str, Any] = {name: group[name][:].astype(dtype, copy=False) for name, dtype in _TYPES.items()}
+    recording = Recording(
+        name=str(group.attrs["name"]),
+        subject=str(group.attrs["subject"]),
+        rig=validated(Rig, orjson.loads(group.attrs["rig"]), path),
+        joint_names=tuple(map(str, group.attrs["joint_names"])),
+        credit=str(group.attrs["credit"]),
+        simulated=bool(group.attrs["simulated"]),
+        **(columns | {"part": columns["part"].astype(int)}),
+    )
+    if fault := _fault(recording):
+        raise ValueError(f"in {group.name}, {fault}")
+    return recording
+
+
+def _fault(recording: Recording) -> str | None:
+    frames, joints, offsets = len(recording), len(recording.joint_names), recording.offsets
+    shapes = {
+        "t": (frames,),
+        "offsets": (frames + 1,),
+        "points": (len(recording.points), 5),
+        "joints": (frames, joints, 3),
+        "valid": (frames, joints),
+        "part": (frames,),
+    }
+    for name, shape in shapes.items():
+        if getattr(recording, name).shape != shape:
+            return f"{name} has the shape {getattr(recording, name).shape}, not {shape}"
+    if offsets[0] or offsets[-1] != len(recording.points) or (np.diff(offsets) < 0).any():
+        return "offsets do not rise from 0 to the number of points"
+    if not all(np.isfinite(values).all() for values in (recording.t, recording.points[:, :3], recording.joints)):
+        return "a time or a position is not finite"
+    return "a part is unknown" if recording.part.max(initial=0) >= len(PARTS) else None
