@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.perception.area import floor_of
 
 MIN_POINTS = 5
 MAX_SOURCE_POINTS = 64  # three unknowns need no more
@@ -25,7 +26,7 @@ class Motion(NamedTuple):
 
     def apply(self, points: Array) -> Array:
         moved = points.astype(np.float32, order="C")
-        floor = _floor(moved)
+        floor = floor_of(moved)
         floor *= self.turn
         floor += self.shift
         return moved
@@ -39,7 +40,7 @@ def icp(source: Array, target: Array) -> Motion:
     origin = source.sum(axis=0) / len(source)
     moved = (source - origin).astype(np.float32, order="C")
     fixed = (target[:, :3] - origin).astype(np.float32, order="C")
-    moved_floor, fixed_floor = _floor(moved), _floor(fixed)
+    moved_floor, fixed_floor = floor_of(moved), floor_of(fixed)
     half_norms = 0.5 * (fixed * fixed).sum(axis=1)
     turn, shift = 1 + 0j, 0j
     for _ in range(MAX_ITERATIONS):
@@ -61,8 +62,3 @@ def icp(source: Array, target: Array) -> Motion:
         return Motion()
     centre = complex(origin[0], origin[1])
     return Motion(turn, centre + shift - turn * centre)
-
-
-def _floor(points: Array) -> Array:
-    """The x and y columns of float32 points as one complex column, sharing their memory."""
-    return points[:, :2].view(np.complex64)[:, 0]

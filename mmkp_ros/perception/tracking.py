@@ -61,6 +61,7 @@ class Tracker:
         self._targets: list[_Target] = []
         self._t = -math.inf
         self._ids = 0
+        self.sensors = {}
 
     def step(self, cloud: Cloud) -> list[Track]:
         t, dt = cloud.t, cloud.t - self._t
