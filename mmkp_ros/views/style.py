@@ -1,0 +1,63 @@
+"""Colours and shapes that every view shares."""
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.rig import Area, Radar, Rig
+from mmkp_ros.core.skeleton import Event, Skeleton
+
+Colour = tuple[int, int, int]
+
+BACKGROUND = (16, 20, 28)
+GRID = (44, 52, 68)
+MUTED = (134, 146, 166)
+TEXT = (232, 236, 244)
+ZONE = (96, 132, 220)
+ALARM = (255, 84, 84)
+# Points that approach, stand still (or lack a velocity) and recede.
+POINTS = ((110, 170, 255), (200, 206, 218), (255, 150, 190))
+PEOPLE = ((64, 224, 176), (255, 184, 64), (186, 148, 255), (180, 226, 80), (80, 208, 255), (255, 136, 96))
+
+STILL_SPEED = 0.15  # m/s
+RADAR_HALF_ANGLE = 60.0  # degrees; drawn to show the heading, not measured
+
+
+def person_colour(person_id: int) -> Colour:
+    return PEOPLE[person_id % len(PEOPLE)]
+
+
+def point_colours(velocities: Array) -> Array:
+    return np.array(POINTS, np.uint8)[1 + (velocities > STILL_SPEED) - (velocities < -STILL_SPEED)]
+
+
+def caption(person: Skeleton) -> str:
+    return f"#{person.id}" if person.posture in (None, "unknown") else f"#{person.id} {person.posture}"
+
+
+def describe(event: Event) -> str:
+    verb = {"fall": "falls", "enter": "enters", "leave": "leaves"}.get(event.kind, event.kind)
+    return f"#{event.id} {verb} {event.zone or ''}".rstrip()
+
+
+def outline(area: Area) -> Array:
+    """The area's corners on the floor, (N, 3)."""
+    if len(area) == 2:
+        (x0, y0), (x1, y1) = area
+        area = ((x0, y0), (x1, y0), (x1, y1), (x0, y1))
+    return np.pad(np.array(area, float), ((0, 0), (0, 1)))
+
+
+def areas(rig: Rig) -> list[tuple[str, Array, Colour]]:
+    """The label, outline and colour of the room, each mask and each zone."""
+    return [
+        *([("", outline(rig.room), MUTED)] if rig.room else []),
+        *(("masked", outline(mask), MUTED) for mask in rig.masks),
+        *((name, outline(zone), ZONE) for name, zone in rig.zones.items()),
+    ]
+
+
+def radar_wedge(radar: Radar, reach: float = 0.35) -> Array:
+    """A level triangle, (3, 3), that starts at the radar and opens along its heading."""
+    angles = np.radians([radar.yaw - RADAR_HALF_ANGLE, radar.yaw + RADAR_HALF_ANGLE])
+    rim = reach * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(2)])
+    return np.vstack([np.zeros(3), rim]) + np.array([radar.x, radar.y, radar.height or 0.0])
