@@ -1,0 +1,227 @@
+"""Generated motion: a person who does what a script says, with no recorded data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.joints import SIDES
+from mmkp_ros.core.skeleton import POSTURES
+from mmkp_ros.simulation import poses
+from mmkp_ros.simulation.figure import ARMS, JOINT, Figure, gap_to_floor
+from mmkp_ros.simulation.motion import Motion, smoothed
+from mmkp_ros.simulation.poses import CHANNEL, CHANNELS, Pose
+
+RATE = 50.0
+FALLS = ("topple", "trip", "slip", "collapse")
+_PLACE = [CHANNEL[name] for name in ("x", "y", "heading")]
+_ANKLES = [JOINT[f"{side}_ankle"] for side in SIDES]
+# Degrees by which nobody keeps quite still.
+_SWAY = poses.both_sides({"pitch": 0.5, "roll": 0.4, "bend": 1, "twist": 2, "nod": 3, "arm": 2, "elbow": 4})
+
+
+class Actor:
+    """Each method adds to the script and returns the actor: `Actor(2, 0).walk((3, 1)).sit().wait(5).motion()`.
+
+    Positions are where the feet are, in `rig`. A heading of 180 degrees faces a radar at the origin from the x axis.
+    """
+
+    def __init__(self, x: float, y: float, heading: float = 180.0, stature: float = 1.72, seed: int = 0) -> None:
+        self._rng = rng = np.random.default_rng(seed)
+        self._figure = Figure(stature, rng)
+        self._arm_swing = rng.uniform(0.2, 1.1)
+        self._upright: Pose = {"elbow": rng.uniform(8, 25), "hip_out": rng.uniform(-1, 3), "bend": rng.uniform(-2, 5)}
+        self._resting = self._upright
+        self._script = [
+            self._values(self._upright | {"x": x, "y": y, "heading": heading}, np.zeros(len(CHANNELS)))[None]
+        ]
+        self._labels: list[str] = ["standing"]
+        self._posture = "standing"
+        self._falls: list[float] = []
+
+    @property
+    def time(self) -> float:
+        return (len(self._labels) - 1) / RATE
+
+    @property
+    def position(self) -> Array:
+        return self._now[_PLACE[:2]]
+
+    def wait(self, seconds: float) -> Actor:
+        return self._add(np.tile(self._now, (max(round(seconds * RATE), 1), 1)), self._posture)
+
+    def wait_until(self, t: float) -> Actor:
+        return self.wait(t - self.time)
+
+    def walk(self, *waypoints: Sequence[float] | Array, speed: float = 1.0) -> Actor:
+        """Through the waypoints, rounding the corners, from rest to rest."""
+        corners = np.vstack([self.position, *waypoints])
+        along = np.append(0, np.cumsum(np.linalg.norm(np.diff(corners, axis=0), axis=1)))
+        if along[-1] < 0.05:
+            return self
+        travelled = np.arange(-0.7, along[-1] / speed + 0.7, 1 / RATE) * speed
+        path = smoothed(np.column_stack([np.interp(travelled, along, axis) for axis in corners.T]), 0.25 * RATE)
+        legs = np.diff(corners, axis=0)
+        bearings = np.unwrap(
+            np.append(self._now[_PLACE[2]], np.degrees(np.arctan2(legs[:, 1], legs[:, 0]))), period=360
+        )
+        leg = np.searchsorted(along[:-1], travelled + 0.1 * speed)
+        values = np.tile(self._now, (len(path), 1))
+        values[:, _PLACE] = np.column_stack([path, smoothed(bearings[leg], 0.22 * RATE)])
+        return self._add(values, "walking")
+
+    def turn(self, heading: float) -> Actor:
+        change = (heading - self._now[_PLACE[2]] + 180) % 360 - 180
+        return self._move(
+            self._resting | {"heading": self._now[_PLACE[2]] + change}, 0.5 + abs(change) / 150, "standing"
+        )
+
+    def face(self, x: float = 0.0, y: float = 0.0) -> Actor:
+        ahead, left = np.subtract((x, y), self.position)
+        return self.turn(np.degrees(np.arctan2(left, ahead)))
+
+    def exercise(self, kind: str, repeats: int = 1, seconds: float = 2.5) -> Actor:
+        """One of `poses.EXERCISES`; those of the arms can be done seated too."""
+        far = poses.exercise(kind, str(self._rng.choice(SIDES)), self._rng)
+        label = self._posture if kind in poses.ARM_EXERCISES else "unknown"
+        for _ in range(repeats):
+            self._move(
+                poses.both_sides(self._resting) | poses.both_sides(far), seconds * self._rng.uniform(0.4, 0.55), label
+            )
+            self._move(self._resting, seconds * self._rng.uniform(0.45, 0.6), label)
+        return self
+
+    def wave(self, seconds: float = 3.0) -> Actor:
+        side = self._rng.choice(SIDES)
+        raised = self._resting | {
+            f"{side}_arm": self._rng.uniform(70, 115),
+            f"{side}_arm_out": 65,
+            f"{side}_arm_twist": 70,
+        }
+        self._move(raised | {f"{side}_elbow": 70}, 0.7, self._posture)
+        for beat in range(round((seconds - 1.5) / 0.35)):
+            self._move(raised | {f"{side}_elbow": 40 if beat % 2 else 95}, 0.35, self._posture)
+        return self._move(self._resting, 0.8, self._posture)
+
+    def sit(self, seconds: float = 1.8) -> Actor:
+        """On a chair behind the person."""
+        vary = self._rng.uniform
+        recline, thigh = vary(-18, 8), vary(78, 95)
+        seated = {"pitch": recline, "bend": vary(0, 20), "hip": thigh + recline, "knee": thigh + vary(-25, 12)}
+        seated |= {"hip_out": vary(0, 10), "arm": vary(5, 30), "elbow": vary(40, 80), "arm_twist": -20}
+        self._move({"pitch": 32, "hip": 100, "knee": 80, "arm": 30, "elbow": 30}, 0.6 * seconds)
+        return self._settle(seated, 0.4 * seconds, "sitting")
+
+    def lie_down(self, seconds: float = 6.0, bed: float = 0.0) -> Actor:
+        """Slowly and on purpose: on the floor, or on a bed `bed` metres high."""
+        if bed:
+            self.sit(0.35 * seconds)
+            self._move(poses.ON_FLOOR | {"lift": bed, "heading": self._now[_PLACE[2]] + 80}, 0.3 * seconds)
+            direction = 180.0
+        else:
+            forward = self._rng.random() < 0.4
+            self._move(poses.CROUCH, 0.3 * seconds)._move(
+                poses.ALL_FOURS if forward else poses.ON_FLOOR, 0.35 * seconds
+            )
+            direction = self._rng.uniform(-30, 30) if forward else self._rng.uniform(110, 250)
+        return self._settle(poses.lying(direction, self._rng) | {"lift": bed}, 0.35 * seconds, "lying")
+
+    def fall(self, direction: float = 0.0, style: str = "topple", seconds: float = 0.9) -> Actor:
+        """In one of the FALLS styles, `direction` degrees to the left of straight ahead."""
+        flat = poses.lying(direction, self._rng)
+        toward = np.radians(self._now[_PLACE[2]] + direction)
+        # How far the feet travel, and the pose halfway down.
+        slide, halfway = {
+            "topple": (0.0, {"knee": 8, "arm": 35, "arm_out": 50}),
+            "trip": (0.25, {"left_hip": 55, "right_hip": 15, "knee": 55, "arm": 95, "elbow": 25, "bend": 20}),
+            "slip": (-0.55, {"hip": 45, "knee": 30, "arm": 80, "arm_out": 80, "bend": 15}),
+            "collapse": (-0.15, {"hip": 85, "knee": 125, "bend": 35, "nod": 30, "arm": 15}),
+        }[style]
+        x, y = self.position + slide * np.array([np.cos(toward), np.sin(toward)])
+        first, last = self._now, self._values(flat | {"x": x, "y": y}, self._now)
+        middle = (first + last) / 2
+        for name, value in poses.both_sides(halfway).items():
+            middle[CHANNEL[name]] = value
+        # Gravity: slow to begin, and fastest at the floor.
+        progress = np.linspace(0, 1, round(seconds * RATE) + 1)[1:] ** 2.2
+        self._add(
+            np.column_stack([np.interp(progress, (0, 0.4, 1), keys) for keys in zip(first, middle, last, strict=True)])
+        )
+        self._falls.append(self.time)
+        return self._settle(poses.lying(direction, self._rng), 0.8, "lying")
+
+    def stir(self, seconds: float = 1.5) -> Actor:
+        """Shift the limbs while lying or seated."""
+        moved = {f"{side}_{part}": self._rng.uniform(10, 80) for side in SIDES for part in ("arm", "elbow")}
+        moved |= {"twist": self._rng.uniform(-15, 15), "nod": self._rng.uniform(-10, 25)}
+        return self._settle(self._resting | moved, seconds, self._posture)
+
+    def get_up(self, seconds: float | None = None) -> Actor:
+        """From sitting or lying."""
+        if self._posture == "sitting":
+            steps, seconds = [{"pitch": 35, "hip": 115, "knee": 92, "arm": 30, "elbow": 30}], seconds or 1.8
+        else:
+            lift = self._now[CHANNEL["lift"]]
+            propped = poses.ALL_FOURS if self._now[CHANNEL["pitch"]] > 0 else poses.ON_FLOOR | {"lift": lift}
+            steps, seconds = [propped, {"hip": 90, "knee": 90, "pitch": 10} if lift else poses.CROUCH], seconds or 4.5
+        for pose in steps:
+            self._move(pose, seconds / (len(steps) + 1))
+        return self._settle(self._upright, seconds / (len(steps) + 1), "standing")
+
+    def motion(self, start: float = 0.0) -> Motion:
+        """The script so far, beginning at `start` seconds."""
+        values = smoothed(np.concatenate(self._script), 0.03 * RATE)
+        labels = np.array(self._labels)
+        feet = self._figure.joints(poses.stance_of(values))[:, _ANKLES].mean(axis=1)
+        speed = np.linalg.norm(np.gradient(values[:, :2], axis=0), axis=1) * RATE * (labels == "walking")
+        turning = np.abs(np.gradient(values[:, _PLACE[2]])) * RATE * np.isin(labels, ("walking", "standing"))
+        self._add_gait(values, smoothed(np.maximum(speed, np.minimum(turning / 400, 0.25)), 0.05 * RATE))
+        self._add_sway(values, smoothed(np.where(labels == "lying", 0.15, np.where(labels == "sitting", 0.5, 1)), 15))
+        joints = self._figure.joints(poses.stance_of(values))
+        joints[..., :2] += (values[:, :2] - feet[:, :2])[:, None]
+        joints[..., 2] += (values[:, CHANNEL["lift"]] - smoothed(gap_to_floor(joints), 0.04 * RATE))[:, None]
+        joints[:, ARMS, 2] = np.maximum(joints[:, ARMS, 2], values[:, CHANNEL["lift"], None] + 0.04)
+        labels[(labels == "walking") & (speed < 0.2)] = "standing"
+        postures = np.array([POSTURES.index(label) for label in labels])
+        return Motion(joints, RATE, start, postures, tuple(self._falls))
+
+    @property
+    def _now(self) -> Array:
+        return self._script[-1][-1]
+
+    @staticmethod
+    def _values(pose: Pose, before: Array) -> Array:
+        values = np.zeros(len(CHANNELS))
+        values[_PLACE] = before[_PLACE]
+        for name, value in poses.both_sides(pose).items():
+            values[CHANNEL[name]] = value
+        return values
+
+    def _add(self, values: Array, label: str = "unknown") -> Actor:
+        self._script.append(values)
+        self._labels += [label] * len(values)
+        return self
+
+    def _move(self, pose: Pose, seconds: float, label: str = "unknown") -> Actor:
+        eased = (1 - np.cos(np.linspace(0, np.pi, max(round(seconds * RATE), 1) + 1)[1:, None])) / 2
+        return self._add(self._now + eased * (self._values(pose, self._now) - self._now), label)
+
+    def _settle(self, pose: Pose, seconds: float, posture: str) -> Actor:
+        self._resting, self._posture = pose, posture
+        return self._move(pose, seconds, posture)
+
+    def _add_gait(self, values: Array, speed: Array) -> None:
+        """Steps grow with the root of the speed, and the hips swing as far as keeps the standing foot in place."""
+        step = 0.36 * self._figure.stature * np.sqrt(speed)
+        phase = np.cumsum(np.pi * speed / np.maximum(step, 1e-6)) / RATE
+        swing = np.degrees(np.arcsin(np.minimum(0.42 * step / self._figure.leg, 0.7)))
+        for name, added in poses.gait(phase, swing, self._arm_swing).items():
+            values[:, CHANNEL[name]] += added
+
+    def _add_sway(self, values: Array, strength: Array) -> None:
+        t = np.arange(len(values))[:, None] / RATE
+        for name, degrees in _SWAY.items():
+            waves = np.sin(2 * np.pi * (self._rng.uniform(0.08, 0.5, 4) * t + self._rng.random(4)))
+            values[:, CHANNEL[name]] += degrees * strength * waves.sum(axis=1) / 2
