@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mmkp_ros.cli.options import Cfg
+
+
+def command(
+    capture: Annotated[Path, typer.Argument(help="Raw bytes from a TI radar's data port.")], cfg: Cfg = None
+) -> None:
+    """Print a capture's points, one JSON line a frame: x, y, z (m), velocity (m/s) and SNR (dB)."""
+    import sys
+
+    import orjson
+
+    from mmkp_ros.cli.progress import console, progress_bars
+    from mmkp_ros.radar.capture import decode_file
+    from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, read_cfg
+    from mmkp_ros.radar.decoder import Decoder
+
+    decoder = Decoder(read_cfg(cfg) if cfg else None)
+    style = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
+    with progress_bars() as bars:
+        task = bars.add_task("Decoding", total=capture.stat().st_size or None, visible=not sys.stdout.isatty())
+        for frame in decode_file(capture, decoder, lambda size: bars.advance(task, size)):
+            sys.stdout.buffer.write(orjson.dumps({"frame": frame.number, "points": frame.points}, option=style))
+    sys.stdout.flush()
+    tally = decoder.tally
+    console.print(
+        f"{capture}: {tally.frames} frames, {tally.points} points ({decoder.format}); "
+        f"dropped {tally.damaged} damaged frames and skipped {tally.skipped_bytes} bytes"
+    )
+    if tally.withheld and not tally.points:
+        console.print(f"{capture}: {NO_POINTS_CAUSE}")

@@ -1,0 +1,53 @@
+"""Files of raw bytes from a radar's data port."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, ChirpConfig
+from mmkp_ros.radar.clock import FrameCounter, checked_rate
+from mmkp_ros.radar.decoder import Decoder, Frame
+
+DEFAULT_RATE = 10.0
+_READ_BYTES = 1 << 17
+
+
+def read_capture(path: Path, cfg: ChirpConfig | None = None) -> Iterator[Frame]:
+    """Every whole frame, in constant memory. A file without one is an error."""
+    return decode_file(path, Decoder(cfg))
+
+
+def decode_file(path: Path, decoder: Decoder, advance: Callable[[int], object] | None = None) -> Iterator[Frame]:
+    """As `read_capture`, for a caller that wants the decoder's tally, or to hear how many bytes each read took."""
+    with path.open("rb", buffering=0) as file:
+        while data := file.read(_READ_BYTES):
+            yield from decoder.feed(data)
+            if advance:
+                advance(len(data))
+    yield from decoder.finish()
+    tally = decoder.tally
+    if tally.frames:
+        return
+    if tally.damaged:
+        raise MmkpError(
+            f"{path}: no whole TI radar frame: {tally.damaged} begin, but are cut, damaged or of an unknown format"
+        )
+    if tally.skipped_bytes:
+        raise MmkpError(f"{path}: not a capture of a TI radar's data port: no frame begins anywhere in it")
+    raise MmkpError(f"{path}: the file is empty")
+
+
+def capture_rate(cfg: ChirpConfig | None, rate: float | None) -> float:
+    """The rate given, else the .cfg's, else DEFAULT_RATE."""
+    return checked_rate(rate) if rate is not None else cfg.rate if cfg else DEFAULT_RATE
+
+
+def capture_clouds(path: Path, cfg: ChirpConfig | None = None, rate: float | None = None) -> Iterator[Cloud]:
+    """Sensor-frame clouds, timed from 0 by the frame counter. A capture that withholds its points is an error."""
+    rate, counter, decoder = capture_rate(cfg, rate), FrameCounter(), Decoder(cfg)
+    for frame in decode_file(path, decoder):
+        counter.advance(frame.number)
+        yield Cloud(counter.elapsed / rate, frame.points)
+    if decoder.tally.withheld and not decoder.tally.points:
+        raise MmkpError(f"{path}: {NO_POINTS_CAUSE}")

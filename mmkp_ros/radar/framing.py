@@ -1,0 +1,70 @@
+"""The structure of one frame: which header it has, and where its points lie."""
+
+import re
+import struct
+
+from mmkp_ros.core.cloud import MAX_POINTS
+from mmkp_ros.radar.layouts import FLOATS, MAX_PADDING, SIDE_INFO, TLV, Header, PointLayout, Units
+
+# Frames of one kind can be converted together: their layout, its units, and whether SNR comes in a TLV of its own.
+Kind = tuple[PointLayout, Units, bool]
+# The kind (None without points), the number of points, their records and their side information.
+Contents = tuple[Kind | None, int, bytes, bytes]
+NO_POINTS: Contents = (None, 0, b"", b"")
+
+_MAX_TLV_TYPE = 0xFFFF
+_TEXT_BYTES = 16
+_is_text = re.compile(rb"[ -~\r\n]*").fullmatch
+_read_tlv = TLV.unpack_from
+
+
+def read_contents(
+    data: bytes, start: int, end: int, limit: int, header: Header, tlvs: int, detections: int
+) -> Contents | None:
+    """What the frame data[start:end] holds, or None if it is no sound frame under `header`.
+
+    Its TLVs must end by `limit`.
+    """
+    if header.lab and not _checksum_holds(data, start, header.size):
+        return None
+    at, overhead, tables = start + header.size, 0 if header.lab else TLV.size, header.points
+    layouts, first, last, side_info = None, 0, 0, b""
+    for _ in range(tlvs):
+        body = at + 8
+        if body > limit:
+            return None
+        tag, length = _read_tlv(data, at)
+        at += length + overhead
+        if at < body or not 0 < tag <= _MAX_TLV_TYPE:
+            return None
+        if tag in tables:
+            layouts, first, last = tables[tag], body, at
+        elif tag == header.side_info:
+            side_info = data[body:at]
+    if at > limit or end - at > MAX_PADDING:
+        return None
+    if layouts is None or first == last:
+        return NO_POINTS
+    # No later TLV vouches for points that come last, and boot text after a cut reads as credible integers.
+    if last == at and _is_text(data, last - _TEXT_BYTES, last):
+        return None
+
+    for layout in layouts:
+        body = first + layout.preamble
+        count, spare = divmod(last - body, layout.record.itemsize)
+        if spare or not 0 <= count <= MAX_POINTS:
+            continue
+        records = data[body:last]
+        units = layout.read_units(data[first:body], records, count)
+        if units is None:
+            continue
+        if (side_info and len(side_info) != count * SIDE_INFO.itemsize) or (layout is FLOATS and count != detections):
+            return None
+        return ((layout, units, bool(side_info)), count, records, side_info) if count else NO_POINTS
+    return None
+
+
+def _checksum_holds(data: bytes, start: int, size: int) -> bool:
+    *words, stated = struct.unpack_from(f"<{size // 2}H", data, start)
+    total = sum(words)
+    return stated in (0, ~((total >> 16) + total) & 0xFFFF)
