@@ -1,0 +1,86 @@
+"""MoveNet single-pose on LiteRT, run on a square crop of an image."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.joints import COCO
+from mmkp_ros.stereo.body import TWINS
+
+MAX_MODEL_BYTES = 100 << 20
+
+
+@dataclass(frozen=True)
+class Crop:
+    centre: Array  # (2,) pixels
+    side: float
+    angle: float = 0.0  # radians from the image's x axis to the crop's
+    mirrored: bool = False
+
+    def to_image(self) -> Array:
+        """(2, 2): takes an offset from the crop's middle, in sides, to pixels."""
+        cosine, sine = np.cos(self.angle), np.sin(self.angle)
+        return self.side * np.array([[cosine, -sine], [sine, cosine]]) * (-1 if self.mirrored else 1, 1)
+
+
+class Picture:
+    """A BGR image with its halvings, made on demand: a small crop of a large image would otherwise alias."""
+
+    def __init__(self, image: Array) -> None:
+        self.image = image
+        self._levels = [image]
+
+    def cut(self, crop: Crop, size: int) -> Array:
+        image, scale = self._reduced(crop.side / size)
+        linear = crop.to_image() / size
+        warp = np.column_stack([linear, crop.centre - linear.sum(1) * (size - 1) / 2]) * scale
+        return cv2.warpAffine(image, warp, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+
+    def sample(self, pixels: Array, spacing: float) -> Array:
+        """Brightness at float32 `pixels` (M, N, 2), which lie about `spacing` apart."""
+        image, scale = self._reduced(spacing)
+        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32)
+        return cv2.remap(grey, *cv2.split(pixels * scale), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def _reduced(self, spacing: float) -> tuple[Array, float]:
+        level = max(0, int(np.log2(spacing / 1.2)))
+        while len(self._levels) <= level:
+            self._levels.append(cv2.pyrDown(self._levels[-1]))
+        return self._levels[level], 0.5**level
+
+
+class MoveNet:
+    """Lightning or Thunder, in any of the published precisions. Use one instance a thread."""
+
+    def __init__(self, path: Path) -> None:
+        wanted = "give MoveNet single-pose Lightning or Thunder as a .tflite file"
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise MmkpError(f"{path}: larger than the limit of {MAX_MODEL_BYTES >> 20} MB; {wanted}")
+        try:
+            self._interpreter = Interpreter(str(path), num_threads=1)
+            given, result = self._interpreter.get_input_details()[0], self._interpreter.get_output_details()[0]
+            if list(result["shape"]) != [1, 1, len(COCO), 3] or len(given["shape"]) != 4:
+                raise MmkpError(f"{path}: is another kind of model; {wanted}")
+            self._interpreter.allocate_tensors()
+        except (ValueError, RuntimeError):
+            raise MmkpError(f"{path}: not a model that LiteRT can run on a CPU; {wanted}") from None
+        self._input, self._output = given["index"], result["index"]
+        self._size, self._dtype = int(given["shape"][1]), given["dtype"]
+
+    def detect(self, picture: Picture, crop: Crop) -> Array:
+        """(17, 3) of x and y in the image's pixels, and a score that is zero outside the image."""
+        patch = cv2.cvtColor(picture.cut(crop, self._size), cv2.COLOR_BGR2RGB)
+        self._interpreter.set_tensor(self._input, patch[None].astype(self._dtype, copy=False))
+        self._interpreter.invoke()
+        found = self._interpreter.get_tensor(self._output)[0, 0]
+        pixels = (found[:, 1::-1] - 0.5) @ crop.to_image().T + crop.centre
+        inside = ((pixels >= 0) & (pixels < picture.image.shape[1::-1])).all(1)
+        keypoints = np.column_stack([pixels, found[:, 2] * inside])
+        return keypoints[TWINS] if crop.mirrored else keypoints
