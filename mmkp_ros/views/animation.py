@@ -13,9 +13,8 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import VELOCITY, Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
-from mmkp_ros.core.joints import bones
 from mmkp_ros.core.rig import Rig
-from mmkp_ros.core.skeleton import Scene, Skeleton
+from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.views import style
 from mmkp_ros.views.canvas import Camera, Canvas, font, one_line
 
@@ -26,7 +25,6 @@ MAX_DOTS = 1000
 WIDTH, HEIGHT, BAR, SIDEBAR = 760, 428, 32, 220
 ROOM_SIZE, PLAN_SIZE = (WIDTH - SIDEBAR, HEIGHT - 2 * BAR), (SIDEBAR, 250)
 EVENT_LINES = 5
-FLOOR = np.array([1.0, 1.0, 0.0])
 
 Frame = tuple[Cloud, Scene]
 
@@ -53,15 +51,14 @@ def _pictures(frames: list[Frame], stride: int, title: str, rig: Rig) -> Iterato
     stage = _stage(frames)
     whole = np.vstack([stage, *(corners for _, corners, _ in style.areas(rig)), *map(style.radar_wedge, rig.radars)])
     empty_room = _scenery(Camera(stage, ROOM_SIZE, yaw=22, pitch=20, distance=2), rig, whole, 12)
-    empty_plan = _scenery(Camera(whole * FLOOR, PLAN_SIZE, yaw=0, pitch=90, distance=1e3), rig, whole, 10)
+    empty_plan = _scenery(Camera(whole * style.FLOOR, PLAN_SIZE, yaw=0, pitch=90, distance=1e3), rig, whole, 10)
     empty_page = _page(title)
     events: deque[tuple[str, style.Colour]] = deque(maxlen=EVENT_LINES)
 
     for index, (cloud, scene) in enumerate(frames):
         t = scene.t - frames[0][1].t
         for event in scene.events:
-            colour = style.ALARM if event.kind == "fall" else style.TEXT
-            events.append((one_line(f"{t:.1f} s  {style.describe(event)}", 28), colour))
+            events.append((one_line(f"{t:.1f} s  {style.describe(event)}", 28), style.event_colour(event)))
         if index % stride:
             continue
         room, plan, page = empty_room.copy(), empty_plan.copy(), empty_page.copy()
@@ -82,22 +79,17 @@ def _draw_frame(room: Canvas, plan: Canvas, cloud: Cloud, scene: Scene) -> None:
     points = cloud.points[:: max(1, math.ceil(len(cloud.points) / MAX_DOTS))]
     colours = style.point_colours(points[:, VELOCITY])
     for person in people:
-        room.lines(_limbs(person) * FLOOR, style.GRID, 4)
+        room.lines(style.limbs(person) * style.FLOOR, style.GRID, 4)
     plan.dots(points[:, :3], colours, 1)
     for person in people:
         colour, middle = style.person_colour(person.id), person.positions.mean(0)
-        room.lines(_limbs(person), colour, 3.5)
+        room.lines(style.limbs(person), colour, 3.5)
         room.dots(person.positions, colour, 2.6)
         room.dots(person.positions[[name == "head" for name in person.names]], colour, 7)
-        above = np.append(middle[:2], person.positions[:, 2].max() + 0.28)
-        room.label(above, style.caption(person), colour, 13)
+        room.label(style.overhead(person), style.caption(person), colour, 13)
         plan.dots(middle[None], colour, 8)
         plan.label(middle, str(person.id), style.BACKGROUND, 11)
     room.dots(points[:, :3], colours, 2.1)
-
-
-def _limbs(person: Skeleton) -> Array:
-    return person.positions[np.array(bones(person.names), int).reshape(-1, 2)]
 
 
 def _stage(frames: list[Frame]) -> Array:
@@ -119,7 +111,7 @@ def _scenery(camera: Camera, rig: Rig, whole: Array, text_size: int) -> Canvas:
         canvas.polygon(corners, colour, 0.18 if name else 0)
         canvas.label(corners.mean(0), name, style.MUTED, text_size)
     for wedge in map(style.radar_wedge, rig.radars):
-        canvas.lines(np.array([wedge[0], wedge[0] * FLOOR]), style.MUTED, 1.5)
+        canvas.lines(np.array([wedge[0], wedge[0] * style.FLOOR]), style.MUTED, 1.5)
         canvas.polygon(wedge, style.TEXT, 0.3)
         canvas.dots(wedge[:1], style.TEXT, 3)
     return canvas
@@ -131,7 +123,7 @@ def _page(title: str) -> Image.Image:
     draw.text((14, BAR / 2), one_line(title, 80), style.TEXT, font(15), anchor="lm")
     for y in (BAR - 1, HEIGHT - BAR):
         draw.line((0, y, WIDTH, y), style.GRID)
-    x, y = 14.0, HEIGHT - BAR / 2
+    x, y = 14.0, HEIGHT - BAR // 2
     keys = zip(("● approaching", "● still", "● receding"), style.POINTS, strict=True)
     for text, colour in (("radar points:", style.MUTED), *keys):
         draw.text((x, y), text, colour, font(12), anchor="lm")

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.views.style import Colour
+from mmkp_ros.views.style import Colour, edges
 
 # Pillow draws no smooth edges, so everything is drawn this much larger and then reduced.
 OVERSAMPLING = 2
@@ -72,7 +72,7 @@ class Canvas:
 
     def polygon(self, corners: Array, colour: Colour, opacity: float) -> None:
         self._draw.polygon(self.camera.pixels(corners).ravel().tolist(), (*colour, round(255 * opacity)))
-        self.lines(np.stack([corners, np.roll(corners, 1, axis=0)], axis=1), colour, 1)
+        self.lines(edges(corners), colour, 1)
 
     def dots(self, points: Array, colours: Sequence[int] | Array, radius: float) -> None:
         """`colours` is one colour, or one a point."""

@@ -1,8 +1,11 @@
 """Colours and shapes that every view shares."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.joints import bones
 from mmkp_ros.core.rig import Area, Radar, Rig
 from mmkp_ros.core.skeleton import Event, Skeleton
 
@@ -18,6 +21,7 @@ ALARM = (255, 84, 84)
 POINTS = ((110, 170, 255), (200, 206, 218), (255, 150, 190))
 PEOPLE = ((64, 224, 176), (255, 184, 64), (186, 148, 255), (180, 226, 80), (80, 208, 255), (255, 136, 96))
 
+FLOOR = np.array([1.0, 1.0, 0.0])  # a factor that drops points to the floor
 STILL_SPEED = 0.15  # m/s
 RADAR_HALF_ANGLE = 60.0  # degrees; drawn to show the heading, not measured
 
@@ -28,6 +32,25 @@ def person_colour(person_id: int) -> Colour:
 
 def point_colours(velocities: Array) -> Array:
     return np.array(POINTS, np.uint8)[1 + (velocities > STILL_SPEED) - (velocities < -STILL_SPEED)]
+
+
+def event_colour(event: Event) -> Colour:
+    return ALARM if event.kind == "fall" else TEXT
+
+
+def limbs(person: Skeleton) -> Array:
+    """Line segments, (N, 2, 3)."""
+    return person.positions[_bone_indices(person.names)]
+
+
+@lru_cache(maxsize=64)
+def _bone_indices(names: tuple[str, ...]) -> Array:
+    return np.array(bones(names), int).reshape(-1, 2)
+
+
+def overhead(person: Skeleton) -> Array:
+    """Where the caption goes."""
+    return np.append(person.positions[:, :2].mean(0), person.positions[:, 2].max() + 0.28)
 
 
 def caption(person: Skeleton) -> str:
@@ -45,6 +68,10 @@ def outline(area: Area) -> Array:
         (x0, y0), (x1, y1) = area
         area = ((x0, y0), (x1, y0), (x1, y1), (x0, y1))
     return np.pad(np.array(area, float), ((0, 0), (0, 1)))
+
+
+def edges(corners: Array) -> Array:
+    return np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
 
 
 def areas(rig: Rig) -> list[tuple[str, Array, Colour]]:
