@@ -1,0 +1,58 @@
+"""The JSON card that says what a model reads, what it gives and where it came from."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import orjson
+from pydantic import Field, field_validator
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.files import read_settings_text
+from mmkp_ros.core.settings import Settings, unknown_name, validated
+from mmkp_ros.perception.encoders import encoder_names
+
+CARD_FILE = "card.json"
+NETWORK_FILE = "model.tflite"
+WEIGHTS_FILE = "weights.npz"
+
+
+class InputSettings(Settings):
+    encoder: str
+    points: int = Field(64, ge=1, le=4096)  # the most that a frame holds
+    window: int = Field(1, ge=1, le=64)  # frames given at once, oldest first
+    fusion_frames: int = Field(1, ge=1, le=64)  # frames fused into each of them
+    align: bool = True  # fuse by ICP rather than by plain stacking
+
+    @field_validator("encoder")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in encoder_names():
+            raise ValueError(unknown_name("encoder", name, encoder_names()))
+        return name
+
+
+class Card(Settings):
+    version: Literal[1] = 1
+    name: str
+    network: str
+    joints: tuple[str, ...] = Field(min_length=1, max_length=256)
+    inputs: InputSettings
+    sha256: str  # of the network file, which LiteRT would run even if damaged
+    sigma_scale: float = Field(1.0, gt=0)
+    parameters: int = 0
+    credit: tuple[str, ...] = ()
+    training: dict[str, Any] = Field(default_factory=dict)
+    history: tuple[dict[str, float], ...] = ()
+    scores: dict[str, Any] = Field(default_factory=dict)
+
+
+def read_card(folder: Path) -> Card:
+    path = folder / CARD_FILE
+    try:
+        return validated(Card, orjson.loads(read_settings_text(path)), path)
+    except orjson.JSONDecodeError as error:
+        raise MmkpError(f"{path}: the model's card is damaged: {error}") from None
+
+
+def write_card(card: Card, path: Path) -> None:
+    path.write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,103 @@
+"""Other people, other radars and other days, made from the ones recorded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import SNR, VELOCITY, Z
+from mmkp_ros.perception.view import DRIFT_X, DRIFT_Y, ELEVATION, HAS_SNR, HAS_VELOCITY, INTERVAL, PRESENT
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Spreads are standard deviations. With the defaults nothing changes."""
+
+    mirror: bool = False
+    size: float = 0.0  # of the body's log scale, for cloud and skeleton alike
+    build: float = 0.0  # the same for the skeleton alone: a cloud shows little of a person's build
+    turn: float = 0.0  # radians about the vertical, for half of the clips
+    shift: float = 0.0  # metres on the floor: the tracker's error
+    lift: float = 0.0  # metres, for the cloud alone: an error in the radar's mount
+    speed: float = 0.0  # of the log speed of the motion
+    other_rate: float = 0.0  # chance of half or twice the frame rate
+    dropout: float = 0.0  # the largest share of points dropped
+    jitter: float = 0.0  # metres a point, at most
+    no_snr: float = 0.0  # chance that the radar gives none
+    no_velocity: float = 0.0
+
+
+# What stays the same through one clip.
+STYLE = np.dtype(
+    [
+        ("mirrored", bool),
+        ("linear", np.float32, (3, 3)),
+        ("shift", np.float32, 3),
+        *((name, np.float32) for name in ("build", "lift", "elevation", "speed", "stride", "keep", "jitter")),
+        *((name, np.float32) for name in ("snr", "velocity")),
+    ]
+)
+
+
+def draw_style(spread: Augmentation, rng: np.random.Generator) -> Array:
+    mirrored = spread.mirror and rng.random() < 0.5
+    angle = rng.normal(0, spread.turn) * rng.choice([0.1, 1.0])
+    turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+    scale = np.exp(spread.size * (rng.normal() + 0.4 * rng.normal(size=3))) * (1, -1 if mirrored else 1, 1)
+    stride = rng.choice([0.5, 2.0]) if rng.random() < spread.other_rate else 1.0
+    style = (
+        mirrored,
+        scale[:, None] * turn,
+        rng.normal(0, spread.shift, 3) * (1, 1, 0),
+        np.exp(rng.normal(0, spread.build)),
+        rng.normal(0, spread.lift),
+        rng.normal(0, 3 * spread.lift),
+        np.exp(rng.normal(0, spread.speed)),
+        stride,
+        1 - spread.dropout * rng.random() ** 2,
+        spread.jitter * rng.random(),
+        np.exp(rng.normal(0, 2 * spread.speed)) * (rng.random() >= spread.no_snr),
+        rng.random() >= spread.no_velocity,
+    )
+    return np.array(style, STYLE)
+
+
+def restyle_inputs(points: Array, context: Array, style: Array, rng: np.random.Generator) -> None:
+    """Change a batch in place: `points` is (clips, frames, capacity, width) and `style` has one entry a clip."""
+    clips = len(style)
+    kept = rng.random(points.shape[:-1], np.float32) < style["keep"][:, None, None]
+    kept[..., 0] = True
+    present = points[..., PRESENT] * kept
+
+    # The last column is 1 in every real row, so one matrix a clip scales, turns and shifts them all.
+    affine = np.zeros((clips, PRESENT + 1, PRESENT + 1), np.float32)
+    affine[:, :3, :3] = style["linear"]
+    affine[:, VELOCITY, VELOCITY] = style["speed"] * style["velocity"]
+    affine[:, SNR, SNR] = style["snr"]
+    affine[:, PRESENT, :3] = style["shift"]
+    affine[:, PRESENT, Z] += style["lift"]
+    affine[:, PRESENT, PRESENT] = 1
+    points[:] = points @ affine[:, None]
+    if style["jitter"].any():
+        noise = rng.random((*present.shape, 3), np.float32) - 0.5
+        points[..., :3] += noise * (np.sqrt(np.float32(12)) * style["jitter"][:, None, None, None])
+    points *= present[..., None]
+
+    drift = slice(DRIFT_X, DRIFT_Y + 1)
+    context[..., drift] = context[..., drift] @ style["linear"][:, :2, :2] * style["speed"][:, None, None]
+    context[..., INTERVAL] *= (style["stride"] / style["speed"])[:, None]
+    context[..., ELEVATION] += style["elevation"][:, None]
+    context[..., HAS_VELOCITY] *= style["velocity"][:, None]
+    context[..., HAS_SNR] *= style["snr"][:, None] > 0
+
+
+def restyle_labels(joints: Array, valid: Array, style: Array, twins: list[int] | None) -> None:
+    """Change a batch's labels in place, to go with `restyle_inputs`."""
+    if twins:
+        mirrored = style["mirrored"]
+        joints[mirrored] = joints[mirrored][:, :, twins]
+        valid[mirrored] = valid[mirrored][:, :, twins]
+    middle = (joints * valid[..., None]).sum(axis=2, keepdims=True) * np.float32([1, 1, 0])
+    middle /= np.maximum(valid.sum(axis=2), 1)[..., None, None]
+    resized = middle + (joints - middle) * style["build"][:, None, None, None]
+    joints[:] = resized @ style["linear"][:, None] + style["shift"][:, None, None]

@@ -1,0 +1,91 @@
+"""Random batches of clips."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.joints import mirror_order
+from mmkp_ros.perception.encoders import find_encoder
+from mmkp_ros.training.augmentation import STYLE, draw_style, restyle_inputs, restyle_labels
+from mmkp_ros.training.recipe import Recipe
+from mmkp_ros.training.sequences import Sequence
+
+# A network with a state meets each clip many times, a few frames further on each time, so that it learns to run
+# for long. Many more clips are open than fit a batch, so that one batch is unlike the last.
+OPEN_CLIPS_PER_BATCH = 8
+MEAN_CLIP_FRAMES = 250
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: tuple[Array, ...]  # the encoder's arrays, then the state if the network has one
+    joints: Array
+    valid: Array
+
+
+class Batches:
+    def __init__(
+        self, sequences: list[Sequence], names: tuple[str, ...], recipe: Recipe, state_width: int, seed: int
+    ) -> None:
+        self._recipe = recipe
+        self._encode = find_encoder(recipe.inputs.encoder)
+        self._twins = mirror_order(names)
+        self._spread = replace(recipe.augmentation, mirror=recipe.augmentation.mirror and self._twins is not None)
+        self._rng = np.random.default_rng(seed)
+        self._sequences = sequences
+        self._odds = np.cumsum(_chances(sequences, recipe))
+        clips = recipe.schedule.batch * (OPEN_CLIPS_PER_BATCH if state_width else 1)
+        self._source = np.zeros(clips, int)
+        self._position = np.zeros(clips)
+        self._end = np.zeros(clips)
+        self._style = np.zeros(clips, STYLE)
+        self._state = np.zeros((clips, state_width), np.float32)
+        self._chosen = np.arange(clips)
+
+    def next(self) -> Batch:
+        count = self._recipe.frames
+        self._chosen = chosen = self._rng.choice(len(self._source), self._recipe.schedule.batch, replace=False)
+        for clip in chosen[self._position[chosen] >= self._end[chosen]]:
+            self._open(clip)
+        style = self._style[chosen]
+        wanted = (self._position[chosen, None] + style["stride"][:, None] * np.arange(count)).astype(int)
+        self._position[chosen] += style["stride"] * count
+
+        sources = [self._sequences[source] for source in self._source[chosen]]
+        points, context, joints, valid = (
+            np.stack([getattr(s, name).take(at, 0, mode="clip") for s, at in zip(sources, wanted, strict=True)])
+            for name in ("points", "context", "joints", "valid")
+        )
+        valid &= (wanted < [[len(source)] for source in sources])[..., None]
+        restyle_inputs(points, context, style, self._rng)
+        restyle_labels(joints, valid, style, self._twins)
+        state = (self._state[chosen],) if self._state.size else ()
+        return Batch((*self._encode(points, context), *state), joints, valid.astype(np.float32))
+
+    def carry(self, state: Array) -> None:
+        """Keep the states that the last batch ended in, for when its clips go on."""
+        self._state[self._chosen] = state
+
+    def _open(self, clip: int) -> None:
+        self._source[clip] = source = np.searchsorted(self._odds, self._rng.random() * self._odds[-1])
+        self._style[clip] = style = draw_style(self._spread, self._rng)
+        self._state[clip] = 0
+        frames = len(self._sequences[source])
+        step = self._recipe.frames * float(style["stride"])
+        length = max(step, self._rng.exponential(MEAN_CLIP_FRAMES)) if self._state.size else step
+        self._position[clip] = start = self._rng.integers(max(int(frames - length), 0) + 1)
+        self._end[clip] = min(start + length, frames - step / 2)
+
+
+def _chances(sequences: list[Sequence], recipe: Recipe) -> Array:
+    """Each kind of sequence gets its share of the frames, and within a kind each frame is as likely."""
+    shares = {"simulated": recipe.simulated_share, "tipped": recipe.tipped_share}
+    kinds = np.array([sequence.kind for sequence in sequences])
+    shares["real"] = 1 - sum(share for kind, share in shares.items() if kind in kinds)
+    lengths = np.array([len(sequence) for sequence in sequences], float)
+    chances = lengths * [shares[kind] / lengths[kinds == kind].sum() for kind in kinds]
+    if recipe.schedule.unroll:
+        # A short sequence ends its clip early, so it must be drawn more often.
+        chances /= 1 - np.exp(-lengths / MEAN_CLIP_FRAMES)
+    return chances

@@ -1,0 +1,69 @@
+"""A trained network as a model folder, and its weights back again for fine-tuning."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+import tensorflow as tf
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.files import atomic_output
+from mmkp_ros.perception.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card, write_card
+from mmkp_ros.training.fitting import Trainer
+from mmkp_ros.training.network import Network
+
+
+def export_model(trainer: Trainer, folder: Path, overwrite: bool = False, **card: Any) -> None:
+    """`card` gives the entries that the trainer does not know, such as `name`, `network` and `credit`."""
+    # Half precision halves the files. Keras takes the rounded weights too, so that both give the same joints.
+    weights = [w.astype(np.float16) if w.dtype == np.float32 else w for w in trainer.network.get_weights()]
+    trainer.network.set_weights(weights)
+    network = _to_litert(trainer)
+    described = Card(
+        joints=trainer.names,
+        inputs=trainer.recipe.inputs,
+        sha256=hashlib.sha256(network).hexdigest(),
+        parameters=sum(int(np.prod(variable.shape)) for variable in trainer.network.trainable_variables),
+        history=tuple(trainer.history),
+        **card,
+    )
+    with atomic_output(folder, overwrite) as draft:
+        draft.mkdir()
+        (draft / NETWORK_FILE).write_bytes(network)
+        np.savez_compressed(draft / WEIGHTS_FILE, *weights)
+        write_card(described, draft / CARD_FILE)
+
+
+def load_weights(network: Network, folder: Path) -> None:
+    """Take every layer that has the same shapes. Those that depend on another joint layout start afresh."""
+    path = folder / WEIGHTS_FILE
+    try:
+        with np.load(path) as saved:
+            values = dict(zip(map(id, network.weights), saved.values(), strict=True))
+    except (ValueError, EOFError, BadZipFile):
+        raise MmkpError(f"{path}: damaged, or not the weights of this network") from None
+    for layer in [*network.layers, network]:
+        if all(weight.shape == values[id(weight)].shape for weight in layer.weights):
+            layer.set_weights([values[id(weight)] for weight in layer.weights])
+
+
+def _to_litert(trainer: Trainer) -> bytes:
+    network, window = trainer.network, trainer.recipe.inputs.window
+    encoded = trainer.example[:-1] if network.state_width else trainer.example
+    specs = [tf.TensorSpec((1, window, *x.shape[2:]), x.dtype, f"input_{i}") for i, x in enumerate(encoded)]
+    if network.state_width:
+        specs.append(tf.TensorSpec((1, network.state_width), tf.float32, "state"))
+
+    @tf.function(input_signature=specs, autograph=False)
+    def step(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = network(inputs, training=False)
+        return {name: outputs[name][:, -1] for name in ("joints", "sigma") if name in outputs} | (
+            {"state": outputs["state"]} if network.state_width else {}
+        )
+
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([step.get_concrete_function()], network)
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.target_spec.supported_types = [tf.float16]
+    return converter.convert()

@@ -1,0 +1,22 @@
+"""Which joints a model is trained on."""
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.joints import KINECT, LAYOUTS, MARS
+from mmkp_ros.datasets.recording import Recording
+
+
+def joints_to_train(asked: str | None, recordings: list[Recording]) -> tuple[str, ...]:
+    """The layout or names in `asked`, else every joint that has labels."""
+    labelled = dict.fromkeys(
+        name for r in recordings for name, seen in zip(r.joint_names, r.valid.any(axis=0), strict=True) if seen
+    )
+    if not labelled:
+        raise MmkpError("nothing to train on: the data has no labelled joint")
+    if asked is None:
+        # A Kinect's hands and thumbs are too noisy to learn.
+        return MARS if tuple(labelled) == KINECT else tuple(labelled)
+    asked = asked.lower()
+    names = LAYOUTS.get(asked) or tuple(dict.fromkeys(asked.replace(",", " ").split()))
+    if missing := [name for name in names if name not in labelled] or not names:
+        raise MmkpError(f"--joints: the data has no labels for {missing}; it has {', '.join(labelled)}")
+    return names

@@ -1,0 +1,37 @@
+"""What the trainer and the exporter ask of a network."""
+
+from dataclasses import dataclass
+
+import keras
+import tensorflow as tf
+
+
+@dataclass(frozen=True)
+class Labels:
+    joints: tf.Tensor  # (batch, frames, J, 3) in metres, each frame in its own view
+    valid: tf.Tensor  # (batch, frames, J): 1 or 0
+
+
+class Network(keras.Model):
+    """`call(inputs)` maps the encoder's arrays, each (batch, frames, ...), to a dict of outputs.
+
+    `joints` is (batch, n, J, 3) for the last n frames. `sigma`, (batch, n, J), is optional. A network with a
+    `state_width` gets its state as one more input, (batch, state_width), and gives the next as `state`.
+    """
+
+    state_width = 0
+
+    def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+        """The loss to minimise, and the outputs."""
+        outputs = self(inputs, training=True)
+        return masked_mean(tf.square(joint_errors(outputs["joints"], labels)), labels), outputs
+
+
+def joint_errors(joints: tf.Tensor, labels: Labels) -> tf.Tensor:
+    return joints - labels.joints[:, -joints.shape[1] :]
+
+
+def masked_mean(values: tf.Tensor, labels: Labels) -> tf.Tensor:
+    """The mean over valid joints of `values`, which is (batch, n, J, any) for the last n frames."""
+    valid = labels.valid[:, -values.shape[1] :]
+    return tf.reduce_sum(tf.reduce_mean(values, axis=-1) * valid) / tf.maximum(tf.reduce_sum(valid), 1.0)
