@@ -206,7 +206,13 @@ class Actor:
 
     def _move(self, pose: Pose, seconds: float, label: str = "unknown") -> Actor:
         eased = (1 - np.cos(np.linspace(0, np.pi, max(round(seconds * RATE), 1) + 1)[1:, None])) / 2
-        return self._add(self._now + eased * (self._values(pose, self._now) - self._now), label)
+        first, last = self._now, self._values(pose, self._now)
+        values = first + eased * (last - first)
+        # An arm that leaves or reaches hanging straight down moves in one plane.
+        for arm, plane in ((CHANNEL[f"{side}_arm"], CHANNEL[f"{side}_arm_out"]) for side in SIDES):
+            if min(abs(first[arm]), abs(last[arm])) < 1:
+                values[:-1, plane] = (last if abs(first[arm]) < 1 else first)[plane]
+        return self._add(values, label)
 
     def _settle(self, pose: Pose, seconds: float, posture: str) -> Actor:
         self._resting, self._posture = pose, posture

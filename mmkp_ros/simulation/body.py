@@ -10,19 +10,19 @@ from mmkp_ros.simulation.figure import JOINT, unit
 
 # From joint, to joint, radius (m), scatterers, and their radar cross-section together (m²).
 _PARTS = [
-    ("neck", "head", 0.07, 5, 0.02),
-    ("pelvis", "chest", 0.09, 10, 0.06),
+    ("neck", "head", 0.07, 5, 0.04),
+    ("pelvis", "chest", 0.09, 10, 0.08),
     *(
         (f"{side}_{start}", f"{side}_{end}", *rest)
         for side in SIDES
         for start, end, *rest in [
-            ("hip", "shoulder", 0.07, 8, 0.04),
-            ("shoulder", "elbow", 0.045, 6, 0.02),
+            ("hip", "shoulder", 0.07, 8, 0.06),
+            ("shoulder", "elbow", 0.045, 6, 0.03),
             ("elbow", "wrist", 0.035, 6, 0.015),
-            ("wrist", "hand_tip", 0.03, 3, 0.01),
-            ("hip", "knee", 0.07, 7, 0.035),
-            ("knee", "ankle", 0.05, 6, 0.02),
-            ("ankle", "foot", 0.035, 2, 0.008),
+            ("wrist", "hand_tip", 0.03, 3, 0.006),
+            ("hip", "knee", 0.07, 7, 0.02),
+            ("knee", "ankle", 0.05, 6, 0.008),
+            ("ankle", "foot", 0.035, 2, 0.003),
         ]
     ),
 ]

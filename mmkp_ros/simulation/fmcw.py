@@ -1,5 +1,6 @@
 """The FMCW signal chain: echoes in, detected points out."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,7 @@ class SignalChain:
         self._sines = np.fft.fftfreq(ANGLE_BINS, 0.5)
         across = (self._transmitters[:, None, 0] + RECEIVERS[:, 0]).ravel()
         self._steering = np.complex64(np.exp(-1j * np.pi * np.outer(across, self._sines)))
+        self._steering[2 * len(RECEIVERS) :] *= np.exp(1j * np.pi * np.sin(np.radians(sensor.elevation_bias)))
         self._cfar_sides = _cfar_sides(sensor.range_bins)
 
     def points(self, echoes: Echoes) -> Array:
@@ -80,7 +82,7 @@ class SignalChain:
         bins = distance / sensor.range_step
         cube = np.zeros((sensor.range_bins, width), np.float32)
         bounds = np.searchsorted(bins, np.arange(0, sensor.range_bins + _BLOCK, _BLOCK))
-        for first, last in zip(bounds, bounds[1:], strict=False):
+        for first, last in pairwise(bounds):
             if first < last:
                 low, high = max(int(bins[first]) - _REACH, 0), min(int(bins[last - 1]) + _REACH + 1, len(cube))
                 offsets = np.abs(np.arange(low, high)[:, None] - bins[first:last]) * _OVERSAMPLING + 0.5

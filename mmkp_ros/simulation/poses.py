@@ -59,6 +59,7 @@ def gait(phase: Array, swing: Array, arms: float) -> dict[str, Array]:
     for side, own in zip(SIDES, (phase, phase + np.pi), strict=True):
         in_air = np.maximum(np.cos(own + 0.45), 0) ** 2
         added[f"{side}_hip"] = swing * (np.sin(own) + 0.3) + 16 * lifting * in_air
+        added[f"{side}_hip_out"] = -2.5 * lifting
         added[f"{side}_knee"] = lifting * (7 + 52 * in_air)
         added[f"{side}_arm"] = -arms * swing * np.sin(own)
         added[f"{side}_elbow"] = 0.6 * arms * swing * (1 - np.sin(own))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +14,11 @@ from mmkp_ros.simulation.sensor import Sensor
 
 FURNITURE_STRENGTH = 0.7  # the root of a typical piece's radar cross-section
 VIBRATION = 0.003  # m/s between the radar and the furniture, by which some of it gets past clutter removal
+HOP_GAIN = 1.5  # scales the few paths by way of two scatterers, which stand for all such
 _BOUNCING = 5  # one scatterer in this many stands for the rest in a bounced path
 _FAINTEST = 0.5  # echoes weaker than this, against the noise, are left out
+
+Columns = TypeVar("Columns", Scatterers, Echoes)
 
 
 @dataclass(frozen=True)
@@ -55,24 +59,26 @@ class Surroundings:
         direction = position @ radar.rotation / length[:, None]
         passed = np.append(np.sqrt(seen), kept) * sensor.gain(direction) / length
 
+        # Some waves hop from one scatterer to another before they return.
+        partners = rng.integers(max(count, 1), size=len(chosen))
+        hop = position[partners] - position[chosen]
+        gap = np.maximum(np.linalg.norm(hop, axis=1), 0.15)
+        opening = (hop * (velocity[partners] - velocity[chosen])).sum(axis=1) / gap
+
         direct, mirrored, source = np.arange(count), np.arange(count, len(length)), np.tile(chosen, len(normals))
-        out, back = (
-            np.concatenate([direct, source, mirrored, mirrored]),
-            np.concatenate([direct, mirrored, source, mirrored]),
-        )
-        strength = np.append(scatterers.strength, np.tile(scatterers.strength[source], 3) * np.sqrt(_BOUNCING))
+        out = np.concatenate([chosen, direct, source, mirrored, mirrored])
+        back = np.concatenate([partners, direct, mirrored, source, mirrored])
+        hopped = HOP_GAIN * scatterers.strength[chosen] * scatterers.strength[partners] / gap
+        bounced = np.tile(scatterers.strength[source], 3) * np.sqrt(_BOUNCING)
+        strength = np.concatenate([hopped, scatterers.strength, bounced])
+        path, path_speed = length[out] + length[back], speed[out] + speed[back]
+        path[: len(gap)] += gap
+        path_speed[: len(gap)] += opening
         amplitude = sensor.unit_echo * strength * passed[out] * passed[back]
-        audible = amplitude > _FAINTEST
-        out, back = out[audible], back[audible]
-        paths = (
-            (length[out] + length[back]) / 2,
-            (speed[out] + speed[back]) / 2,
-            direction[out],
-            direction[back],
-            amplitude[audible],
-        )
-        *geometry, amplitude = map(np.concatenate, zip(paths, self._strays(radar, sensor, rng), strict=True))
-        return Echoes._make([*geometry, amplitude * np.exp(2j * np.pi * rng.random(len(amplitude)))])
+        paths = Echoes(path / 2, path_speed / 2, direction[out], direction[back], amplitude)
+        audible = Echoes._make(field[amplitude > _FAINTEST] for field in paths)
+        echoes = joined([audible, self._strays(radar, sensor, rng)])
+        return echoes._replace(amplitude=echoes.amplitude * np.exp(2j * np.pi * rng.random(len(echoes.range))))
 
     def _strays(self, radar: Transform, sensor: Sensor, rng: np.random.Generator) -> Echoes:
         """Interference and spurs: barely above the threshold, and gone by the next frame."""
@@ -85,5 +91,5 @@ class Surroundings:
         return Echoes(length, rng.normal(0, 0.7, count), direction, direction, amplitude)
 
 
-def joined(groups: Sequence[Scatterers]) -> Scatterers:
-    return Scatterers(*map(np.concatenate, zip(*groups, strict=True)))
+def joined(groups: Sequence[Columns]) -> Columns:
+    return groups[0]._make(map(np.concatenate, zip(*groups, strict=True)))

@@ -9,8 +9,9 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import KINECT
-from mmkp_ros.core.rig import Radar, Rig
+from mmkp_ros.core.rig import RIG_FRAME, Radar, Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
+from mmkp_ros.core.transform import Transform
 from mmkp_ros.simulation.body import body_scatterers, visibility
 from mmkp_ros.simulation.fmcw import SignalChain
 from mmkp_ros.simulation.motion import Motion
@@ -50,9 +51,7 @@ class Room:
 
     def clouds(self, radar: int = 0) -> Iterator[Cloud]:
         """One radar's frames, in its own sensor frame. The same room always gives the same ones."""
-        mount = self.rig.radars[radar]
-        if (pose := mount.pose) is None:
-            raise MmkpError(f"radar '{mount.name}' has no height; a simulation needs one")
+        pose = self._pose(radar)
         rng = np.random.default_rng([self.seed, radar])
         chain = SignalChain(self.sensor, rng)
         for t in self.times.tolist():
@@ -61,10 +60,20 @@ class Room:
             scatterers = joined([*bodies, self.surroundings.clutter(rng)])
             seen = visibility(scatterers.position, [joints for joints, _ in moving], pose.translation)
             echoes = self.surroundings.echoes(scatterers, seen, pose, self.sensor, rng)
-            yield Cloud(t, chain.points(echoes), mount.name)
+            yield Cloud(t, chain.points(echoes), self.rig.radars[radar].name)
+
+    def clouds_in_rig(self, radar: int = 0) -> Iterator[Cloud]:
+        pose = self._pose(radar)
+        return (Cloud(cloud.t, pose.apply(cloud.points), RIG_FRAME) for cloud in self.clouds(radar))
 
     def frames(self, radar: int = 0) -> Iterator[tuple[Cloud, Scene]]:
         return ((cloud, self.truth(cloud.t)) for cloud in self.clouds(radar))
+
+    def _pose(self, radar: int) -> Transform:
+        mount = self.rig.radars[radar]
+        if mount.pose is None:
+            raise MmkpError(f"radar '{mount.name}' has no height; a simulation needs one")
+        return mount.pose
 
     def _present(self, t: float) -> list[tuple[int, Motion]]:
         return [(number, person) for number, person in enumerate(self.people, 1) if person.start <= t <= person.end]

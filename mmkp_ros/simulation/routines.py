@@ -27,6 +27,10 @@ class Stage:
         bearing = rng.uniform(-1, 1) * max(np.radians(self.half_angle) - margin / distance, 0)
         return distance * np.array([np.cos(bearing), np.sin(bearing)])
 
+    def holds(self, positions: Array) -> Array:
+        distance, bearing = np.hypot(positions[:, 0], positions[:, 1]), np.arctan2(positions[:, 1], positions[:, 0])
+        return (self.near <= distance) & (distance <= self.far) & (np.degrees(np.abs(bearing)) <= self.half_angle)
+
 
 IN_VIEW = Stage(1.6, 4.6, 40)
 

@@ -1,19 +1,22 @@
 """Ready-made rooms. They need no outside data, and a seed always gives the same one."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.simulation import routines
 from mmkp_ros.simulation.actor import Actor
+from mmkp_ros.simulation.figure import Figure
+from mmkp_ros.simulation.mocap.retarget import read_mocap
 from mmkp_ros.simulation.propagation import Surroundings
 from mmkp_ros.simulation.room import Room
 
 FURNISHED = Surroundings(furniture=((4.9, 2.2, 0.7), (5.6, -1.0, 1.2), (1.6, -2.4, 0.5), (2.2, 2.7, 0.8)))
 
 
-def demo_room(seed: int = 0) -> Room:
+def demo_room(seed: int = 0, seconds: float = 20) -> Room:
     """Three people walk in. The first sits down, the second waves, and the third falls, 13 s in."""
     sitter = Actor(5.2, 1.2, 190, 1.66, seed).walk((3.6, 0.6), (2.6, 1.3)).turn(200).sit()
     sitter.exercise("reach").wait(1).exercise("raise_arms", seconds=3).wait(1).get_up().walk((3.8, 1.9))
@@ -21,10 +24,10 @@ def demo_room(seed: int = 0) -> Room:
     waver.exercise("squat").wave(3).walk((3.0, -1.9), speed=0.7).face().wave(5)
     faller = Actor(5.4, -0.2, 180, 1.74, seed + 2).walk((4.2, -0.4), (2.0, 0.0), (1.9, -0.3), speed=0.9)
     faller.walk((2.9, -0.1), speed=0.8).fall(10, "trip").wait(2).stir().wait(1).stir()
-    people = [actor.wait_until(21).motion(start) for actor, start in ((sitter, 0), (waver, 2), (faller, 4.5))]
+    people = [actor.wait_until(seconds).motion(start) for actor, start in ((sitter, 0), (waver, 2), (faller, 4.5))]
     zones = {"chair": ((2.2, 0.8), (3.4, 1.9)), "door": ((4.5, -2.6), (5.8, 1.8))}
     rig = Rig(radars=(Radar(height=1.0, tilt=0.0),), room=FURNISHED.walls, zones=zones)
-    return Room(people, rig, surroundings=FURNISHED, seconds=20, seed=seed)
+    return Room(people, rig, surroundings=FURNISHED, seconds=seconds, seed=seed)
 
 
 def walking_about(seed: int = 0, seconds: float = 30) -> Room:
@@ -44,7 +47,7 @@ def everyday(seed: int = 0, seconds: float = 60) -> Room:
     return _alone("everyday", seed, seconds)
 
 
-def crossing(seed: int = 0) -> Room:
+def crossing(seed: int = 0, seconds: float | None = None) -> Room:
     """Two people walk across the room, and pass 0.5 to 0.9 m from each other."""
     rng = np.random.default_rng(seed)
     meeting = np.array([rng.uniform(2.9, 3.4), rng.uniform(-0.4, 0.4)])
@@ -58,7 +61,7 @@ def crossing(seed: int = 0) -> Room:
         x, y = middle - 1.8 * way
         actor = Actor(x, y, heading, rng.uniform(1.55, 1.9), rng.integers(1 << 31))
         people.append(actor.walk(middle + 1.8 * way, speed=speed).motion())
-    return Room(people, surroundings=FURNISHED, seed=seed)
+    return Room(people, surroundings=FURNISHED, seconds=seconds, seed=seed)
 
 
 def empty_room(seed: int = 0, seconds: float = 30) -> Room:
@@ -69,12 +72,18 @@ def empty_room(seed: int = 0, seconds: float = 30) -> Room:
     )
 
 
+def from_mocap(path: Path, seed: int = 0, seconds: float | None = None) -> Room:
+    """An AMC or BVH file played about 3 m from the radar, with the file's forward axis towards it."""
+    motion = read_mocap(path).by(Figure()).placed(3, 0, 180)
+    return Room([motion], surroundings=FURNISHED, seconds=seconds, seed=seed)
+
+
 def _alone(routine: str, seed: int, seconds: float) -> Room:
     motion = routines.perform(routine, seconds, routines.IN_VIEW, np.random.default_rng(seed))
     return Room([motion], surroundings=FURNISHED, seconds=seconds, seed=seed)
 
 
-SCENES: dict[str, Callable[[int], Room]] = {
+SCENES: dict[str, Callable[..., Room]] = {
     "demo": demo_room,
     "walk": walking_about,
     "crossing": crossing,

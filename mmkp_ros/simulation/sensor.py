@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.radar.cfg import LIGHT_SPEED, ChirpConfig
 
-LIGHT_SPEED = 299_792_458.0
+MAX_SAMPLES, MAX_LOOPS = 1024, 256
 # (y, z) in half wavelengths and in the order of firing: the layout of TI's xWR1443, xWR1843 and IWR6843ISK boards.
 TRANSMITTERS = np.array([[0, 0], [4, 0], [2, 1]], np.float32)
 RECEIVERS = np.array([[0, 0], [1, 0], [2, 0], [3, 0]], np.float32)
@@ -31,12 +33,35 @@ class Sensor:
     range_peaks_only: bool = False
     doppler_peaks_only: bool = False
     # The rest is the board's and the firmware's, and no .cfg gives it.
-    sensitivity: float = 97.0  # dB of SNR from 1 m² at 1 m, for each second of sampling
+    sensitivity: float = 100.0  # dB of SNR from 1 m² at 1 m, for each second of sampling
     beam: tuple[float, float] = (50.0, 30.0)  # degrees off boresight, across and up, where the echo is 6 dB down
+    elevation_bias: float = 0.0  # degrees by which an uncalibrated board reads too high
     max_points: int = 256
     legacy_firmware: bool = (
         False  # as in MARS: SNR is 10 log10 of the peak's magnitude, and impossible angles give x = 0
     )
+
+    def configured(self, cfg: ChirpConfig) -> Sensor:
+        """This board with the chirps and the detector of a .cfg."""
+        if not (32 <= cfg.samples <= MAX_SAMPLES and 4 <= cfg.loops <= MAX_LOOPS):
+            raise MmkpError(f"{cfg.path}: only 32 to {MAX_SAMPLES} samples and 4 to {MAX_LOOPS} loops can be simulated")
+        transmitters = 3 if cfg.has_elevation else min(cfg.tx, 2)
+        threshold, range_peaks_only, doppler_peaks_only = _detector(cfg)
+        return replace(
+            self,
+            frequency=cfg.start_frequency,
+            slope=cfg.slope,
+            samples=cfg.samples,
+            sample_rate=cfg.sample_rate,
+            chirp_period=cfg.chirp_period * cfg.tx / transmitters,
+            loops=cfg.loops,
+            transmitters=transmitters,
+            rate=cfg.rate,
+            clutter_removal=cfg.clutter_removal,
+            threshold=threshold or self.threshold,
+            range_peaks_only=range_peaks_only,
+            doppler_peaks_only=doppler_peaks_only,
+        )
 
     @property
     def wavelength(self) -> float:
@@ -77,6 +102,17 @@ class Sensor:
         return np.maximum(np.exp2(-0.5 * off_axis), 0.15) * np.clip(3 * directions[:, 0], 0, 1)
 
 
+def _detector(cfg: ChirpConfig) -> tuple[float | None, bool, bool]:
+    """The threshold in dB where the file gives one, and whether only peaks along range and along Doppler count."""
+    script = cfg.script
+    if script.has("peakGrouping"):  # SDK 1 and 2
+        along_range, along_doppler = script.last("peakGrouping", 5)[-4:-2]
+        return None, bool(along_range), bool(along_doppler)
+    lines = script.all("cfarCfg", 1) if script.has("cfarCfg") else []
+    peaks_only = {line[1]: bool(line[8]) for line in lines if len(line) == 9}
+    return cfg.cfar_threshold, peaks_only.get(0, False), peaks_only.get(1, False)
+
+
 SENSORS = {
     "room": Sensor(),
     # An IWR1443 with the chirps of the MARS data set. It reaches 3.7 m.
@@ -87,8 +123,9 @@ SENSORS = {
         sample_rate=2.499e6,
         chirp_period=57e-6,
         threshold=17.7,
-        sensitivity=94.0,
-        beam=(50.0, 20.0),
+        sensitivity=103.5,
+        elevation_bias=5.5,
+        beam=(50.0, 18.0),
         max_points=64,
         legacy_firmware=True,
     ),

@@ -1,0 +1,1 @@
+"""Motion capture files, moved onto the Kinect's joints."""
