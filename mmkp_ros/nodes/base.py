@@ -1,0 +1,154 @@
+"""What every node shares: checked parameters, QoS, diagnostics, and carrying on after a fault."""
+
+import difflib
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from rclpy.timer import Timer
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.settings import Settings, unknown_name, validated
+from mmkp_ros.nodes.health import ERROR, OK, WARN, Health, Meter
+from mmkp_ros.nodes.parameters import describe, leaves, nested
+
+# Keep-last queues: a slow subscriber loses old frames and never holds up the publisher.
+RELIABLE = QoSProfile(depth=20)
+BEST_EFFORT = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+DIAGNOSTICS_PERIOD = 1.0
+FAULT_SHOWN_FOR = 5.0
+SILENT_AFTER = 2.0
+_OWNED_BY_ROS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
+
+
+class MmkpNode(Node):
+    """A node whose parameters are the fields of `Parameters`. All callbacks run in one thread."""
+
+    Parameters: ClassVar[type[Settings]] = Settings
+    live: ClassVar[tuple[str, ...]] = ()  # parameters, or groups of them, that may change while the node runs
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        self.inputs: dict[str, Meter] = {}
+        self._fault, self._fault_time, self._faults = "", -FAULT_SHOWN_FOR, 0
+        self._logged = ""
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.settings: Any = self._declare_parameters()
+        self.add_on_set_parameters_callback(self._check_change)
+        self.add_post_set_parameters_callback(self._apply_change)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
+        self.every(DIAGNOSTICS_PERIOD, self._publish_diagnostics)
+
+    def retune(self) -> None:
+        """Called once `settings` holds new values of live parameters."""
+
+    def close(self) -> None:
+        """Called once before the process ends, while ROS still works: stop threads and close devices and files."""
+
+    def health(self) -> Health:
+        """The rate of each input, and a warning if one is silent."""
+        rates: dict[str, object] = {f"{topic} (Hz)": meter.rate for topic, meter in self.inputs.items()}
+        silent = [topic for topic, meter in self.inputs.items() if meter.silence > SILENT_AFTER]
+        return Health(WARN, f"nothing arrives on {', '.join(silent)}", rates) if silent else Health(values=rates)
+
+    def frame(self, name: str) -> str:
+        """A frame id under this node's namespace."""
+        return f"{self.get_namespace()}/{name}".lstrip("/")
+
+    def listen(
+        self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = RELIABLE, **options: Any
+    ) -> Subscription:
+        """Subscribe to an input that should arrive steadily."""
+        meter, handle = self.inputs.setdefault(topic, Meter()), self.guarded(callback)
+
+        def receive(message: Any) -> None:
+            handle(message)
+            meter.tick()
+
+        return self.create_subscription(kind, topic, receive, qos, **options)
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
+        """A timer on the steady clock, which neither a clock jump nor a paused simulation disturbs."""
+        return self.create_timer(seconds, self.guarded(callback), clock=self._steady)
+
+    def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
+        """`callback`, with what it raises reported and the node left running."""
+
+        def call(*arguments: Any) -> None:
+            try:
+                callback(*arguments)
+            except (MmkpError, OSError) as error:
+                self.report(error)
+            except Exception as error:
+                self.get_logger().debug(traceback.format_exc())
+                self.report(f"unexpected {error!r}")
+
+        return call
+
+    def report(self, fault: object) -> None:
+        """Show a fault in diagnostics for some seconds, and log it without flooding. Safe from any thread."""
+        text, now = str(fault), time.monotonic()
+        if text != self._fault or now - self._fault_time > FAULT_SHOWN_FOR:
+            self.get_logger().error(text, throttle_duration_sec=1.0)
+        self._fault, self._fault_time = text, now
+        self._faults += 1
+
+    def _publish_diagnostics(self) -> None:
+        health = self.health()
+        self._log_change(health)
+        if time.monotonic() - self._fault_time < FAULT_SHOWN_FOR:
+            health = Health(ERROR, self._fault, health.values | {"faults": self._faults})
+        message = DiagnosticArray(status=[health.to_message(self.get_fully_qualified_name(), self.frame("rig"))])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+
+    def _log_change(self, health: Health) -> None:
+        problem = "" if health.level == OK else health.message
+        if problem and problem != self._logged:
+            self.get_logger().warning(problem)
+        elif self._logged and not problem:
+            self.get_logger().info(health.message)
+        self._logged = problem
+
+    def _declare_parameters(self) -> Settings:
+        known = [name for name, _, _ in leaves(self.Parameters())]
+        given = {name: p.value for name, p in self._parameter_overrides.items() if not name.startswith(_OWNED_BY_ROS)}
+        for name in given.keys() - set(known):
+            # A robot's launch file may set a parameter on all its nodes, so only a near miss is an error.
+            if difflib.get_close_matches(name.lower(), known, cutoff=0.75):
+                raise MmkpError(f"{self.get_name()}: {unknown_name('parameter', name, known)}")
+            self.get_logger().warning(f"ignoring the unknown parameter '{name}'")
+            del given[name]
+        settings = validated(self.Parameters, nested(given), self.get_name())
+        declared = [(name, value, describe(field, self._is_live(name))) for name, value, field in leaves(settings)]
+        self.declare_parameters("", declared, ignore_override=True)
+        return settings
+
+    def _is_live(self, name: str) -> bool:
+        return name in self.live or name.partition(".")[0] in self.live
+
+    def _changed(self, changes: list[Parameter]) -> Settings:
+        values = {name: value for name, value, _ in leaves(self.settings)}
+        values |= {change.name: change.value for change in changes if change.name in values}
+        return validated(self.Parameters, nested(values), self.get_name())
+
+    def _check_change(self, changes: list[Parameter]) -> SetParametersResult:
+        try:
+            self._changed(changes)
+        except MmkpError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _apply_change(self, changes: list[Parameter]) -> None:
+        self.settings = self._changed(changes)
+        self.guarded(self.retune)()

@@ -1,0 +1,49 @@
+"""What a node says about itself on `/diagnostics`."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+
+
+@dataclass(frozen=True)
+class Health:
+    level: bytes = OK
+    message: str = "running"
+    values: dict[str, object] = field(default_factory=dict)
+
+    def to_message(self, name: str, hardware: str) -> DiagnosticStatus:
+        values = [
+            KeyValue(key=key, value=f"{value:.2f}" if isinstance(value, float) else str(value))
+            for key, value in self.values.items()
+        ]
+        return DiagnosticStatus(level=self.level, name=name, message=self.message, hardware_id=hardware, values=values)
+
+
+class Meter:
+    """How often something happens, by the steady clock."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._started = time.monotonic()
+        self._times: deque[float] = deque(maxlen=30)
+
+    def tick(self) -> None:
+        self._times.append(time.monotonic())
+        self.count += 1
+
+    @property
+    def silence(self) -> float:
+        """Seconds since the last tick, or since the start."""
+        return time.monotonic() - (self._times[-1] if self._times else self._started)
+
+    @property
+    def rate(self) -> float:
+        """Ticks a second of late. It falls toward zero once they stop."""
+        if len(self._times) < 2:
+            return 0.0
+        period = (self._times[-1] - self._times[0]) / (len(self._times) - 1)
+        return 1 / max(period, self.silence / 2, 1e-6)

@@ -1,0 +1,105 @@
+"""The core's types to and from ROS messages."""
+
+import array
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Vector3
+from sensor_msgs.msg import PointCloud2, PointField
+from std_msgs.msg import Header
+
+from mmkp_ros import msg
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.pointcloud2 import point_layout
+from mmkp_ros.core.skeleton import Event, Skeleton
+from mmkp_ros.core.track import Track
+
+
+def header(t: float, frame_id: str) -> Header:
+    """For a new measurement. What derives from a message reuses its stamp, which a float would round."""
+    seconds, fraction = divmod(t, 1)
+    carry, nanoseconds = divmod(round(fraction * 1e9), 10**9)
+    return Header(stamp=Time(sec=int(seconds) + carry, nanosec=nanoseconds), frame_id=frame_id)
+
+
+def cloud_message(header: Header, points: Array, ids: Array | None = None) -> PointCloud2:
+    layout = point_layout(points, ids)
+    layout["fields"] = [PointField(**field) for field in layout["fields"]]
+    layout["data"] = array.array("B", layout["data"])
+    return PointCloud2(header=header, **layout)
+
+
+def point_messages(positions: Array) -> list[Point]:
+    return [Point(x=x, y=y, z=z) for x, y, z in positions.astype(float).tolist()]
+
+
+def tracks_message(header: Header, tracks: list[Track]) -> msg.TrackArray:
+    return msg.TrackArray(header=header, tracks=[_track_message(track) for track in tracks])
+
+
+def tracks_from(message: msg.TrackArray) -> list[Track]:
+    return [_track_from(track) for track in message.tracks]
+
+
+def skeletons_message(header: Header, people: list[Skeleton]) -> msg.SkeletonArray:
+    return msg.SkeletonArray(header=header, skeletons=[_skeleton_message(person) for person in people])
+
+
+def skeletons_from(message: msg.SkeletonArray) -> list[Skeleton]:
+    return [_skeleton_from(person) for person in message.skeletons]
+
+
+def event_message(header: Header, event: Event) -> msg.Event:
+    return msg.Event(header=header, kind=event.kind, id=event.id, zone=event.zone or "")
+
+
+def event_from(message: msg.Event) -> Event:
+    return Event(message.kind, message.id, message.zone or None)
+
+
+def _track_message(track: Track) -> msg.Track:
+    position, sensor = point_messages(np.array([track.position, track.sensor]))
+    x, y, z = map(float, track.velocity)
+    return msg.Track(
+        id=track.id,
+        position=position,
+        velocity=Vector3(x=x, y=y, z=z),
+        sensor=sensor,
+        unseen=float(track.unseen),
+        points=_floats(track.points),
+    )
+
+
+def _track_from(track: msg.Track) -> Track:
+    vectors = _rows([track.position, track.velocity, track.sensor])
+    if len(track.points) % 5 or not np.isfinite(vectors).all():
+        raise MmkpError(f"track {track.id} needs a finite position and velocity, and five numbers a point")
+    points = np.frombuffer(track.points, np.float32).reshape(-1, 5)
+    return Track(track.id, vectors[0], vectors[1], points, vectors[2], track.unseen)
+
+
+def _skeleton_message(person: Skeleton) -> msg.Skeleton:
+    return msg.Skeleton(
+        id=person.id,
+        joint_names=person.names,
+        positions=point_messages(person.positions),
+        sigmas=[] if person.sigmas is None else _floats(person.sigmas),
+        posture=person.posture or "",
+    )
+
+
+def _skeleton_from(person: msg.Skeleton) -> Skeleton:
+    names, positions = tuple(person.joint_names), _rows(person.positions)
+    if len(positions) != len(names) or len(person.sigmas) not in (0, len(names)) or not np.isfinite(positions).all():
+        raise MmkpError(f"skeleton {person.id} needs one finite position, and one sigma or none, for each joint name")
+    sigmas = np.frombuffer(person.sigmas, np.float32) if person.sigmas else None
+    return Skeleton(person.id, names, positions, sigmas, person.posture or None)
+
+
+def _floats(values: Array) -> "array.array[float]":
+    return array.array("f", values.astype(np.float32).tobytes())
+
+
+def _rows(vectors: list[Point]) -> Array:
+    return np.array([(vector.x, vector.y, vector.z) for vector in vectors]).reshape(-1, 3)

@@ -1,0 +1,60 @@
+"""ROS parameters, declared from a `Settings` class. A nested class gives dotted names."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, Field
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+
+from mmkp_ros.core.rig import Rig, load_rig
+from mmkp_ros.core.settings import Settings
+
+
+class RigParameters(Settings):
+    rig: Path | None = Field(None, description="Rig file: the sensors' poses, the room and its zones.")
+
+    def load_rig(self) -> Rig:
+        return load_rig(self.rig)
+
+
+def leaves(settings: BaseModel, prefix: str = "") -> Iterator[tuple[str, Any, FieldInfo]]:
+    """Each parameter's name, its value as ROS holds it, and its field."""
+    values = settings.model_dump(mode="json")
+    for name, field in type(settings).model_fields.items():
+        if isinstance(group := getattr(settings, name), BaseModel):
+            yield from leaves(group, f"{prefix}{name}.")
+        else:
+            yield prefix + name, values[name], field
+
+
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for name, value in flat.items():
+        *groups, leaf = name.split(".")
+        branch = tree
+        for group in groups:
+            branch = branch.setdefault(group, {})
+        branch[leaf] = value
+    return tree
+
+
+def describe(field: FieldInfo, live: bool) -> ParameterDescriptor:
+    # Dynamic typing lets a parameter stay unset, and lets a user write 2 for 2.0. The schema checks the type.
+    descriptor = ParameterDescriptor(description=field.description or "", read_only=not live, dynamic_typing=True)
+    low, high = _bound(field, "ge", "gt"), _bound(field, "le", "lt")
+    if low is None and high is None:
+        return descriptor
+    if int in (field.annotation, *get_args(field.annotation)):
+        low, high = -sys.maxsize if low is None else low, sys.maxsize if high is None else high
+        descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+    else:
+        low, high = -sys.float_info.max if low is None else low, sys.float_info.max if high is None else high
+        descriptor.floating_point_range = [FloatingPointRange(from_value=float(low), to_value=float(high))]
+    return descriptor
+
+
+def _bound(field: FieldInfo, *kinds: str) -> Any:
+    return next((getattr(rule, kind) for rule in field.metadata for kind in kinds if hasattr(rule, kind)), None)

@@ -1,0 +1,94 @@
+"""Running nodes in this process until it is told to stop."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.experimental import EventsExecutor
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+
+from mmkp_ros.core.errors import MmkpError
+
+
+class Process:
+    """Nodes that share a ROS context and one thread. Leaving the `with` block closes them, the newest first."""
+
+    def __init__(self, arguments: list[str] | None = None, domain_id: int | None = None) -> None:
+        self.context = rclpy.Context()
+        rclpy.init(
+            args=arguments or [],
+            context=self.context,
+            domain_id=domain_id,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        # The default executor rebuilds its wait set from every entity for each message.
+        self._executor = EventsExecutor(context=self.context)
+        self._thread = threading.Thread(target=self._executor.spin, name="executor", daemon=True)
+        self._nodes: list[Any] = []
+
+    def add(self, kind: type, name: str, namespace: str = "", **parameters: Any) -> Any:
+        """Build a node of the class `kind`. It hears nothing until `start`."""
+        overrides = [Parameter(key, value=value) for key, value in parameters.items()]
+        node = kind(name, context=self.context, namespace=namespace, parameter_overrides=overrides)
+        self._nodes.append(node)
+        self._executor.add_node(node)
+        return node
+
+    def start(self) -> None:
+        # A shutdown that came before the executor was spinning would be lost.
+        spinning = threading.Event()
+        self._executor.create_task(spinning.set)
+        self._thread.start()
+        spinning.wait()
+
+    def __enter__(self) -> "Process":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with ExitStack() as steps:
+            steps.callback(self.context.try_shutdown)
+            for node in self._nodes:
+                steps.callback(node.destroy_node)
+            for node in self._nodes:
+                if hasattr(node, "close"):
+                    steps.callback(node.close)
+            self._executor.shutdown()
+            if self._thread.is_alive():
+                self._thread.join()
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """An event that Ctrl-C, SIGTERM or a closed terminal sets, so that none of them cuts a clean-up short."""
+    stop = threading.Event()
+    numbers = [n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if not _ignored_by_nohup(n)]
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _ignored_by_nohup(number: int) -> bool:
+    return number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+
+
+def executable(kind: type, name: str) -> Callable[[], None]:
+    """The entry point that runs one node in a process of its own."""
+
+    def main() -> None:
+        try:
+            with stop_requests() as stop, Process(sys.argv) as process:
+                process.add(kind, name)
+                process.start()
+                stop.wait()
+        except (MmkpError, OSError) as error:
+            sys.exit(f"mmkp: {error}")
+
+    return main
