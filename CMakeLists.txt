@@ -22,5 +22,38 @@ foreach(target IN LISTS imported)
   endif()
 endforeach()
 
+option(MESSAGES_ONLY "Leave the Python package and the shared files to pip" OFF)
+if(NOT MESSAGES_ONLY)
+  # ament_python_install_package() would clash with the package that the message generator installs.
+  ament_get_python_install_dir(python_dir)
+  install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN "*.pyc" EXCLUDE)
+  install(DIRECTORY config launch rviz DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
+
+  # `env` finds the active virtual environment, whichever Python ran colcon.
+  function(install_script name module)
+    set(script ${PROJECT_BINARY_DIR}/scripts/${name})
+    file(WRITE ${script} "#!/usr/bin/env python3\nfrom ${PROJECT_NAME}.${module} import main\n\nmain()\n")
+    file(CHMOD ${script} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+    foreach(destination IN LISTS ARGN)
+      install(PROGRAMS ${script} DESTINATION ${destination})
+    endforeach()
+  endfunction()
+
+  install_script(mmkp cli.main bin lib/${PROJECT_NAME})
+  file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_NAME}/nodes/*.py)
+  foreach(module IN LISTS modules)
+    file(STRINGS ${module} entry_point REGEX "^(def main\\(|main =)")
+    get_filename_component(node ${module} NAME_WE)
+    if(entry_point AND NOT node STREQUAL "base")
+      install_script(${node} nodes.${node} lib/${PROJECT_NAME})
+    endif()
+  endforeach()
+endif()
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  ament_add_pytest_test(pytest test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} TIMEOUT 1800)
+endif()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
