@@ -6,131 +6,148 @@ import numpy as np
 from pydantic import Field
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import VELOCITY, Cloud, Z
+from mmkp_ros.core.cloud import Cloud, Z, no_points
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import Settings
 from mmkp_ros.core.track import Track
-from mmkp_ros.perception.clustering import adbscan, dbscan
+from mmkp_ros.perception.area import Polygon, floor_of
+from mmkp_ros.perception.association import EXPLAINED, share_out
+from mmkp_ros.perception.clustering import NOISE, adbscan, dbscan
+from mmkp_ros.perception.clutter import ClutterMap
+from mmkp_ros.perception.ghosts import Judge, Verdict
+from mmkp_ros.perception.target import Support, Target
+
+LOWEST, HIGHEST = -0.4, 2.8  # the floor and a raised hand, with room for elevation noise
+MAX_TARGETS = 32
+# Times lie off the multiples of common frame periods, so that jitter in the stamps changes no decision.
+MAX_STEP = 0.33
+STILL_AFTER = 0.37
+LOST_AFTER = 0.17
+CROWDED_FOR = 1.53
 
 
 class TrackerSettings(Settings):
-    reach: float = Field(1.2, ge=0.3, le=3, description="Points this near a person on the floor plan are theirs (m)")
-    hold: float = Field(8.0, ge=0, le=3600, description="How long a person who gives no points is kept (s)")
-    fixed_radius: float = Field(0.0, ge=0, le=2, description="Plain DBSCAN of this radius; 0 for A-DBSCAN (m)")
-
-
-Q = 1.0
-
-
-class _Target:
-    def __init__(self, x: float, y: float, z: float, t: float) -> None:
-        self.id = 0
-        self.x, self.y, self.z, self.vx, self.vy = x, y, z, 0.0, 0.0
-        self.pp, self.pv, self.vv = 0.04, 0.0, 0.5
-        self.seen = t
-        self.evidence = 0.0
-        self.strength = 0.0
-
-    def predict(self, dt: float) -> None:
-        keep = math.exp(-dt / 1.5)
-        self.x += self.vx * dt
-        self.y += self.vy * dt
-        self.vx *= keep
-        self.vy *= keep
-        q = 0.05 + 0.5 * min(math.hypot(self.vx, self.vy), 1.0)
-        self.pp = min(self.pp + dt * (2 * self.pv + dt * self.vv), 0.25)
-        self.pv = min((self.pv + dt * self.vv) * keep, 0.1)
-        self.vv = self.vv * keep * keep + q * dt
-
-    def correct(self, x: float, y: float, z: float, noise: float) -> None:
-        gain, push = self.pp / (self.pp + noise), self.pv / (self.pp + noise)
-        dx, dy = x - self.x, y - self.y
-        self.x += gain * dx
-        self.y += gain * dy
-        self.z += gain * (z - self.z)
-        self.vx += push * dx
-        self.vy += push * dy
-        self.pp, self.pv, self.vv = (1 - gain) * self.pp, (1 - gain) * self.pv, self.vv - push * self.pv
+    reach: float = Field(1.2, ge=0.6, le=3, description="Points this near a person on the floor plan are theirs (m)")
+    hold: float = Field(8.0, ge=0.5, le=86400, description="How long a person who gives no points is kept (s)")
+    settled_hold: float = Field(
+        60.0,
+        ge=0.5,
+        le=86400,
+        description="The same for one who was seen to walk in and stop, or lies on the floor (s)",
+    )
+    still_speed: float = Field(0.1, ge=0.01, le=1, description="Points with less Doppler than this do not move (m/s)")
+    echo_share: float = Field(
+        0.25, ge=0, le=1, description="A cluster with less than this share of a person's points is their echo"
+    )
+    fixed_radius: float = Field(0.0, ge=0, le=2, description="Use plain DBSCAN of this radius; 0 for A-DBSCAN (m)")
 
 
 class Tracker:
+    """Takes clouds in `rig`. `settings` and `sensors`, where each radar stands, may be changed between frames."""
+
     def __init__(self, rig: Rig, settings: TrackerSettings | None = None) -> None:
         self.settings = settings or TrackerSettings()
-        radar = rig.radars[0]
-        self._sensor = np.array([radar.x, radar.y, radar.height or 0.0])
-        self._targets: list[_Target] = []
+        self.sensors = {number: radar.pose.translation for number, radar in enumerate(rig.radars) if radar.pose}
+        self._room = Polygon(rig.room) if rig.room else None
+        self._masks = [Polygon(mask) for mask in rig.masks]
+        self._last_id = 0
         self._t = -math.inf
-        self._ids = 0
-        self.sensors = {}
+        self._forget()
 
     def step(self, cloud: Cloud) -> list[Track]:
-        t, dt = cloud.t, cloud.t - self._t
-        self._t = t
-        if not 0 <= dt < self.settings.hold:
-            self._targets, dt = [], 0.1
-        points = cloud.points
-        points = points[(np.abs(points[:, Z] - 1.2) < 1.6) & (points[:, 0] > 0.05)]
-        for target in self._targets:
-            target.predict(min(dt, 0.3))
-        free = np.ones(len(points), bool)
-        tracks = []
-        if self._targets:
-            centres = np.array([[g.x, g.y] for g in self._targets])
-            d2 = ((points[None, :, :2] - centres[:, None]) ** 2).sum(axis=2)
-            reach = np.array([[self.settings.reach**2 if g.id else 0.5] for g in self._targets])
-            cost = np.where(d2 < reach, d2 + np.array([[0 if g.id else 9] for g in self._targets]), np.inf)
-            free = np.isinf(cost.min(axis=0))
-            own = (cost.argmin(axis=0) == np.arange(len(centres))[:, None]) & ~free
-            weights = own / (1 + (d2 / 0.16) ** 3)
-            moving = ~(np.abs(points[:, VELOCITY]) < 0.1)
-            sums = (
-                weights @ np.column_stack([np.ones(len(points)), points[:, :3], moving, (points[:, :2] ** 2).sum(1)])
-            ).tolist()
-            for g, (n, x, y, z, m, rr) in zip(self._targets, sums, strict=True):
-                g.strength += 0.3 * (n - g.strength)
-                if n > 0.7:
-                    spread = rr / n - (x / n) ** 2 - (y / n) ** 2
-                    g.correct(x / n, y / n, z / n, 0.004 + 0.03 / n + 0.5 * spread)
-                    g.seen = t
-                if not g.id:
-                    r = math.hypot(g.x, g.y)
-                    parent = max(
-                        (
-                            o.strength
-                            for o in self._targets
-                            if o is not g and (o.id or o.strength > g.strength) and math.hypot(o.x, o.y) < r + 1.0
-                        ),
-                        default=0,
-                    )
-                    g.evidence += min(m - 0.4 * parent - 0.5, 3) if m else -1.5
-                    alone = not any(o.id for o in self._targets)
-                    if g.evidence > (4 if alone else 12) and all(
-                        math.hypot(o.x - g.x, o.y - g.y) > 0.7 for o in self._targets if o.id
-                    ):
-                        self._ids += 1
-                        g.id = self._ids
-            for g, mine in zip(self._targets, own, strict=True):
-                if g.id:
-                    tracks.append(
-                        Track(
-                            g.id,
-                            np.array([g.x, g.y, g.z]),
-                            np.array([g.vx, g.vy, 0.0]),
-                            points[mine],
-                            self._sensor,
-                            t - g.seen,
-                        )
-                    )
-            self._targets = [g for g in self._targets if (t - g.seen < self.settings.hold if g.id else g.evidence > -2)]
-        self._seed(points[free], t)
-        return tracks
+        """The people in this frame. An id is never used for a second person."""
+        t, dt, settings = cloud.t, self._advance(cloud.t), self.settings
+        points, votes = self._clutter.sift(self._in_bounds(cloud.points), t, dt, settings.still_speed)
+        targets = self._people + self._candidates
+        for target in targets:
+            target.predict(dt)
+        shares = share_out(points, votes, self._people, self._candidates, settings.reach)
+        for target, support in zip(targets, shares.supports, strict=True):
+            target.update(support, t, dt)
+        strays = points[shares.unexplained & (votes > 0)]
+        self._judge_candidates(shares.supports[len(self._people) :], len(strays), dt)
+        self._drop_departed(dt)
+        self._find_candidates(strays)
+        self._clutter.learn(points[shares.nobodys], t, dt, settings.still_speed)
+        return [self._track(person, points[shares.owned[targets.index(person)]]) for person in self._people]
 
-    def _seed(self, points: Array, t: float) -> None:
-        if len(points) < 4:
+    def _forget(self) -> None:
+        self._people: list[Target] = []
+        self._candidates: list[Target] = []
+        self._clutter = ClutterMap()
+        self._strays = no_points()
+
+    def _advance(self, t: float) -> float:
+        """The time to predict over. A clock that jumps back, or a long silence, starts afresh."""
+        dt, self._t = t - self._t, t
+        if not 0 <= dt <= self.settings.hold:
+            self._forget()
+            return 0.1
+        return min(dt, MAX_STEP)
+
+    def _in_bounds(self, points: Array) -> Array:
+        points = np.ascontiguousarray(points, np.float32)
+        z = points[:, Z]
+        inside = (z > LOWEST) & (z < HIGHEST)
+        if self._room:
+            inside &= self._room.contains(floor_of(points))
+        for mask in self._masks:
+            inside &= ~mask.contains(floor_of(points))
+        return points.compress(inside, axis=0)
+
+    def _judge_candidates(self, supports: list[Support], strays: int, dt: float) -> None:
+        targets = self._people + self._candidates
+        for candidate, support in zip(self._candidates.copy(), supports, strict=True):
+            nearest = min(self._people, key=lambda person: person.cores_from(candidate.position), default=None)
+            lost = nearest if nearest and self._may_be(nearest, candidate) else None
+            judge = Judge(targets, complex(*self._sensor(candidate)[:2]), strays, dt, self.settings.echo_share)
+            verdict = judge.weigh(candidate, support, None if lost else nearest)
+            if verdict is Verdict.OPEN:
+                continue
+            self._candidates.remove(candidate)
+            if verdict is Verdict.PERSON and lost:
+                candidate.take_over(lost)
+                self._people[self._people.index(lost)] = candidate
+            elif verdict is Verdict.PERSON:
+                candidate.id = self._last_id = self._last_id + 1
+                self._people.append(candidate)
+
+    def _may_be(self, person: Target, candidate: Target) -> bool:
+        """Whether a person who gives no points may have turned up as this candidate."""
+        unseen = self._t - person.seen
+        within = 1.6 if unseen < 1.53 else 1.1
+        return unseen > LOST_AFTER and abs(person.position - candidate.position) < within
+
+    def _drop_departed(self, dt: float) -> None:
+        """Also the weaker of two tracks that have come to follow one body."""
+        for person in self._people:
+            crowded = any(o.strength > person.strength and o.cores_from(person.position) < 0.7 for o in self._people)
+            person.crowded = max(person.crowded + (dt if crowded else -dt), 0)
+        hold, settled_hold = self.settings.hold, max(self.settings.settled_hold, self.settings.hold)
+        self._people = [
+            p for p in self._people if p.crowded < CROWDED_FOR and not p.has_left(self._t, hold, settled_hold)
+        ]
+
+    def _find_candidates(self, strays: Array) -> None:
+        """Cluster what no target explains. A sparse frame is helped by the one before."""
+        earlier, self._strays = self._strays, strays
+        if len(strays) < 2 or len(strays) + len(earlier) < 4:
             return
+        points = np.concatenate([strays, earlier]) if len(strays) < 8 else strays
         radius = self.settings.fixed_radius
         labels = dbscan(points, radius) if radius else adbscan(points)
-        for label in np.argsort(-np.bincount(labels[labels >= 0])):
-            x, y, z = np.median(points[labels == label, :3], axis=0).tolist()
-            if all(math.hypot(o.x - x, o.y - y) > 0.9 for o in self._targets):
-                self._targets.append(_Target(x, y, z, t))
+        sizes = np.bincount(labels[labels != NOISE])
+        for label in np.argsort(-sizes, kind="stable")[: MAX_TARGETS - len(self._people) - len(self._candidates)]:
+            x, y, z = ((labels == label) @ points[:, :3] / sizes[label]).tolist()
+            if all(target.cores_from(complex(x, y)) > EXPLAINED for target in self._people + self._candidates):
+                self._candidates.append(Target(complex(x, y), z, self._t))
+
+    def _sensor(self, target: Target) -> Array:
+        sensors = list(self.sensors.values()) or [np.zeros(3)]
+        return sensors[0] if len(sensors) == 1 else min(sensors, key=lambda at: abs(complex(*at[:2]) - target.position))
+
+    def _track(self, person: Target, points: Array) -> Track:
+        place, velocity, unseen = person.position, person.filter.velocity, self._t - person.seen
+        position, velocity_3d = np.array([(place.real, place.imag, person.height), (velocity.real, velocity.imag, 0)])
+        points = points if unseen < STILL_AFTER else no_points()
+        return Track(person.id, position, velocity_3d, points, self._sensor(person), unseen)

@@ -1,0 +1,59 @@
+"""Telling what moves from what is fixed."""
+
+import math
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import VELOCITY
+
+CELL = 0.25
+CELLS = 1 << 15
+_STRIDES = np.array([1, 53, 53 * 51], np.float32)  # cells share a slot only when they are metres apart
+# A motionless point earns its cell GAIN seconds for each second, and the cell loses one a second.
+GAIN = 4.0
+FRESH = 0.43
+FIXED = 1.53
+MAX_EARNED = 10.0
+DOPPLER_NOISE = 2.5  # in a reflector's cell a point must be this many times faster to count as moving
+# A point's vote on whether something moves there.
+MOVING, STILL, UNSURE = np.float32([1.0, -0.5, -0.1])
+
+
+class ClutterMap:
+    """Cells of the room in which motionless points keep coming back."""
+
+    def __init__(self) -> None:
+        self._paid_until = np.full(CELLS, -np.inf)
+        self._fixed_until = -math.inf
+
+    def sift(self, points: Array, t: float, dt: float, still_speed: float) -> tuple[Array, Array]:
+        """The points that are no fixed reflector's, and their votes. Without Doppler, a point in a new place moves."""
+        speed = np.abs(points[:, VELOCITY])
+        votes = np.where(speed >= still_speed, MOVING, STILL)
+        lacks_doppler = math.isnan(speed @ speed)
+        if t > self._fixed_until and not lacks_doppler:
+            return points, votes
+        cells = _cells(points)
+        earned = self._paid_until[cells] - t
+        if lacks_doppler:
+            votes = np.where(np.isnan(speed), np.where(earned < FRESH, MOVING, UNSURE), votes)
+        kept = (earned < FIXED) | (speed >= DOPPLER_NOISE * still_speed)
+        self._pay(cells[~kept], t, dt)
+        return points[kept], votes[kept]
+
+    def learn(self, points: Array, t: float, dt: float, still_speed: float) -> None:
+        """Take sifted points that are nobody's."""
+        if len(points):
+            still = points[~(np.abs(points[:, VELOCITY]) >= still_speed)]
+            if len(still):
+                self._pay(_cells(still), t, dt)
+
+    def _pay(self, cells: Array, t: float, dt: float) -> None:
+        paid = np.minimum(np.maximum(self._paid_until[cells], t) + GAIN * dt, t + MAX_EARNED)
+        self._paid_until[cells] = paid
+        self._fixed_until = max(self._fixed_until, paid.max(initial=-math.inf) - FIXED)
+
+
+def _cells(points: Array) -> Array:
+    return (np.rint(points[:, :3] * (1 / CELL)) @ _STRIDES).astype(np.intp) & (CELLS - 1)
