@@ -79,7 +79,9 @@ class MmkpNode(Node):
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """A timer on the steady clock, which neither a clock jump nor a paused simulation disturbs."""
-        return self.create_timer(seconds, self.guarded(callback), clock=self._steady)
+        handle = self.guarded(callback)
+        # Newer executors pass timer details to any callback that could take them.
+        return self.create_timer(seconds, lambda: handle(), clock=self._steady)
 
     def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
         """`callback`, with what it raises reported and the node left running."""

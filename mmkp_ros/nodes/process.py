@@ -28,8 +28,9 @@ class Process:
         )
         # The default executor rebuilds its wait set from every entity for each message.
         self._executor = EventsExecutor(context=self.context)
-        self._thread = threading.Thread(target=self._executor.spin, name="executor", daemon=True)
+        self._thread = threading.Thread(target=self._spin, name="executor", daemon=True)
         self._nodes: list[Any] = []
+        self._closing = False
 
     def add(self, kind: type, name: str, namespace: str = "", **parameters: Any) -> Any:
         """Build a node of the class `kind`. It hears nothing until `start`."""
@@ -40,11 +41,12 @@ class Process:
         return node
 
     def start(self) -> None:
-        # A shutdown that came before the executor was spinning would be lost.
-        spinning = threading.Event()
-        self._executor.create_task(spinning.set)
         self._thread.start()
-        spinning.wait()
+
+    def _spin(self) -> None:
+        # Not spin(): its endless deadline overflows in the PyPI build, which then loops while holding a lock.
+        while not self._closing:
+            self._executor.spin_once(timeout_sec=60)
 
     def __enter__(self) -> "Process":
         return self
@@ -54,11 +56,13 @@ class Process:
             steps.callback(self.context.try_shutdown)
             for node in self._nodes:
                 steps.callback(node.destroy_node)
+            steps.callback(self._executor.shutdown)
             for node in self._nodes:
                 if hasattr(node, "close"):
                     steps.callback(node.close)
-            self._executor.shutdown()
+            self._closing = True
             if self._thread.is_alive():
+                self._executor.create_task(lambda: None)
                 self._thread.join()
 
 
