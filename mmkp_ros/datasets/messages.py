@@ -72,13 +72,13 @@ def skeletons_message(scene: Scene, frame_id: str) -> Any:
     return make(SKELETONS, header=header(scene.t, frame_id), skeletons=skeletons)
 
 
-def people_in(message: Any) -> list[Skeleton]:
+def people_in(message: Any, source: object) -> list[Skeleton]:
     """The people of a SkeletonArray, without any joint that is not finite."""
     people = []
     for person in message.skeletons:
         names = person.joint_names
         if len(person.positions) != len(names) or len(person.sigmas) not in (0, len(names)):
-            raise MmkpError("a skeleton's joint_names, positions and sigmas differ in length")
+            raise MmkpError(f"{source}: a skeleton's joint_names, positions and sigmas differ in length")
         positions = np.array([(point.x, point.y, point.z) for point in person.positions]).reshape(-1, 3)
         kept = np.isfinite(positions).all(axis=1)
         sigmas = person.sigmas[kept] if len(person.sigmas) else None

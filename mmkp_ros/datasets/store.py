@@ -2,33 +2,28 @@
 
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
-import orjson
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
-from mmkp_ros.core.rig import Rig
-from mmkp_ros.core.settings import validated
+from mmkp_ros.datasets.dataset_file import COLUMN_TYPES, FORMAT, VERSION, read_file
 from mmkp_ros.datasets.mars import is_mars, read_mars
 from mmkp_ros.datasets.mmpose_nlp import is_mmpose_nlp, read_mmpose_nlp
 from mmkp_ros.datasets.motion import CATEGORIES, MEMORY, motion_categories
 from mmkp_ros.datasets.recording import PARTS, Recording
 from mmkp_ros.datasets.splits import split_by_subject, split_by_time
 
-FORMAT, VERSION = "mmkp-dataset", 1
-MAX_RECORDING_BYTES = 4 << 30
+PIECE_FRAMES = 1000
 _MAX_RATE = 1000
 _CHUNK_BYTES = 1 << 16
-_DEFLATE_RATIO = 1100  # more than deflate can reach
-_TYPES = {"t": "f8", "offsets": "i8", "points": "f4", "joints": "f4", "valid": "?", "part": "u1"}
 
 
 class DatasetWriter:
@@ -43,7 +38,7 @@ class DatasetWriter:
             if group is None:
                 group = self._start(piece)
             frames, points = len(group["t"]), len(group["points"])
-            columns = {name: getattr(piece, name) for name in _TYPES} | {"offsets": piece.offsets[1:] + points}
+            columns = {name: getattr(piece, name) for name in COLUMN_TYPES} | {"offsets": piece.offsets[1:] + points}
             for name, rows in columns.items():
                 _append(group[name], rows)
             _append(group["motion"], _motion_since(group, frames))
@@ -62,7 +57,7 @@ class DatasetWriter:
         group = self._recordings.create_group(f"{len(self._recordings):06}")
         group.attrs.update(name=first.name, subject=first.subject, credit=first.credit, simulated=first.simulated)
         group.attrs.update(joint_names=list(first.joint_names), rig=first.rig.model_dump_json(exclude_none=True))
-        for name, dtype in (_TYPES | {"motion": "u1"}).items():
+        for name, dtype in (COLUMN_TYPES | {"motion": "u1"}).items():
             row = np.shape(getattr(first, name, ()))[1:]
             chunks = (max(1, _CHUNK_BYTES // np.empty(row, dtype).nbytes), *row)
             filters = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
@@ -122,68 +117,14 @@ def read_recordings(path: Path) -> list[Recording]:
 
 
 def each_recording(path: Path) -> Iterator[Recording]:
-    if is_mars(path):
-        yield from read_mars(path)
-    elif is_mmpose_nlp(path):
-        yield from read_mmpose_nlp(path)
+    return (next(pieces) for pieces in recordings_in_pieces(path, frames=sys.maxsize))
+
+
+def recordings_in_pieces(path: Path, frames: int = PIECE_FRAMES) -> Iterator[Iterator[Recording]]:
+    """Each recording as consecutive pieces. Take a recording's pieces before the next recording."""
+    if is_mars(path) or is_mmpose_nlp(path):
+        yield from (iter([recording]) for recording in (read_mars if is_mars(path) else read_mmpose_nlp)(path))
     elif path.is_dir():
         raise MmkpError(f"{path}: is not the top folder of MARS or mmPose-NLP; for a bag, run mmkp dataset build")
     else:
-        yield from _read_file(path)
-
-
-def _read_file(path: Path) -> Iterator[Recording]:
-    size = path.stat().st_size
-    if not h5py.is_hdf5(path):
-        raise MmkpError(f"{path}: not a dataset file; make one with mmkp dataset build or mmkp dataset import")
-    try:
-        with h5py.File(path) as file:
-            if file.attrs.get("format") != FORMAT:
-                raise MmkpError(f"{path}: is an HDF5 file, but not a dataset of ours")
-            if (version := file.attrs["version"]) != VERSION:
-                raise MmkpError(f"{path}: has dataset version {version}, and this mmkp reads version {VERSION}")
-            for group in file["recordings"].values():
-                yield _read_group(group, path, size)
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError) as error:
-        raise MmkpError(f"{path}: damaged or cut off: {error}") from None
-
-
-def _read_group(group: h5py.Group, path: Path, file_size: int) -> Recording:
-    size = sum(group[name].nbytes for name in _TYPES)
-    if size > MAX_RECORDING_BYTES:
-        raise MmkpError(f"{path}: {group.name} is past the limit of {MAX_RECORDING_BYTES >> 30} GB a recording")
-    if size > _DEFLATE_RATIO * file_size:
-        raise ValueError(f"{group.name} claims more data than the file can hold")
-    columns: dict[str, Any] = {name: group[name][:].astype(dtype, copy=False) for name, dtype in _TYPES.items()}
-    recording = Recording(
-        name=str(group.attrs["name"]),
-        subject=str(group.attrs["subject"]),
-        rig=validated(Rig, orjson.loads(group.attrs["rig"]), path),
-        joint_names=tuple(map(str, group.attrs["joint_names"])),
-        credit=str(group.attrs["credit"]),
-        simulated=bool(group.attrs["simulated"]),
-        **(columns | {"part": columns["part"].astype(int)}),
-    )
-    if fault := _fault(recording):
-        raise ValueError(f"in {group.name}, {fault}")
-    return recording
-
-
-def _fault(recording: Recording) -> str | None:
-    frames, joints, offsets = len(recording), len(recording.joint_names), recording.offsets
-    shapes = {
-        "t": (frames,),
-        "offsets": (frames + 1,),
-        "points": (len(recording.points), 5),
-        "joints": (frames, joints, 3),
-        "valid": (frames, joints),
-        "part": (frames,),
-    }
-    for name, shape in shapes.items():
-        if getattr(recording, name).shape != shape:
-            return f"{name} has the shape {getattr(recording, name).shape}, not {shape}"
-    if offsets[0] or offsets[-1] != len(recording.points) or (np.diff(offsets) < 0).any():
-        return "offsets do not rise from 0 to the number of points"
-    if not all(np.isfinite(values).all() for values in (recording.t, recording.points[:, :3], recording.joints)):
-        return "a time or a position is not finite"
-    return "a part is unknown" if recording.part.max(initial=0) >= len(PARTS) else None
+        yield from read_file(path, frames)

@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mmkp_ros.cli.options import Cfg, Height, ModelName, Rate, RigFile, Tilt
+
+
+def command(
+    recording: Annotated[Path, typer.Argument(metavar="INPUT", help="A raw capture, a ROS 1 or ROS 2 bag, or a CSV.")],
+    rig: RigFile = None,
+    height: Height = None,
+    tilt: Tilt = None,
+    rate: Rate = None,
+    cfg: Cfg = None,
+    model: ModelName = None,
+    topic: Annotated[str | None, typer.Option(help="A bag's cloud topic, if it has several.")] = None,
+    view: Annotated[bool, typer.Option("--view", help="Also play it in a browser, at true speed.")] = False,
+) -> None:
+    """Print the people in a recording, one JSON line a frame."""
+    from contextlib import ExitStack
+
+    from mmkp_ros.cli.prediction import Playback, print_scenes
+    from mmkp_ros.cli.progress import console
+    from mmkp_ros.datasets.sources import open_recording
+    from mmkp_ros.perception.model import load_model
+    from mmkp_ros.perception.pipeline import Pipeline
+
+    given = {"rig_file": rig, "height": height, "tilt": tilt, "topic": topic, "cfg": cfg, "rate": rate}
+    with open_recording(recording, note=console.print, **given) as source, ExitStack() as stack:
+        pipeline, playback = Pipeline(source.rig, load_model(model)), None
+        if view:
+            from mmkp_ros.views.browser import BrowserView
+
+            browser = stack.enter_context(BrowserView(source.rig))
+            console.print(f"Playing at {browser.url}")
+            playback = Playback(browser.show)
+        print_scenes(recording, source, pipeline, playback)

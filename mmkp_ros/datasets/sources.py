@@ -1,0 +1,127 @@
+"""Radar frames from whatever was recorded: a raw capture, a bag or a CSV file."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.rig import Rig, load_rig
+from mmkp_ros.datasets.csv_points import read_csv
+from mmkp_ros.radar.capture import capture_clouds, capture_rate
+from mmkp_ros.radar.cfg import read_cfg
+from mmkp_ros.radar.layouts import MAGIC
+
+if TYPE_CHECKING:
+    from mmkp_ros.datasets.bags import Bag
+    from mmkp_ros.datasets.bags.clouds import RadarFrame
+
+Note = Callable[[str], object]
+
+_BAG_STARTS = (b"#ROSBAG", b"\x89MCAP", b"SQLite format", b"\x28\xb5\x2f\xfd")
+_BAG_ENDS = (".bag", ".mcap", ".db3")
+_TABLE_ENDS = (".csv", ".tsv")
+
+
+def _ignore(_: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user may say about a recording. `note` hears what was assumed or skipped."""
+
+    rig_file: Path | None = None
+    height: float | None = None
+    tilt: float | None = None
+    topic: str | None = None
+    cfg: Path | None = None
+    rate: float | None = None
+    note: Note = _ignore
+
+    def rig(self, recorded: Rig | None = None) -> Rig:
+        rig = recorded if recorded and not self.rig_file else load_rig(self.rig_file)
+        return rig.with_first_radar(height=self.height, tilt=self.tilt)
+
+    @property
+    def places(self) -> bool:
+        """Whether the user has said where the radar stood, which then outranks a bag's TF."""
+        return (self.rig_file, self.height, self.tilt) != (None, None, None)
+
+
+@dataclass(frozen=True)
+class Source:
+    rig: Rig
+    frames: Iterator["RadarFrame"]
+    length: int | None = None  # in frames, where known
+
+
+@contextmanager
+def open_recording(path: Path, **given: Any) -> Iterator[Source]:
+    """The rig and frames of a recording, whose kind is told from its content. `given` are ReadOptions."""
+    options = ReadOptions(**given)
+    kind = _kind(path)
+    cfg_file = options.cfg or (options.rig().radars[0].cfg if kind == "capture" else None)
+    cfg = read_cfg(cfg_file) if cfg_file else None
+    if cfg and cfg.pose_obstacle:
+        raise MmkpError(cfg.pose_obstacle)
+    rate = capture_rate(cfg, options.rate)
+    if kind == "bag":
+        from mmkp_ros.datasets.bags import Bag
+
+        with Bag(path, options.note) as bag:
+            yield bag_source(bag, options)
+        return
+    if options.topic:
+        raise MmkpError(f"{path}: is not a bag, so it has no topic {options.topic}")
+
+    def announced_rate() -> float:
+        if not (cfg or options.rate):
+            options.note(f"{path}: no frame rate given; assuming {rate:g} Hz (set it with --rate or --cfg)")
+        return rate
+
+    def capture() -> Iterator[Cloud]:
+        for number, cloud in enumerate(capture_clouds(path, cfg, rate)):
+            if not number:  # not before: a file that is no capture gets one message
+                announced_rate()
+            yield cloud
+
+    clouds = read_csv(path, announced_rate) if kind == "table" else capture()
+    yield Source(options.rig(), ((cloud, 0, None) for cloud in clouds))
+
+
+def bag_source(bag: "Bag", options: ReadOptions) -> Source:
+    from mmkp_ros.datasets.bags.clouds import radar_frames, radar_topics, recorded_rig
+    from mmkp_ros.datasets.messages import CLOUD
+
+    recorded = None if options.rig_file else recorded_rig(bag)
+    rig = options.rig(recorded)
+    topics = radar_topics(bag, rig, options.topic, recorded is not None, options.note)
+    messages = {radar: bag.messages(topic, CLOUD) for radar, topic in topics.items()}
+    return Source(rig, radar_frames(bag, rig, messages, options.places), max(map(bag.count, topics.values())))
+
+
+def read_clouds(path: Path, **given: Any) -> Iterator[Cloud]:
+    """The first radar's clouds, in its own frame."""
+    with open_recording(path, **given) as source:
+        yield from (cloud for cloud, radar, _ in source.frames if radar == 0)
+
+
+def _kind(path: Path) -> str:
+    if path.is_dir() or path.name == "metadata.yaml":
+        return "bag"
+    if path.is_fifo():
+        return "table" if path.suffix.lower() in _TABLE_ENDS else "capture"
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    if not head:
+        raise MmkpError(f"{path}: the file is empty")
+    if head.startswith(_BAG_STARTS) or path.suffix.lower() in _BAG_ENDS:
+        return "bag"
+    if MAGIC not in head and (b"\0" not in head or path.suffix.lower() in _TABLE_ENDS):
+        return "table"
+    if head.startswith(b"PK\x03\x04"):
+        raise MmkpError(f"{path}: is a spreadsheet or an archive; save it as CSV, or unpack it")
+    return "capture"

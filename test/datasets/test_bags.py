@@ -1,0 +1,216 @@
+import shutil
+import sqlite3
+import struct
+from contextlib import closing
+from dataclasses import replace
+
+import mcap.writer
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.rig import Radar, Rig
+from mmkp_ros.core.skeleton import Scene, Skeleton
+from mmkp_ros.datasets.bags import BagWriter
+from mmkp_ros.datasets.labels import read_labels
+from mmkp_ros.datasets.messages import CLOUD, cloud_message, serialize
+from mmkp_ros.datasets.sources import open_recording, read_clouds
+
+
+def on(topic, clouds, delay=0.03):
+    return [(topic, cloud.t + delay, cloud) for cloud in clouds]
+
+
+def data_file(folder):
+    return next(file for file in folder.iterdir() if file.name != "metadata.yaml")
+
+
+@pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
+def test_a_ros1_bag_as_tis_driver_writes_it(tmp_path, ti_bag, clouds, assert_same, compression):
+    with_empty = [replace(clouds[0], points=clouds[0].points[:0]), *clouds[1:]]
+    with open_recording(ti_bag(tmp_path / "ti.bag", with_empty, compression)) as source:
+        frames = list(source.frames)
+    assert_same([cloud for cloud, _, _ in frames], with_empty)
+    assert {pose for _, _, pose in frames} == {None}
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["MCAP NONE", "MCAP STORAGE", "MCAP FILE", "MCAP MESSAGE", "SQLITE3 NONE", "SQLITE3 FILE", "SQLITE3 MESSAGE"],
+)
+def test_a_ros2_bag_as_folder_or_file_with_or_without_metadata(tmp_path, ros2_bag, clouds, assert_same, kind):
+    bag = ros2_bag(tmp_path / "bag", on("/points", clouds), *kind.split())
+    assert_same(read_clouds(bag), clouds)
+    assert_same(read_clouds(bag / "metadata.yaml"), clouds)
+    (bag / "metadata.yaml").unlink()
+    assert_same(read_clouds(bag), clouds)
+    assert_same(read_clouds(data_file(bag).rename(tmp_path / "renamed")), clouds)
+
+
+def test_a_split_bag_is_read_in_order_and_unrelated_files_are_not_joined(tmp_path, ros2_bag, clouds, assert_same):
+    folder = tmp_path / "split"
+    folder.mkdir()
+    for number, part in ((9, clouds[:15]), (10, clouds[15:])):
+        data_file(ros2_bag(tmp_path / str(number), on("/points", part))).rename(folder / f"split_{number}.mcap")
+    (folder / "split_11.mcap").touch()
+    assert_same(read_clouds(folder), clouds)
+    (folder / "split_9.mcap").rename(folder / "other.mcap")
+    with pytest.raises(MmkpError, match="several recordings"):
+        list(read_clouds(folder))
+
+
+@pytest.fixture
+def whole_files(tmp_path, ros2_bag, ti_bag, clouds):
+    with BagWriter(tmp_path / "ours") as writer:
+        for cloud in clouds:
+            writer.write_cloud("radar/points", cloud)
+    return {
+        "ours": data_file(tmp_path / "ours"),
+        "mcap": data_file(ros2_bag(tmp_path / "mcap", on("/points", clouds))),
+        "sqlite": data_file(ros2_bag(tmp_path / "sqlite", on("/points", clouds), "SQLITE3")),
+        "ros1": ti_bag(tmp_path / "ti.bag", clouds),
+    }
+
+
+@pytest.mark.parametrize("kind", ["ours", "mcap", "sqlite", "ros1"])
+def test_a_bag_cut_anywhere_yields_all_its_whole_messages(tmp_path, whole_files, clouds, assert_same, kind):
+    content, cut = whole_files[kind].read_bytes(), tmp_path / f"cut{whole_files[kind].suffix}"
+    last_points = [content.index(cloud.points[-1, :3].tobytes()) for cloud in clouds]
+    # What follows a cloud's last x: the rest of that point and one flag. SQLite keeps whole pages.
+    ends = np.add(last_points, 33 if kind == "ros1" else 21)
+    ends = -(-ends // 4096) * 4096 if kind == "sqlite" else ends
+    for size in [*range(1, len(content), 2477), ends[20] - 1, ends[20], len(content) - 1]:
+        cut.write_bytes(content[:size])
+        whole = int((ends <= size).sum())
+        if whole:
+            notes = []
+            assert_same(read_clouds(cut, note=notes.append), clouds[:whole])
+            assert whole == len(clouds) or "cut off" in notes[0]
+        else:
+            with pytest.raises(MmkpError, match=r"no whole message|no PointCloud2"):
+                list(read_clouds(cut))
+
+
+@pytest.mark.parametrize("kind", ["ours", "mcap", "sqlite", "ros1"])
+def test_damage_anywhere_gives_clouds_or_our_error(tmp_path, whole_files, kind):
+    random, damaged = np.random.default_rng(1), tmp_path / f"damaged{whole_files[kind].suffix}"
+    for _ in range(40):
+        content = np.frombuffer(whole_files[kind].read_bytes(), np.uint8).copy()
+        content[random.integers(len(content), size=30)] = random.choice([0, 1, 127, 255], 30)
+        damaged.write_bytes(content.tobytes())
+        try:
+            assert all(np.isfinite(cloud.points[:, :3]).all() for cloud in read_clouds(damaged))
+        except MmkpError as error:
+            assert damaged.name in str(error)
+
+
+def test_a_ros1_bag_that_was_never_closed(tmp_path, ti_bag, clouds, assert_same):
+    content = bytearray(ti_bag(tmp_path / "ti.bag", clouds).read_bytes())
+    field = content.index(b"index_pos=") + 10
+    (index,) = struct.unpack_from("<Q", content, field)
+    content[field : field + 8] = bytes(8)
+    (tmp_path / "ti.bag.active").write_bytes(content[:index])
+    assert_same(read_clouds(tmp_path / "ti.bag.active"), clouds)
+
+
+@pytest.mark.parametrize("compression", ["ZSTD", "LZ4"])
+def test_a_damaged_compressed_chunk_costs_only_its_own_messages(tmp_path, clouds, assert_same, compression):
+    path = tmp_path / "chunks.mcap"
+    writer = mcap.writer.Writer(str(path), chunk_size=1, compression=mcap.writer.CompressionType[compression])
+    writer.start("ros2")
+    channel = writer.register_channel("/points", "cdr", writer.register_schema(CLOUD, "ros2msg", b""))
+    for cloud in clouds:
+        writer.add_message(channel, 0, serialize(cloud_message(cloud)), 0)
+    writer.finish()
+    magic = b"\x28\xb5\x2f\xfd" if compression == "ZSTD" else b"\x04\x22\x4d\x18"
+    chunks = path.read_bytes().split(magic)
+    path.write_bytes(magic.join(chunks[:-5]) + b"oops" + magic.join(chunks[-5:]))
+    assert_same(read_clouds(path), clouds[:-5] + clouds[-4:])
+
+
+def test_messages_still_in_sqlites_log_are_read_and_the_bag_is_left_alone(tmp_path, ros2_bag, clouds, assert_same):
+    bag = ros2_bag(tmp_path / "bag", on("/points", clouds[:5]), "SQLITE3")
+    with closing(sqlite3.connect(data_file(bag))) as recorder:
+        recorder.execute("PRAGMA journal_mode = WAL")
+        rows = [(serialize(cloud_message(cloud)),) for cloud in clouds[5:]]
+        recorder.executemany("INSERT INTO messages (topic_id, timestamp, data) VALUES (1, 0, ?)", rows)
+        recorder.commit()
+        crashed = shutil.copytree(bag, tmp_path / "crashed")
+    before = {file: file.read_bytes() for file in crashed.iterdir()}
+    assert_same(read_clouds(crashed), clouds)
+    assert before == {file: file.read_bytes() for file in crashed.iterdir()}
+
+
+def test_finding_the_cloud_topic(tmp_path, ros2_bag, clouds, assert_same, transform):
+    derived = on("/home/radar/clusters", clouds[:3]) + on("/home/radar/fused", clouds[:3])
+    assert_same(read_clouds(ros2_bag(tmp_path / "ours", derived + on("/home/radar/points", clouds))), clouds)
+
+    two = ros2_bag(tmp_path / "two", on("/radar/points", clouds) + on("/lidar/points", clouds[:3]))
+    with pytest.raises(MmkpError, match="--topic: /lidar/points, /radar/points"):
+        list(read_clouds(two))
+    assert_same(read_clouds(two, topic="radar/points"), clouds)
+    with pytest.raises(MmkpError, match="not one of its cloud topics: /lidar/points, /radar/points"):
+        list(read_clouds(two, topic="/radar"))
+
+    none = ros2_bag(tmp_path / "none", [("/tf", 1, transform("a", "b", (0, 0, 0)))])
+    with pytest.raises(MmkpError, match="no PointCloud2 message; its topics are /tf"):
+        list(read_clouds(none))
+
+
+def test_the_radars_of_a_rig_file_come_in_time_order_and_one_may_be_absent(tmp_path, ros2_bag, clouds):
+    bag = ros2_bag(tmp_path / "bag", on("/low/points", clouds[:3]) + on("/vendor/scan", clouds[:3], delay=0.05))
+    rig, notes = tmp_path / "rig.yaml", []
+    rig.write_text("radars: [{name: high, topic: /vendor/scan}, {name: low}, {name: dead}]")
+    with open_recording(bag, rig_file=rig, note=notes.append) as source:
+        assert [radar for _, radar, _ in source.frames] == [1, 0] * 3
+    assert "no clouds on dead/points" in notes[0]
+
+
+def poses(bag, **given):
+    with open_recording(bag, **given) as source:
+        return [pose for _, _, pose in source.frames]
+
+
+def test_tf_places_the_radar_unless_the_user_does(tmp_path, ros2_bag, clouds, transform):
+    late = clouds[3].t
+    links = [transform("home/rig", "pole", (0, 0, 2), (0, 0, 90)), transform("pole", "radar", (0.1, 0, 0), (0, 15, 0))]
+    bag = ros2_bag(tmp_path / "bag", on("/points", clouds) + [("/tf_static", late, link) for link in links])
+    expected = Radar(y=0.1, height=2, tilt=15, yaw=90).pose
+    for pose in poses(bag):
+        np.testing.assert_allclose(pose.apply(np.eye(3)), expected.apply(np.eye(3)), atol=1e-9)
+    assert set(poses(bag, height=1.0)) == {None}
+
+
+def test_a_moving_radar_is_followed_through_the_rigs_parent_frame(tmp_path, ros2_bag, clouds, transform):
+    moves = [("/tf", cloud.t, transform("map", "radar", (5 + i, 0, 1))) for i, cloud in enumerate(clouds[:3])]
+    bag, rig = ros2_bag(tmp_path / "bag", moves + on("/points", clouds[:3])), tmp_path / "rig.yaml"
+    rig.write_text("parent: {frame: map, position: [5, 0, 0]}")
+    assert [pose.translation.tolist() for pose in poses(bag, rig_file=rig)] == [[0, 0, 1], [1, 0, 1], [2, 0, 1]]
+
+
+def test_our_bags_are_readable_before_they_are_closed_and_by_others_after(tmp_path, clouds, assert_same):
+    rig, person = Rig(radars=(Radar(height=1.5),)), Skeleton(3, ("head",), np.array([[2, 0, 1.5]]), np.array([0.25]))
+    with BagWriter(tmp_path / "bag") as writer:
+        writer.write_rig(rig, clouds[0].t)
+        for cloud in clouds:
+            writer.write_cloud("radar/points", cloud)
+        writer.write_scene("stereo/skeletons", Scene(clouds[5].t, [person]))
+        with open_recording(tmp_path / "bag") as source:
+            assert source.rig == rig
+            assert_same([cloud for cloud, _, _ in source.frames], clouds)
+    ((t, frame, (read,)),) = read_labels(tmp_path / "bag")
+    assert (t, frame, read.id, read.sigmas) == (pytest.approx(clouds[5].t, abs=1e-6), "rig", 3, 0.25)
+    with AnyReader([tmp_path / "bag"]) as reader:
+        messages = [reader.deserialize(data, topic.msgtype) for topic, _, data in reader.messages()]
+    assert len(messages) == len(clouds) + 2
+    assert messages[-1].skeletons[0].positions[0].z == 1.5
+
+
+def test_a_recording_replaces_only_an_earlier_recording_and_only_when_asked(tmp_path):
+    BagWriter(tmp_path / "bag").close()
+    with pytest.raises(MmkpError, match="already exists"):
+        BagWriter(tmp_path / "bag")
+    BagWriter(tmp_path / "bag", overwrite=True).close()
+    with pytest.raises(MmkpError, match="something other than an earlier recording"):
+        BagWriter(tmp_path, overwrite=True)

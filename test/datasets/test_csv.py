@@ -1,0 +1,147 @@
+from datetime import datetime, timezone
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.datasets.sources import read_clouds
+
+HEADER = "frame,x,y,z,velocity,snr"
+
+
+def table(clouds, header=HEADER, key=lambda i, t: i + 998, cells=lambda point: [f"{v:.3f}" for v in point]):
+    rows = (",".join([str(key(i, c.t)), *cells(point)]) for i, c in enumerate(clouds) for point in c.points.tolist())
+    return "\n".join([header, *rows]) + "\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_text(text, encoding="utf-8", **given):
+        (tmp_path / "points.csv").write_bytes(text.encode(encoding))
+        return list(read_clouds(tmp_path / "points.csv", **given))
+
+    return from_text
+
+
+def each_line(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines())
+
+
+def german(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+SAVED_AS = {
+    "clean": lambda text: text,
+    "semicolons and decimal commas": german,
+    "thousands in frame numbers": lambda text: german(text).replace("\n10", "\n1.0"),
+    "quoted decimal commas": each_line(lambda line: ",".join(f'"{cell}"' for cell in german(line).split(";"))),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces": lambda text: text.replace(",", "   "),
+    "padded": lambda text: text.replace(",", " , "),
+    "BOM and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "units": lambda text: text.replace(HEADER, "Frame #,X (m),Y [m],z_m,Doppler in m/s,Intensity (dB)"),
+    "units row": lambda text: text.replace(HEADER, HEADER + "\n,m,m,m,m/s,dB"),
+    "titles": lambda text: 'sep=,\n"Walk 3, room x,,,\n\n' + text + "\nExported by the lab\n",
+    "savetxt": lambda text: "# " + text,
+    "empty rows": lambda text: text.replace("\n1001,", "\n\n,,,,,\n1001,"),
+    "header again": lambda text: text.replace("\n1001,", f"\n{HEADER}\n1001,", 1),
+    "reordered": each_line(lambda line: ",".join(line.split(",")[::-1])),
+    "extra columns": each_line(lambda line: f",{line},note," if "x" in line else f'7,{line},"a, b",'),
+    "empty first column, tabs": each_line(lambda line: "\t" + line.replace(",", "\t")),
+    "true minus": lambda text: text.replace("-", "\N{MINUS SIGN}"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_as_saved_gives_the_clean_result(read, clouds, assert_same, form):
+    assert_same(read(SAVED_AS[form](table(clouds[:6]))), clouds[:6], t_from=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "spell"),
+    [
+        ("t", lambda t: f"{t:.3f}"),
+        ("Time (ms)", lambda t: round(t * 1e3)),
+        ("timestamp", lambda t: round(t * 1e3)),
+        ("timestamp_us", lambda t: round(t * 1e6)),
+        ("%time", lambda t: round(t * 1e9)),
+        ("time", lambda t: datetime.fromtimestamp(t, timezone.utc).isoformat()),
+        ("time", lambda t: f"{datetime.fromtimestamp(t, timezone.utc):%Y-%m-%d %H:%M:%S.%f}"),
+    ],
+)
+def test_times_in_any_unit(read, clouds, assert_same, name, spell):
+    assert_same(read(table(clouds, HEADER.replace("frame", name), lambda _, t: spell(t))), clouds)
+
+
+def test_points_stamped_one_by_one_fall_into_frames(read, clouds, assert_same):
+    row = iter(range(10**6))
+    read_back = read(table(clouds, HEADER.replace("frame", "t"), lambda _, t: f"{t + next(row) * 1e-6:.6f}"))
+    assert [len(cloud.points) for cloud in read_back] == [len(cloud.points) for cloud in clouds]
+
+
+def test_times_outrank_frame_numbers_unless_they_are_too_coarse(read, clouds, assert_same):
+    header, notes = "time," + HEADER, []
+    assert_same(read(table(clouds, header, lambda i, t: f"{t},{i}"), rate=20), clouds)
+    assert_same(read(table(clouds, header, lambda i, t: f"{t:.0f},{i}"), note=notes.append), clouds, t_from=0)
+    assert "assuming 10 Hz" in notes[0]
+
+
+def test_other_units_are_converted(read, clouds, assert_same):
+    def cells(point):
+        return [f"{value:.4f}" for value in np.multiply(point, (1000, 100, 1, 3.6, 1))]
+
+    assert_same(read(table(clouds, "frame,x (mm),y_cm,z,speed [km/h],snr", cells=cells)), clouds, t_from=0)
+
+
+def test_gaps_empty_frames_and_missing_values(read):
+    first, empty, last = read("frame,x,y,z,snr\n1,2,0,1,\n,3,0,1,N/A\n1,nan,0,1,5\n2,,,,\n5,1,1,1,9", rate=20)
+    assert [first.t, empty.t, last.t] == pytest.approx([0, 0.05, 0.2])
+    np.testing.assert_array_equal(first.points, [[2, 0, 1, np.nan, np.nan], [3, 0, 1, np.nan, np.nan]])
+    assert len(empty.points) == 0
+    np.testing.assert_array_equal(last.points, [[1, 1, 1, np.nan, 9]])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2,0,1\n", "header such as frame,x,y,z"),
+        ("frame,x,y\n1,2,0\n", "no z column"),
+        ("x,y,z\n2,0,1\n", "which frame"),
+        ("frame,x,y,z\n", "no points"),
+        ("frame,x,y,z,X\n1,2,0,1,2\n", "two columns are named 'x'"),
+        ("frame,x (px),y,z\n1,2,0,1\n", r"'x \(px\)' has an unknown unit"),
+        ("title\nframe,x,y,z\n1,2.5,0,1\n1,two,0,1\n", "line 4: 'two' in column 'x'"),
+        ("frame,x,y,z\n1,2,5,0,1,1,5\n", "line 2 has more cells"),
+        ("frame;x;y;z\n1;2,5;0,5;1.5\n", "'1.5' in column 'z' is not a number such as 1,5"),
+        ("frame;x (mm);y (mm);z (mm)\n1;2,500;40;1,200\n", "fraction or thousands"),
+        ("frame,x,y,z\n2,2,0,1\n1,2,0,1\n", "line 3: 'frame' falls from 2 to 1"),
+        ("t,x,y,z\n0,2,0,1\n100,2,0,1\n", "100 s apart; give its unit"),
+        ("t,x,y,z\n01/02/2024 10:00,2,0,1\n", "line 2: '01/02/2024 10:00'"),
+        ("frame,x,y,z\n" + "1,2,0,1\n" * 20_001, "limit of 20000 points"),
+        ("frame,x,y,z\n" + "1," * 10_000, "limit of 16384 characters"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_cannot_be_read_names_file_and_cause(read, text, cause):
+    with pytest.raises(MmkpError, match=rf"points\.csv: .*{cause}"):
+        read(text)
+
+
+def test_utf16_is_named(read, clouds):
+    with pytest.raises(MmkpError, match="save it as 'CSV UTF-8'"):
+        read(table(clouds[:1]), "utf-16")
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.sampled_from(["frame", "t", "time,frame"]), st.text('0123456789,,,;.\n\n"-e: n', max_size=60))
+def test_arbitrary_rows_give_clouds_or_our_error(tmp_path_factory, key, body):
+    path = tmp_path_factory.getbasetemp() / "arbitrary.csv"
+    path.write_text(f"{key},x,y,z\n{body}")
+    try:
+        assert all(np.isfinite(cloud.t) and np.isfinite(cloud.points[:, :3]).all() for cloud in read_clouds(path))
+    except MmkpError as error:
+        assert path.name in str(error)
