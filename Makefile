@@ -19,7 +19,7 @@ test: .venv/dev.done
 lint: .venv/dev.done
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 install: .venv/run.done

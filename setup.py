@@ -81,6 +81,8 @@ class BuildMessages(build_ext):
             subprocess.run(["cmake", "--build", build, "--target", "install"], env=environment, check=True)
         for pattern in ("lib/*.so", f"{python_dir}/mmkp_ros/*.so", f"{python_dir}/mmkp_ros/msg/*.py"):
             self.distribution.data_files += data_files(stage.glob(pattern), stage)
+        if self.editable_mode:  # setuptools leaves data files out of an editable wheel
+            self.run_command("install_data")
 
     def get_outputs(self) -> list[str]:
         return []
