@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE
-from mmkp_ros.radar.script import Script
+from mmkp_ros.radar.script import CLI_BAUD, Script
 
 LIGHT_SPEED = 299_792_458.0
 NO_POINTS_CAUSE = (
@@ -93,6 +93,8 @@ def read_cfg(path: Path) -> ChirpConfig:
         raise MmkpError(f"{path}: a frequency, slope, time or count of the chirp is not positive")
     if cfg.adc_start < 0:
         raise MmkpError(f"{path}: sampling starts before the chirp does")
+    if script.data_baud < CLI_BAUD:
+        raise MmkpError(f"{path}: a baud rate of {script.data_baud} is below the board's lowest, {CLI_BAUD}")
     return cfg
 
 

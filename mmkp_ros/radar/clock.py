@@ -13,7 +13,7 @@ _MAX_SLEW = 0.1  # of a period, each frame
 _PAUSE = 1.0  # seconds late at which a frame starts a new run
 _PAUSE_AT_RESTART = 0.25
 _MEMORY = 300  # frames over which an unknown period is fitted
-_TICK = 1e-5
+TICK = 1e-5  # the least time between two stamps
 
 
 def checked_rate(rate: float) -> float:
@@ -71,7 +71,7 @@ class FrameClock:
         arrival -= queued * self.period
         fresh = self._stamp == -float("inf")
         estimate = self._steer(arrival, fresh) if self._known else self._fit(arrival, steps, fresh)
-        self._stamp = max(estimate, self._stamp + _TICK)
+        self._stamp = max(estimate, self._stamp + TICK)
         return self._stamp
 
     def _keeping_time(self) -> bool:

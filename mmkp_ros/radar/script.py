@@ -9,6 +9,9 @@ from pathlib import Path
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import read_settings_text
 
+CLI_BAUD = 115_200
+DATA_BAUD = 921_600
+FAST_BAUD = 1_250_000
 MAX_COMMANDS = 1000
 MAX_LINE = 255  # the size of the firmware's line buffer
 
@@ -79,6 +82,14 @@ class Script:
     def low_power(self) -> bool:
         """Whether it is for an xWRL6432 or xWRL1432, which have one port and commands of their own."""
         return self.has("chirpComnCfg")
+
+    @property
+    def data_baud(self) -> int:
+        """The rate at which frames come once the file has been sent."""
+        name = "baudRate" if self.low_power else "configDataPort"
+        if not self.has(name):
+            return CLI_BAUD if self.low_power else DATA_BAUD
+        return int(self.last(name, 1)[0])
 
     @property
     def firmware(self) -> str:

@@ -1,0 +1,149 @@
+"""A TI radar, or a capture of one, as PointCloud2."""
+
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+from sensor_msgs.msg import PointCloud2
+
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.nodes.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.health import ERROR, OK, WARN, Health
+from mmkp_ros.nodes.messages import cloud_message, header
+from mmkp_ros.nodes.parameters import RigParameters
+from mmkp_ros.nodes.process import executable
+from mmkp_ros.radar.capture import DEFAULT_RATE, read_capture
+from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK
+from mmkp_ros.radar.driver import Driver
+from mmkp_ros.radar.findings import Finding, Level
+from mmkp_ros.radar.raw import RawWriter, replay, saved_rate
+from mmkp_ros.radar.setup import Setup
+from mmkp_ros.radar.stream import Stream
+
+_LEVELS = {Level.OK: OK, Level.WARN: WARN, Level.ERROR: ERROR}
+_SUBSCRIBER_WAIT = 5.0
+
+
+class RadarParameters(RigParameters):
+    radar: str | None = Field(None, description="Which radar of the rig file this is; by default the first.")
+    port: str | None = Field(None, description="Data port; by default the rig file's, else the one TI board attached.")
+    cli_port: str | None = Field(None, description="Command port, where it cannot be found from the data port.")
+    cfg: Path | None = Field(None, description="Chirp file to start the board with. Without it the node only listens.")
+    rate: float | None = Field(
+        None, ge=MIN_RATE, le=MAX_RATE, description="Frames a second; by default the .cfg's, else measured."
+    )
+    replay: Path | None = Field(None, description="A capture of raw bytes to play in place of a board.")
+    loop: bool = Field(False, description="Play the capture again and again.")
+    save: Path | None = Field(None, description="A new file to save the raw bytes in.")
+
+
+class RadarNode(MmkpNode):
+    Parameters = RadarParameters
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        given = self.settings
+        self.finished = threading.Event()  # set when a replay has ended
+        self._setup = Setup.of(given.load_rig(), given.radar, given.port, given.cli_port, given.cfg)
+        self._frame_id = self.frame(self._setup.name)
+        self._points = self.create_publisher(PointCloud2, f"{self._setup.name}/points", RELIABLE)
+        self._last_stamp = 0.0
+        self._driver: Driver | None = None
+        self._raw: RawWriter | None = None
+        self._cancelled, self._spinning = threading.Event(), threading.Event()
+        if given.replay:
+            self._prepare_replay()
+        else:
+            self._prepare_driver()
+        # The other nodes of this process exist once it spins, so the first frames reach them.
+        self._first_spin = self.every(0.01, self._on_first_spin)
+        self._thread = threading.Thread(target=self._work, name="radar", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._cancelled.set()
+        self._thread.join()
+        if self._raw:
+            self.guarded(self._raw.close)(self._stream.clock.period)
+
+    def health(self) -> Health:
+        stream, tally = self._stream, self._stream.decoder.tally
+        if self._driver:
+            findings = self._driver.findings()
+        else:
+            findings = [Finding(Level.OK, "the replay has ended")] if self.finished.is_set() else stream.findings()
+        if self._raw and self._raw.fault:
+            findings.append(Finding(Level.ERROR, self._raw.fault))
+        findings = [*findings, *self._setup.findings, Finding(Level.OK, "streaming")]
+        gravest = max(findings, key=lambda finding: finding.level)
+        values: dict[str, object] = {
+            "rate (Hz)": stream.measured_rate,
+            "silence (s)": stream.silence,
+            "points a frame": stream.points_a_frame,
+            "frames": tally.frames,
+            "lost frames": stream.clock.counter.lost,
+            "damaged frames": tally.damaged,
+            "resyncs": tally.resyncs,
+            "format": stream.decoder.format or "",
+        }
+        if self._driver:
+            values |= {"port": self._driver.port or "", "firmware": self._driver.firmware}
+            values["reconnections"] = max(self._driver.connections - 1, 0)
+        return Health(_LEVELS[gravest.level], gravest.text, values)
+
+    def _prepare_replay(self) -> None:
+        given, cfg = self.settings, self._setup.cfg
+        if given.save:
+            raise MmkpError(f"{given.save}: a replay is not saved again; give either save or replay")
+        next(read_capture(given.replay, cfg))  # refuse an empty or foreign file at once
+        rate = given.rate or (cfg.rate if cfg else saved_rate(given.replay))
+        if rate is None:
+            self.get_logger().info(f"{given.replay}: no rate or cfg is given, so playing at {DEFAULT_RATE:g} Hz")
+        self._stream = Stream(cfg, rate or DEFAULT_RATE, self._now)
+
+    def _prepare_driver(self) -> None:
+        setup = self._setup
+        self._stream = Stream(setup.cfg, self.settings.rate, self._now)
+        self._raw = RawWriter(self.settings.save) if self.settings.save else None
+        save = self._raw.write if self._raw else None
+        self._driver = Driver(self._stream, setup.port, setup.cli_port, self.guarded(self._publish), save)
+        self._cancelled = self._driver.cancelled
+
+    def _on_first_spin(self) -> None:
+        self._first_spin.cancel()
+        self._spinning.set()
+
+    def _work(self) -> None:
+        if self._driver:
+            while not self._cancelled.is_set():
+                self.guarded(self._driver.run)(self._spinning)
+                self._cancelled.wait(1.0)
+        else:
+            self.guarded(self._replay)()
+            self.finished.set()
+
+    def _replay(self) -> None:
+        deadline = time.monotonic() + _SUBSCRIBER_WAIT
+        while not (self._spinning.is_set() and (self._points.get_subscription_count() or time.monotonic() > deadline)):
+            if self._cancelled.wait(0.05):
+                return
+        replay(self.settings.replay, self._stream, self._publish, self._cancelled, self.settings.loop)
+
+    def _now(self) -> float:
+        return float(self.get_clock().now().nanoseconds / 1e9)
+
+    def _publish(self, cloud: Cloud) -> None:
+        stamp = cloud.t
+        if self.get_clock().ros_time_is_active:
+            # Simulated time may pause or race, so the radar's own period says nothing about it.
+            stamp = self._now()
+            if 0 <= self._last_stamp - stamp < 1:
+                stamp = self._last_stamp + TICK
+            self._last_stamp = stamp
+        self._points.publish(cloud_message(header(stamp, self._frame_id), cloud.points))
+
+
+main = executable(RadarNode, "radar")

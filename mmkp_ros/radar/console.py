@@ -1,0 +1,144 @@
+"""The firmware's command line: waking it, sending a .cfg, and stopping the sensor."""
+
+import re
+import threading
+import time
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.radar.link import Link
+from mmkp_ros.radar.script import CLI_BAUD, Command, Script
+
+_PROMPT = b":/>"
+_PROBE_SECONDS = 0.25
+_ANSWER_SECONDS = 1.0
+_START_SECONDS = 4.0  # the first start calibrates the front end
+_SLOW_LINE_GAP, _SLOW_CHARACTER_GAP = 0.05, 0.001
+_MAX_REPLY = 1 << 18
+# Firmware from SDK 3.5 on will not start without this line, which does nothing, and older firmware does not know it.
+_NO_CALIBRATION = Command(0, "calibData", ("0", "0", "0"))
+RESET = "press the board's reset button or cut its power; the driver then carries on by itself"
+
+
+class Console:
+    def __init__(self, link: Link, script: Script | None, cancelled: threading.Event) -> None:
+        self.link = link
+        self.firmware = ""  # as the board names it; never used to refuse one
+        self.started = False
+        self.after_reply = b""  # on a one-port board, the first bytes of the frames
+        self._script, self._cancelled = script, cancelled
+        self._stop = Command(0, "sensorStop", ("0",) if script and script.low_power else ())
+        self._slow = False
+
+    def answers(self) -> bool:
+        """Send an empty line, which also ends any stray bytes that the board holds, and look for a prompt."""
+        self.link.write(b"\n")
+        return _PROMPT in self._listen(b"", _PROBE_SECONDS)
+
+    def identify(self) -> None:
+        facts = dict(re.findall(r"(Platform|SDK Version)\s*:\s*([ -~]+)", self._ask(Command(0, "version"))))
+        self.firmware = ", SDK ".join(value.strip() for value in facts.values())
+
+    def configure(self) -> None:
+        """Stop the sensor, send the whole file and start it."""
+        try:
+            self._send_all()
+        except _Unheard:
+            # The firmware reads its UART without a buffer, and loses what comes while it is busy.
+            self._slow = True
+            if not any(self.answers() for _ in range(4)):
+                raise
+            self._send_all()
+
+    def stop(self) -> None:
+        for _ in range(3):  # a board that sleeps between frames misses characters
+            if "Done" in self._ask(self._stop):
+                return
+        raise _Unheard(f"{self.link.path}: the board does not confirm sensorStop; {RESET}")
+
+    def _send_all(self) -> None:
+        assert self._script
+        self.stop()
+        self.identify()
+        for command in start_sequence(self._script):
+            if self._cancelled.is_set():
+                return
+            if command.name == "baudRate":
+                self._change_baud(command)
+                continue
+            self.started |= command.name == "sensorStart"
+            self._judge(command, self._ask(command))
+
+    def _change_baud(self, command: Command) -> None:
+        """The board answers at the new rate, so the answer is lost; a prompt at that rate stands for it."""
+        assert self._script
+        baud = self._script.data_baud
+        self._write(command)
+        self._listen(str(command).encode(), _PROBE_SECONDS)
+        self.link.baud = baud
+        if not any(self.answers() for _ in range(4)):
+            raise MmkpError(f"{self.link.path}: no answer at {baud} baud; remove the baudRate line, and {RESET}")
+
+    def _judge(self, command: Command, reply: str) -> None:
+        assert self._script
+        complaint = re.search(r"(Error|Exception|Ignored: This command|'.*' is not recognized)[ -~]*", reply)
+        unknown = f"'{command.name}' is not recognized" in reply
+        if ("Done" in reply and not complaint) or (unknown and str(command) == str(_NO_CALIBRATION)):
+            return
+        where = f"{self._script.path}: " + (f"line {command.line}: " if command.line else "") + command.name
+        said = f'{where}: the board says "{complaint[0].strip()}"' if complaint else f"{where}: no answer"
+        if command.name == "sensorStart" and (not complaint or "Exception" in reply):
+            raise _Unheard(
+                f"{said}; the firmware halts when channelCfg, adcCfg or lowPower differ from its first start, "
+                f"and some labs on any second start; {RESET}"
+            )
+        if not complaint or "Ignored" in complaint[0]:
+            raise _Unheard(f"{said}; {RESET}")
+        if unknown or "Invalid usage" in reply or "Full configuration" in reply or str(command) not in reply:
+            raise (MmkpError if str(command) in reply else _Unheard)(
+                f"{said}; the file looks written for {self._script.firmware} and the board runs "
+                f"{self.firmware or 'unnamed firmware'}; use a .cfg made for that firmware, or flash the other"
+            )
+        raise MmkpError(f"{said}; a value is outside what this device allows; see docs/troubleshooting.md")
+
+    def _ask(self, command: Command) -> str:
+        self.link.read(0)
+        self._write(command)
+        seconds = _START_SECONDS if command.name == "sensorStart" else _ANSWER_SECONDS
+        return self._listen(str(command).encode(), seconds).decode("ascii", "replace")
+
+    def _write(self, command: Command) -> None:
+        line = f"{command}\n".encode()
+        if self._slow:
+            time.sleep(_SLOW_LINE_GAP)
+        if not self._slow and self.link.baud == CLI_BAUD:
+            self.link.write(line)
+            return
+        for character in line:
+            self.link.write(bytes([character]))
+            time.sleep(_SLOW_CHARACTER_GAP)
+
+    def _listen(self, echo: bytes, seconds: float) -> bytes:
+        """Up to the first prompt after `echo`, which passes over banners and stale prompts; else all that came."""
+        heard, deadline = b"", time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0 and len(heard) < _MAX_REPLY:
+            heard += self.link.read(left)
+            if (start := heard.find(echo)) >= 0 and (end := heard.find(_PROMPT, start)) >= 0:
+                end += len(_PROMPT)
+                self.after_reply = heard[end:]
+                return heard[start:end]
+        return heard
+
+
+class _Unheard(MmkpError):
+    """A fault that slower typing may cure."""
+
+
+def start_sequence(script: Script) -> list[Command]:
+    """What follows sensorStop, whether or not the file has its own stop, flush and start."""
+    settings = [command for command in script.commands if command.name not in ("sensorStop", "flushCfg", "sensorStart")]
+    if script.low_power:
+        starts = [command for command in script.commands if command.name == "sensorStart"]
+        return [*settings, starts[-1] if starts else Command(0, "sensorStart", ("0",) * 4)]
+    if script.has("cfarFovCfg") and not script.has("calibData"):
+        settings.append(_NO_CALIBRATION)
+    return [Command(0, "flushCfg"), *settings, Command(0, "sensorStart")]

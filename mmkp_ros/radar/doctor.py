@@ -1,0 +1,110 @@
+"""The driver's diagnosis, run once for a user."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.radar.capture import DEFAULT_RATE, decode_file
+from mmkp_ros.radar.cfg import ChirpConfig
+from mmkp_ros.radar.console import Console
+from mmkp_ros.radar.driver import Driver
+from mmkp_ros.radar.findings import Finding, Level
+from mmkp_ros.radar.link import Link
+from mmkp_ros.radar.ports import PortFinder, port_problem
+from mmkp_ros.radar.script import CLI_BAUD
+from mmkp_ros.radar.setup import Setup
+from mmkp_ros.radar.stream import Stream
+
+Report = Iterator[tuple[str, Finding]]  # a subject, and what was found of it
+_START_SECONDS = 20.0
+
+
+def examine(setup: Setup, capture: Path | None = None, seconds: float = 3.0) -> Report:
+    """Stops at the first error, since later checks rest on earlier ones."""
+    if setup.cfg:
+        yield "cfg", Finding(Level.OK, _describe(setup.cfg))
+    yield from (("cfg", finding) for finding in setup.findings)
+    if capture:
+        yield from _examine_capture(capture, setup.cfg)
+    else:
+        yield from _examine_board(setup, seconds)
+
+
+def _describe(cfg: ChirpConfig) -> str:
+    return (
+        f"for {cfg.script.firmware}; {cfg.rate:.3g} Hz, {cfg.tx} transmitters; "
+        f"range to {cfg.max_range:.1f} m by {100 * cfg.range_resolution:.1f} cm; "
+        f"velocity to {cfg.max_velocity:.1f} m/s by {cfg.velocity_resolution:.2f}"
+    )
+
+
+def _examine_capture(capture: Path, cfg: ChirpConfig | None) -> Report:
+    stream = Stream(cfg, None if cfg else DEFAULT_RATE)
+    for frame in decode_file(capture, stream.decoder):
+        stream.clouds([frame])
+    yield from _examine_stream(stream, stream.findings(live=False))
+
+
+def _examine_board(setup: Setup, seconds: float) -> Report:
+    try:
+        port, cli_port = PortFinder(setup.port, setup.cli_port, setup.cfg and setup.cfg.script.low_power).find()
+    except MmkpError as error:
+        yield "ports", Finding(Level.ERROR, str(error))
+        return
+    if problem := port_problem(port) or (cli_port and port_problem(cli_port)):
+        yield "ports", Finding(Level.ERROR, problem)
+        return
+    yield "ports", Finding(Level.OK, f"data on {port}" + (f", commands on {cli_port}" if cli_port else ""))
+    yield "permissions", Finding(Level.OK, "you may read and write them")
+    if cli_port and cli_port != port and not setup.cfg:
+        yield "firmware", _ask_firmware(cli_port)
+
+    stream = Stream(setup.cfg, None)
+    driver = Driver(stream, setup.port, setup.cli_port, on_cloud=lambda cloud: None)
+    findings, rate = _watch(driver, seconds)
+    if driver.firmware:
+        yield "firmware", Finding(Level.OK, driver.firmware)
+    if not stream.decoder.tally.frames:
+        yield "sensor", Finding(Level.ERROR, findings[0].text)
+        return
+    if rate:
+        yield "rate", Finding(Level.OK, f"{rate:.1f} Hz")
+    yield from _examine_stream(stream, findings)
+
+
+def _ask_firmware(cli_port: str) -> Finding:
+    with closing(Link(cli_port, CLI_BAUD)) as link:
+        console = Console(link, None, threading.Event())
+        if not any(console.answers() for _ in range(4)):
+            return Finding(Level.WARN, f"{cli_port}: no command line answers; ports swapped, or flashing mode?")
+        console.identify()
+        return Finding(Level.OK, console.firmware or "answers, but gives no version")
+
+
+def _watch(driver: Driver, seconds: float) -> tuple[list[Finding], float]:
+    thread, stream, step = threading.Thread(target=driver.run), driver.stream, 0.05
+    thread.start()
+    try:
+        left, waited = seconds, 0.0
+        while left > 0 and waited < _START_SECONDS + seconds:
+            if driver.fault and not driver.searching:
+                break
+            thread.join(step)
+            waited += step
+            left -= step if stream.decoder.tally.frames else 0
+        return driver.findings(), stream.measured_rate
+    finally:
+        driver.cancelled.set()
+        thread.join()
+
+
+def _examine_stream(stream: Stream, findings: list[Finding]) -> Report:
+    tally = stream.decoder.tally
+    yield "format", Finding(Level.OK, str(stream.decoder.format))
+    counts = f"{tally.frames} whole, {tally.damaged} damaged, {stream.clock.counter.lost} lost"
+    yield "frames", Finding(Level.OK, f"{counts}; {tally.points / tally.frames:.0f} points a frame")
+    if stream.has_elevation:
+        yield "elevation", Finding(Level.OK, "measured, as pose needs")
+    yield from (("sensor", finding) for finding in findings)

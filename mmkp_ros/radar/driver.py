@@ -1,0 +1,169 @@
+"""Keeps one board sending: finds it, starts it, reads it, and begins again whenever it goes away."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.radar.console import RESET, Console
+from mmkp_ros.radar.decoder import Frame
+from mmkp_ros.radar.findings import Finding, Level
+from mmkp_ros.radar.link import Link, Unplugged
+from mmkp_ros.radar.ports import PortFinder
+from mmkp_ros.radar.script import CLI_BAUD, DATA_BAUD, FAST_BAUD
+from mmkp_ros.radar.stream import Stream
+
+_WAKE_SECONDS = 2.5
+_FIRST_GUESS_SECONDS = 0.7
+_RETRY_PORT, _RETRY_BOARD = 0.2, 1.0
+_POLL = 0.25
+_QUIET = 0.01  # without a byte for this long, a frame has ended
+_LISTENING_BAUDS = (DATA_BAUD, FAST_BAUD, CLI_BAUD)
+
+
+class Driver:
+    """Without a .cfg or a command port it only listens, and writes nothing. `run` belongs in a thread of its own."""
+
+    def __init__(
+        self,
+        stream: Stream,
+        port: str | None,
+        cli_port: str | None,
+        on_cloud: Callable[[Cloud], None],
+        on_bytes: Callable[[bytes], None] | None = None,
+    ) -> None:
+        self.stream = stream
+        self.port, self.cli_port = port, cli_port  # as last opened
+        self.firmware = ""
+        self.connections = 0
+        self.swapped = False
+        self.searching = False  # whether another baud rate is yet to be tried
+        self.fault: str | None = None  # stands until frames come again
+        self.cancelled = threading.Event()
+        self._script = stream.cfg.script if stream.cfg else None
+        self._finder = PortFinder(port, cli_port, self._script.low_power if self._script else None)
+        self._on_cloud, self._on_bytes = on_cloud, on_bytes
+
+    def run(self, ready: threading.Event | None = None) -> None:
+        """Until `cancelled` is set. The port is opened at once, and read once `ready` is set."""
+        while not self.cancelled.is_set():
+            try:
+                self._connect_and_read(ready)
+            except MmkpError as error:
+                self.fault, self.searching = str(error), False
+                self.cancelled.wait(_RETRY_PORT if isinstance(error, Unplugged) else _RETRY_BOARD)
+
+    def findings(self) -> list[Finding]:
+        """The gravest first."""
+        if self.fault:
+            return [Finding(Level.ERROR, self.fault)]
+        if not self.stream.decoder.tally.frames:
+            return [Finding(Level.WARN, "waiting for the first frame")]
+        findings = self.stream.findings()
+        if self._script and not self.cli_port:
+            findings.append(Finding(Level.OK, "only listening: without --cli-port the .cfg is not sent"))
+        if self.swapped:
+            findings.append(Finding(Level.OK, f"the ports were swapped; {self.port} is the data port"))
+        return findings
+
+    def _connect_and_read(self, ready: threading.Event | None) -> None:
+        with ExitStack() as opened:
+            self.port, self.cli_port = self._finder.find()
+            data = opened.enter_context(closing(Link(self.port, self._script.data_baud if self._script else DATA_BAUD)))
+            console = None
+            if self._script and self.cli_port:
+                commands = data
+                if self.cli_port != self.port:
+                    commands = opened.enter_context(closing(Link(self.cli_port, CLI_BAUD)))
+                console, data = self._wake(commands, data)
+                opened.callback(self._stop_sensor, console)
+                console.configure()
+                self.firmware = console.firmware
+            self.connections += 1
+            while ready and not ready.wait(_POLL) and not self.cancelled.is_set():
+                pass
+            try:
+                if console and console.link is data:
+                    self._take(console.after_reply)
+                self._read(data, configured=console is not None)
+            finally:
+                self._deliver(self.stream.decoder.finish())
+                self.stream.interrupt()
+
+    def _wake(self, commands: Link, data: Link) -> tuple[Console, Link]:
+        """Find the command line: the board may be booting, left at a raised rate, or wired the other way round."""
+        assert self._script
+        if commands is data:
+            guesses = [(data, baud, data) for baud in dict.fromkeys((CLI_BAUD, self._script.data_baud, FAST_BAUD))]
+        else:
+            guesses = [(commands, CLI_BAUD, data), (data, CLI_BAUD, commands)]
+        started = time.monotonic()
+        while (waited := time.monotonic() - started) < _WAKE_SECONDS and not self.cancelled.is_set():
+            for link, baud, other in guesses[: 1 if waited < _FIRST_GUESS_SECONDS else None]:
+                other.baud = self._script.data_baud
+                link.baud = baud
+                console = Console(link, self._script, self.cancelled)
+                if console.answers():
+                    self.swapped = link is not commands
+                    self.port, self.cli_port = other.path, link.path
+                    return console, other
+        raise MmkpError(
+            f"{commands.path}: the board does not answer; it may be in flashing mode (set its SOP jumpers or switches "
+            f"to functional), have hung, or run firmware without a command line; {RESET}"
+        )
+
+    def _stop_sensor(self, console: Console) -> None:
+        if self.cancelled.is_set() and console.started:
+            with suppress(MmkpError):  # a board that has gone or hung cannot be stopped
+                console.stop()
+
+    def _read(self, link: Link, configured: bool) -> None:
+        decoder, since, unframed, timeout = self.stream.decoder, time.monotonic(), 0, _POLL
+        before = decoder.tally.frames
+        while not self.cancelled.is_set():
+            seen = decoder.tally.frames
+            data = link.read(timeout)
+            if data:
+                self._take(data)
+            elif timeout == _QUIET:
+                self._deliver(decoder.flush())
+            timeout = _QUIET if data and decoder.buffered else _POLL
+            unframed += len(data)
+            if decoder.tally.frames > seen:
+                since, unframed = time.monotonic(), 0
+            elif time.monotonic() - since > self.stream.patience:
+                flowed = decoder.tally.frames > before
+                guessing = bool(unframed and not flowed and not self._script)
+                self.searching = guessing and link.baud != _LISTENING_BAUDS[-1]
+                self.fault = _silence(link.path, configured, flowed, unframed)
+                if configured:
+                    return
+                if guessing:
+                    link.baud = _LISTENING_BAUDS[(_LISTENING_BAUDS.index(link.baud) + 1) % len(_LISTENING_BAUDS)]
+                since, unframed = time.monotonic(), 0
+
+    def _take(self, data: bytes) -> None:
+        self._deliver(self.stream.decoder.feed(data))
+        if self._on_bytes:
+            self._on_bytes(data)
+
+    def _deliver(self, frames: list[Frame]) -> None:
+        for cloud in self.stream.clouds(frames):
+            self.fault = None
+            self._on_cloud(cloud)
+
+
+def _silence(port: str, configured: bool, flowed: bool, unframed: int) -> str:
+    if unframed:
+        return (
+            f"{port}: bytes come but no whole TI frame; check that this is the data port, that no other program "
+            "reads it, and that the firmware is one of those in docs/hardware.md"
+        )
+    if flowed:
+        cure = "starting it again" if configured else "give --cfg and --cli-port, and the driver restarts it by itself"
+        return f"{port}: the sensor has fallen silent: it was reset, stopped or has hung; {cure}"
+    if configured:
+        return f"{port}: the sensor started but nothing comes; check that this is the data port, or {RESET}"
+    return f"{port}: the sensor is silent; a board sends nothing until it is started, so give --cfg and --cli-port"

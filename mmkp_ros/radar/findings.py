@@ -1,0 +1,42 @@
+"""What the node's diagnostics and `mmkp doctor` tell a user."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+from mmkp_ros.radar.cfg import ChirpConfig
+
+_COARSE_VELOCITY = 0.5  # m/s; most of a body moves more slowly
+_SAME_FREQUENCY = 20e6  # Hz; wider than any of these receivers' IF band
+
+
+class Level(IntEnum):
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+class Finding(NamedTuple):
+    level: Level
+    text: str
+
+
+def cfg_findings(cfg: ChirpConfig) -> list[Finding]:
+    findings = [Finding(Level.WARN, cfg.pose_obstacle)] if cfg.pose_obstacle else []
+    if cfg.velocity_resolution > _COARSE_VELOCITY:
+        coarse = f"velocity comes in steps of {cfg.velocity_resolution:.2f} m/s, so most points will read 0"
+        findings.append(Finding(Level.WARN, f"{cfg.path}: {coarse}; raise the loops in frameCfg, or the idle time"))
+    return findings
+
+
+def clashes(name: str, cfg: ChirpConfig, others: Mapping[str, ChirpConfig]) -> list[Finding]:
+    """The other radars whose chirps can run alongside this one's, and so make ghosts."""
+    return [
+        Finding(
+            Level.WARN,
+            f"{name} and {other} both start at {cfg.start_frequency / 1e9:g} GHz and may interfere; "
+            "move one start frequency (profileCfg) by 0.05 GHz or more",
+        )
+        for other in others
+        if abs(cfg.start_frequency - others[other].start_frequency) < _SAME_FREQUENCY
+    ]

@@ -1,0 +1,78 @@
+"""One open serial port. Every fault of it is an MmkpError that names it."""
+
+import errno
+import os
+import select
+import termios
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import serial
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.radar.ports import port_problem
+
+_MAX_READ = 1 << 16
+
+
+class Unplugged(MmkpError):
+    """The port is not there, or no longer."""
+
+
+class Link:
+    def __init__(self, path: str, baud: int) -> None:
+        self.path = path
+        if problem := port_problem(path):
+            raise Unplugged(problem)
+        try:
+            self._serial = serial.Serial(path, baud, timeout=0, write_timeout=1, exclusive=True)
+        except (OSError, ValueError, termios.error) as error:
+            if getattr(error, "errno", None) in (errno.EAGAIN, errno.EBUSY):
+                raise Unplugged(f"{path}: in use; close the other driver, visualizer or terminal") from None
+            raise Unplugged(f"{path}: cannot be used as a serial port: {error}") from None
+
+    @property
+    def baud(self) -> int:
+        return int(self._serial.baudrate)
+
+    @baud.setter
+    def baud(self, baud: int) -> None:
+        with self._attached():
+            self._serial.baudrate = baud
+
+    def read(self, timeout: float) -> bytes:
+        """All that is waiting, as soon as there is anything; empty after `timeout` seconds without."""
+        with self._attached():
+            if not select.select([self._serial], [], [], max(timeout, 0))[0]:
+                if not os.path.samestat(os.stat(self.path), os.fstat(self._serial.fileno())):  # noqa: PTH116
+                    raise OSError
+                return b""
+            data: bytes = self._serial.read(_MAX_READ)
+            # The terminal layer hands over 4 kB at a time.
+            while len(data) < _MAX_READ and self._more():
+                data += self._serial.read(_MAX_READ)
+            return data
+
+    def write(self, data: bytes) -> None:
+        with self._attached():
+            self._serial.write(data)
+
+    def close(self) -> None:
+        self._serial.close()
+
+    def _more(self) -> bool:
+        try:
+            return bool(self._serial.in_waiting)
+        except OSError:
+            return False  # keep what was read; the next read reports the loss
+
+    @contextmanager
+    def _attached(self) -> Iterator[None]:
+        try:
+            yield
+        except serial.SerialTimeoutException:
+            raise MmkpError(f"{self.path}: takes no bytes; unplug the board and plug it in again") from None
+        except (OSError, termios.error):
+            raise Unplugged(f"{self.path}: the port has gone; waiting for the board to come back") from None
+        except ValueError as error:
+            raise MmkpError(f"{self.path}: {error}") from None

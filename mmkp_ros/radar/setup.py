@@ -1,0 +1,37 @@
+"""One radar's ports and chirp, from the rig file and what a user gave on top of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.rig import Rig
+from mmkp_ros.core.settings import unknown_name
+from mmkp_ros.radar.cfg import ChirpConfig, read_cfg
+from mmkp_ros.radar.findings import Finding, cfg_findings, clashes
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    port: str | None
+    cli_port: str | None
+    cfg: ChirpConfig | None
+    findings: list[Finding]  # what is amiss before any port is opened
+
+    @classmethod
+    def of(cls, rig: Rig, name: str | None, port: str | None, cli_port: str | None, cfg_file: Path | None) -> Setup:
+        radars = {radar.name: radar for radar in rig.radars}
+        name = name or rig.radars[0].name
+        if name not in radars:
+            raise MmkpError(unknown_name("radar", name, list(radars)))
+        radar = radars.pop(name)
+        cfg_file = cfg_file or radar.cfg
+        cfg = read_cfg(cfg_file) if cfg_file else None
+        findings = []
+        if cfg:
+            # Another radar's file may lie on another computer.
+            others = {other.name: read_cfg(other.cfg) for other in radars.values() if other.cfg and other.cfg.is_file()}
+            findings = cfg_findings(cfg) + clashes(name, cfg, others)
+        return cls(name, port or radar.port, cli_port or radar.cli_port, cfg, findings)
