@@ -54,7 +54,7 @@ def share_out(points: Array, votes: Array, people: list[Target], candidates: lis
 
 def _likelihood(people: list[Target], cores: Array, doppler: Array) -> Array:
     """Heavy-tailed in place and in Doppler. Someone still gives few points, so a passer-by keeps their own."""
-    traits = np.array([(min(max(p.strength, 0.5), 10) / p.size, p.doppler) for p in people], np.float32)
+    traits = np.array([(min(max(p.strength, 0.5), 10) ** 0.5 / p.size, p.doppler) for p in people], np.float32)
     closeness = np.square(np.square(1 + 1.2 * cores * cores))
     return traits[:, :1] / (closeness * (0.5 + np.square(doppler - traits[:, 1:])))
 

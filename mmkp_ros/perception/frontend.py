@@ -46,7 +46,7 @@ class Frontend:
         pose = self.mounts[radar].locate(cloud, pose)
         if pose is None:
             return []
-        self.tracker.sensors[radar] = pose.translation
+        self.tracker.sensors[radar] = pose
         placed = Cloud(cloud.t, pose.apply(cloud.points.astype(np.float32, copy=False)), RIG_FRAME)
         clouds = self._merger.add(placed, radar) if len(self.mounts) > 1 else [placed]
         return [Tracked(merged, self.tracker.step(merged)) for merged in clouds]

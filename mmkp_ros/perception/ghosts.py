@@ -19,6 +19,7 @@ HOPELESS = -2.5
 SAME_BODY = 1.0
 APART = 1.2
 BEYOND_ARMS = 2.2
+BEYOND_LEGS = 2.8
 FARTHER = 1.25  # times its source's range, where a bounced echo lies
 TALL = 0.2  # standard deviation of heights: bodies are taller, and most arms and echoes thinner
 
@@ -39,15 +40,15 @@ class Judge:
     def weigh(self, candidate: Target, support: Support, neighbour: Target | None) -> Verdict:
         """`neighbour` is the nearest person whose arm this might be."""
         echoes, bounced = self._echoes(candidate)
-        gain = support.votes - echoes - 0.3 * support.around - 0.04 * self._strays - 0.7
+        gain = support.votes - echoes - 0.3 * support.around - 0.06 * self._strays - 0.7
         gain = min(max(gain, -MAX_LOSS), MAX_GAIN)
         thin = candidate.tallness < TALL
-        needed = ALONE
+        needed = ALONE if candidate.has_body else IN_COMPANY
         if echoes > 0.4:
             gain *= self._pace
             needed = LIKE_AN_ECHO if bounced and thin else IN_COMPANY
-        cores = neighbour.cores_from(candidate.position) if neighbour else BEYOND_ARMS
-        if neighbour and cores < BEYOND_ARMS:
+        cores = neighbour.cores_from(candidate.position) if neighbour else BEYOND_LEGS
+        if neighbour and cores < (BEYOND_LEGS if thin and candidate.strength < 2 * neighbour.strength else BEYOND_ARMS):
             needed = SHOULDER_TO_SHOULDER
             if thin or neighbour.tallness < TALL or neighbour.strength < 2:
                 # Kept while it has points, since clustering them afresh would cost more.
@@ -56,7 +57,7 @@ class Judge:
         candidate.rival = needed == SHOULDER_TO_SHOULDER and candidate.evidence > ALONE
         if candidate.evidence < HOPELESS or cores < SAME_BODY:
             return Verdict.GHOST
-        sure = candidate.evidence >= needed and cores > APART and candidate.has_body
+        sure = candidate.evidence >= needed and cores > APART
         return Verdict.PERSON if sure else Verdict.OPEN
 
     def _echoes(self, candidate: Target) -> tuple[float, bool]:

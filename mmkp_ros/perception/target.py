@@ -40,7 +40,6 @@ class Target:
         self.strength = 0.0  # points a frame of late, less strays
         self.doppler = 0.0
         self.tallness = 0.0  # standard deviation of the points' heights
-        self.striding = False  # when last seen
         self.evidence = 0.0  # that a candidate is a person
         self.rival = False  # a candidate that looks like a second body right beside a person
         self.crowded = 0.0  # seconds spent in another person's place
@@ -48,6 +47,12 @@ class Target:
         self._credit = 0.0  # seconds for which they are kept without points
         self._origin: complex | None = position  # None once they have walked
         self._agitation = 0.0
+        self._lurched = -math.inf
+        self._speed = 0.0  # when last seen
+        self._in_stride = False
+        self.had_body = False
+        self.born = t
+        self.heading = 0j
         self._followed = True
         self._frames = 0
 
@@ -63,7 +68,7 @@ class Target:
         return abs(position - self.position) / (CORE * self.size)
 
     def predict(self, dt: float) -> None:
-        self.filter.predict(dt, self._agitation, coasting=self.striding or (self._followed and self.height > LOW))
+        self.filter.predict(dt, self._agitation, coasting=self._in_stride or (self._followed and self.height > LOW))
 
     def update(self, support: Support, t: float, dt: float) -> None:
         self._frames += 1
@@ -77,29 +82,36 @@ class Target:
             support.core + support.around > 3 and self.strength > 1
         )
         if self._followed:
-            self._follow(support, blend)
+            self._follow(support, t, blend)
         self._credit -= dt
         if support.votes > 0 or self.has_body:
             # Evenly scattered strays take as much as they give.
             self._credit += 2 * dt * min(max(excess, -3), 3)
             if self._followed and excess > 0.2 * self.strength:
                 self.seen = t
-                self.striding = abs(self.filter.velocity) > STRIDING_SPEED and self.height > LOW
+                self._speed = abs(self.filter.velocity) if self.height > LOW and t - self._lurched > 1.53 else 0.0
+                self.heading = self.filter.velocity
+                vigorous = min(abs(self.doppler), abs(support.doppler)) > 0.4 or excess > max(0.8 * self.strength, 4)
+                self._in_stride = self._speed > STRIDING_SPEED and vigorous
 
-    def has_left(self, t: float, hold: float, settled_hold: float) -> bool:
+    def has_left(self, t: float, hold: float, settled_hold: float, at_edge: bool) -> bool:
         """Who vanished in mid-stride has left. Who walked here and stopped, or lies on the floor, is still here."""
-        self._credit = min(self._credit, settled_hold if self._origin is None or self.height < LOW else hold)
-        return self._credit < -0.03 or (self.striding and t - self.seen > STRIDING_HOLD)
+        settled = self.height < LOW or (self._origin is None and self._speed < 2 * STRIDING_SPEED and not at_edge)
+        self._credit = min(self._credit, settled_hold if settled else hold)
+        striding = self._in_stride or (at_edge and self._speed > STRIDING_SPEED)
+        return self._credit < -0.03 or (striding and t - self.seen > STRIDING_HOLD)
 
     def take_over(self, lost: "Target") -> None:
         self.id, self._origin, self._credit = lost.id, lost._origin, max(lost._credit, self._credit)
 
-    def _follow(self, support: Support, blend: float) -> None:
+    def _follow(self, support: Support, t: float, blend: float) -> None:
         near, step = max(support.near, 1e-3), abs(support.offset)
         spread = max(support.cores_squared * (CORE * self.size) ** 2 - step**2, 0)
         sinking = support.height < min(self.height - 0.15, 1.1) and self.strength > 2
-        if support.around > max(support.core, 2) and spread < 0.1 * self.size**2 and (sinking or step > 0.65):
-            # The body has left the core as a whole, which an arm does not make it do.
+        left_core = support.around > max(support.core, 2) and spread < 0.1 * self.size**2 and t - self.seen < 0.47
+        if left_core and (sinking or (step > 0.65 and support.around > max(self.strength, 5))):
+            # The body has moved as a whole, which an arm does not make it do.
+            self._lurched = t
             self.filter.doubt(step)
             near = max(near, 0.3 * support.around)
         # A wide cloud has limbs in it, and says less about the trunk.
@@ -112,5 +124,6 @@ class Target:
         self.doppler += quick * (support.doppler - self.doppler)
         self.tallness += blend * trust * (math.sqrt(max(support.height_variance, 0)) - self.tallness)
         self._extent += blend * (spread + 0.3 * support.height_variance - self._extent)
+        self.had_body = self.had_body or self.has_body
         if self._origin is not None and abs(self.position - self._origin) > WALKED:
             self._origin = None

@@ -19,6 +19,7 @@ from mmkp_ros.perception.target import Support, Target
 
 LOWEST, HIGHEST = -0.4, 2.8  # the floor and a raised hand, with room for elevation noise
 MAX_TARGETS = 32
+HALF_VIEW = math.radians(58)
 # Times lie off the multiples of common frame periods, so that jitter in the stamps changes no decision.
 MAX_STEP = 0.33
 STILL_AFTER = 0.37
@@ -47,7 +48,7 @@ class Tracker:
 
     def __init__(self, rig: Rig, settings: TrackerSettings | None = None) -> None:
         self.settings = settings or TrackerSettings()
-        self.sensors = {number: radar.pose.translation for number, radar in enumerate(rig.radars) if radar.pose}
+        self.sensors = {number: radar.pose for number, radar in enumerate(rig.radars) if radar.pose}
         self._room = Polygon(rig.room) if rig.room else None
         self._masks = [Polygon(mask) for mask in rig.masks]
         self._last_id = 0
@@ -125,7 +126,9 @@ class Tracker:
             person.crowded = max(person.crowded + (dt if crowded else -dt), 0)
         hold, settled_hold = self.settings.hold, max(self.settings.settled_hold, self.settings.hold)
         self._people = [
-            p for p in self._people if p.crowded < CROWDED_FOR and not p.has_left(self._t, hold, settled_hold)
+            p
+            for p in self._people
+            if p.crowded < CROWDED_FOR and not p.has_left(self._t, hold, settled_hold, self._at_edge(p))
         ]
 
     def _find_candidates(self, strays: Array) -> None:
@@ -142,8 +145,18 @@ class Tracker:
             if all(target.cores_from(complex(x, y)) > EXPLAINED for target in self._people + self._candidates):
                 self._candidates.append(Target(complex(x, y), z, self._t))
 
+    def _at_edge(self, person: Target) -> bool:
+        """Whether the next step would take a person who has vanished out of the room, or of every radar's view."""
+        if self._t - person.seen < STILL_AFTER:
+            return False
+        ahead = person.position + 0.5 * person.heading
+        if self._room and not self._room.contains(np.array([ahead]))[0]:
+            return True
+        sights = (pose.inverse().apply(np.array([ahead.real, ahead.imag, 1.0])) for pose in self.sensors.values())
+        return bool(self.sensors) and all(abs(math.atan2(y, x)) > HALF_VIEW for x, y, _ in sights)
+
     def _sensor(self, target: Target) -> Array:
-        sensors = list(self.sensors.values()) or [np.zeros(3)]
+        sensors = [pose.translation for pose in self.sensors.values()] or [np.zeros(3)]
         return sensors[0] if len(sensors) == 1 else min(sensors, key=lambda at: abs(complex(*at[:2]) - target.position))
 
     def _track(self, person: Target, points: Array) -> Track:
