@@ -2,9 +2,11 @@
 
 import hashlib
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import BadZipFile
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -14,10 +16,13 @@ from mmkp_ros.perception.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card
 from mmkp_ros.training.fitting import Trainer
 from mmkp_ros.training.network import Network
 
+# Larger networks are stored in half precision, to keep a model under 5 MB.
+FULL_PRECISION_PARAMETERS = 750_000
+
 
 def export_model(trainer: Trainer, folder: Path, overwrite: bool = False, **card: Any) -> None:
     """`card` gives the entries that the trainer does not know, such as `name`, `network` and `credit`."""
-    # Half precision halves the files. Keras takes the rounded weights too, so that both give the same joints.
+    # Half precision halves the file. Keras takes the rounded weights too, so that both give the same joints.
     weights = [w.astype(np.float16) if w.dtype == np.float32 else w for w in trainer.network.get_weights()]
     trainer.network.set_weights(weights)
     network = _to_litert(trainer)
@@ -56,14 +61,18 @@ def _to_litert(trainer: Trainer) -> bytes:
     if network.state_width:
         specs.append(tf.TensorSpec((1, network.state_width), tf.float32, "state"))
 
-    @tf.function(input_signature=specs, autograph=False)
     def step(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs = network(inputs, training=False)
-        return {name: outputs[name][:, -1] for name in ("joints", "sigma") if name in outputs} | (
-            {"state": outputs["state"]} if network.state_width else {}
-        )
+        newest = {name: outputs[name][:, -1] for name in ("joints", "sigma") if name in outputs}
+        return newest | ({"state": outputs["state"]} if network.state_width else {})
 
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([step.get_concrete_function()], network)
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.target_spec.supported_types = [tf.float16]
-    return converter.convert()
+    archive = keras.export.ExportArchive()
+    archive.track(network)
+    archive.add_endpoint("step", step, input_signature=specs)
+    with TemporaryDirectory() as saved:
+        archive.write_out(saved, verbose=False)
+        converter = tf.lite.TFLiteConverter.from_saved_model(saved, signature_keys=["step"])
+        if network.count_params() > FULL_PRECISION_PARAMETERS:
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+            converter.target_spec.supported_types = [tf.float16]
+        return converter.convert()
