@@ -160,6 +160,7 @@ class Actor:
 
     def get_up(self, seconds: float | None = None) -> Actor:
         """From sitting or lying."""
+        steps: list[Pose]
         if self._posture == "sitting":
             steps, seconds = [{"pitch": 35, "hip": 115, "knee": 92, "arm": 30, "elbow": 30}], seconds or 1.8
         else:

@@ -80,6 +80,7 @@ def _any_sensor(rng: Random) -> Sensor:
             sensitivity=vary(93, 104),
             beam=(vary(45, 70), vary(20, 60)),
             elevation_bias=rng.normal(0, 2),
+            max_points=256,
         )
     if family == "sparse":
         peaks = rng.random(2) < 0.4

@@ -37,12 +37,12 @@ class SignalChain:
         offsets = np.arange((_BLOCK + _REACH + 1) * _OVERSAMPLING) / _OVERSAMPLING
         time = np.arange(sensor.samples) - (sensor.samples - 1) / 2
         response = np.cos(2 * np.pi / sensor.range_bins * np.outer(offsets, time)) @ range_window
-        self._range_response = np.float32(response / range_window.sum() * (offsets <= _REACH))
+        self._range_response = (response / range_window.sum() * (offsets <= _REACH)).astype(np.float32)
 
         # Clutter removal, the window and the Doppler FFT, as one matrix.
         chirps = np.eye(sensor.loops) - sensor.clutter_removal / sensor.loops
         doppler = np.fft.fft(chirps * doppler_window, sensor.doppler_bins)
-        self._doppler_fft = np.complex64(doppler / doppler_window.sum())
+        self._doppler_fft = (doppler / doppler_window.sum()).astype(np.complex64)
 
         # Receiver noise takes the same FFTs once; each frame then adds a random stretch of it.
         white = rng.standard_normal((3, sensor.samples, self._antennas * sensor.loops * 2)).view(complex)
@@ -51,7 +51,7 @@ class SignalChain:
 
         self._sines = np.fft.fftfreq(ANGLE_BINS, 0.5)
         across = (self._transmitters[:, None, 0] + RECEIVERS[:, 0]).ravel()
-        self._steering = np.complex64(np.exp(-1j * np.pi * np.outer(across, self._sines)))
+        self._steering = np.exp(-1j * np.pi * np.outer(across, self._sines)).astype(np.complex64)
         self._steering[2 * len(RECEIVERS) :] *= np.exp(1j * np.pi * np.sin(np.radians(sensor.elevation_bias)))
         self._cfar_sides = _cfar_sides(sensor.range_bins)
 
@@ -73,7 +73,9 @@ class SignalChain:
         per_loop = np.pi / sensor.max_speed * speed[:, None]
         doppler = _phasors(per_loop * np.arange(sensor.loops)) @ self._doppler_fft
         turn = per_loop * np.arange(sensor.transmitters) / sensor.transmitters  # the transmitters take turns
-        sent = _phasors(np.pi * departure[:, 1:] @ self._transmitters.T + turn) * np.complex64(amplitude)[:, None]
+        sent = (
+            _phasors(np.pi * departure[:, 1:] @ self._transmitters.T + turn) * amplitude.astype(np.complex64)[:, None]
+        )
         received = _phasors(np.pi * arrival[:, 1:] @ RECEIVERS.T)
         antennas = (sent[:, :, None] * received[:, None, :]).reshape(-1, self._antennas, 1)
         width = 2 * self._antennas * sensor.doppler_bins

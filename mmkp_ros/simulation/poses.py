@@ -6,6 +6,8 @@ right, and `spin` turns it about its own length. `bend`, `lean` and `twist` do t
 the plane in which the elbow bends. `hip` swings a leg forward and `hip_out` sideways. `lift` is metres off the floor.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
@@ -22,7 +24,7 @@ CHANNELS = (
 CHANNEL = {name: index for index, name in enumerate(CHANNELS)}
 
 
-def both_sides(pose: Pose) -> Pose:
+def both_sides(pose: Mapping[str, float]) -> Pose:
     """`pose` with a key such as `knee` spelt out as `left_knee` and `right_knee`, unless those are given."""
     shared = {f"{side}_{name}": pose[name] for name in _SIDED if name in pose for side in SIDES}
     return shared | {name: value for name, value in pose.items() if name not in _SIDED}

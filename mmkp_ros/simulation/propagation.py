@@ -92,4 +92,4 @@ class Surroundings:
 
 
 def joined(groups: Sequence[Columns]) -> Columns:
-    return groups[0]._make(map(np.concatenate, zip(*groups, strict=True)))
+    return type(groups[0])(*map(np.concatenate, zip(*groups, strict=True)))

@@ -59,7 +59,7 @@ def crossing(seed: int = 0, seconds: float | None = None) -> Room:
     people = []
     for middle, way, heading in zip((meeting + apart, meeting - apart), ahead, np.degrees(headings), strict=True):
         x, y = middle - 1.8 * way
-        actor = Actor(x, y, heading, rng.uniform(1.55, 1.9), rng.integers(1 << 31))
+        actor = Actor(x, y, heading, rng.uniform(1.55, 1.9), int(rng.integers(1 << 31)))
         people.append(actor.walk(middle + 1.8 * way, speed=speed).motion())
     return Room(people, surroundings=FURNISHED, seconds=seconds, seed=seed)
 

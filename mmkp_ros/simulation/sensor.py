@@ -36,7 +36,7 @@ class Sensor:
     sensitivity: float = 100.0  # dB of SNR from 1 m² at 1 m, for each second of sampling
     beam: tuple[float, float] = (50.0, 30.0)  # degrees off boresight, across and up, where the echo is 6 dB down
     elevation_bias: float = 0.0  # degrees by which an uncalibrated board reads too high
-    max_points: int = 256
+    max_points: int = 450  # what the UART carries at 10 Hz
     legacy_firmware: bool = (
         False  # as in MARS: SNR is 10 log10 of the peak's magnitude, and impossible angles give x = 0
     )
@@ -107,10 +107,20 @@ def _detector(cfg: ChirpConfig) -> tuple[float | None, bool, bool]:
     script = cfg.script
     if script.has("peakGrouping"):  # SDK 1 and 2
         along_range, along_doppler = script.last("peakGrouping", 5)[-4:-2]
-        return None, bool(along_range), bool(along_doppler)
-    lines = script.all("cfarCfg", 1) if script.has("cfarCfg") else []
-    peaks_only = {line[1]: bool(line[8]) for line in lines if len(line) == 9}
+        return _linear_threshold(cfg), bool(along_range), bool(along_doppler)
+    peaks_only = {line[1]: bool(line[8]) for line in _cfar_lines(cfg) if len(line) == 9}
     return cfg.cfar_threshold, peaks_only.get(0, False), peaks_only.get(1, False)
+
+
+def _linear_threshold(cfg: ChirpConfig) -> float | None:
+    """SDK 1 and 2 give it in the detector's own units: the xWR14xx's in seven values, the xWR16xx's in eight."""
+    antennas = max(cfg.tx * cfg.rx, 1)
+    units_in_6_db = {7: 512 * antennas / (1 << (antennas - 1).bit_length()), 8: 256 * antennas}
+    return next((6 * line[-1] / units_in_6_db[len(line)] for line in _cfar_lines(cfg) if len(line) in (7, 8)), None)
+
+
+def _cfar_lines(cfg: ChirpConfig) -> list[list[float]]:
+    return cfg.script.all("cfarCfg", 1) if cfg.script.has("cfarCfg") else []
 
 
 SENSORS = {
