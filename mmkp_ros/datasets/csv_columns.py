@@ -27,6 +27,7 @@ _UNITS = {
 }
 _BRACKETS = re.compile(r"(.*?)[(\[](.*)[)\]]\s*")
 _MISSING = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(_\d{3})+(\.\d*)?")
 
 
@@ -62,10 +63,10 @@ def find_columns(header: Sequence[str]) -> dict[str, Column]:
     return columns
 
 
-def with_units(header: Sequence[str], row: Sequence[str], x: int) -> list[str] | None:
+def with_units(header: Sequence[str], row: Sequence[str]) -> list[str] | None:
     """The header with the units of the row below it, if that is a row of units."""
-    units = [cell.strip("()[] ") for cell in row] + [""] * len(header)
-    if units[x].lower() not in _LENGTHS:
+    units = [cell.strip("()[]- ") for cell in row]
+    if any(re.match(r"(?i)\W*\d(?!\.1 ?db)", unit) for unit in units):
         return None
     return [f"{title} ({unit})" if unit else title for title, unit in zip(header, units, strict=False)]
 
@@ -92,11 +93,21 @@ def _scale(role: str, unit: str, title: str) -> float | None:
     return scale
 
 
-def decimal_mark(cells: Sequence[str], whole_units: bool) -> str:
-    """The decimal mark of some coordinates. In `whole_units`, such as millimetres, 1,234 may be a whole number."""
-    marked = [cell.strip() for cell in cells if "," in cell or "." in cell]
-    if whole_units and marked and all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
-        raise MmkpError(f"'{marked[0]}' may be a fraction or thousands; save it without thousands separators")
+def decimal_marks(rows: Sequence[Sequence[str]], columns: dict[str, Column]) -> dict[Column, str]:
+    """Each column's decimal mark: by its own cells, or by the coordinates' where its own could be thousands."""
+    marked = {
+        column: [cell for row in rows if "," in (cell := row[column.index].strip()) or "." in cell]
+        for column in columns.values()
+    }
+    certain = {column: [cell for cell in cells if not _EITHER.fullmatch(cell)] for column, cells in marked.items()}
+    coordinates = [cell for axis in "xyz" for cell in marked[columns[axis]]]
+    if coordinates and columns["x"].scale == _LENGTHS["mm"] and not any(certain[columns[axis]] for axis in "xyz"):
+        raise MmkpError(f"'{coordinates[0]}' may be a fraction or thousands; save it without thousands separators")
+    usual = _last_mark([cell for axis in "xyz" for cell in certain[columns[axis]]] or coordinates)
+    return {column: _last_mark(cells) if cells else usual for column, cells in certain.items()}
+
+
+def _last_mark(marked: Sequence[str]) -> str:
     commas = sum(cell.rfind(",") > cell.rfind(".") for cell in marked)
     return "," if 2 * commas > len(marked) else "."
 

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta, timezone
 from functools import cache
@@ -20,7 +21,7 @@ from mmkp_ros.core.pointcloud2 import SnrScale, usable_points
 from mmkp_ros.datasets.csv_columns import (
     POINT_COLUMNS,
     Column,
-    decimal_mark,
+    decimal_marks,
     find_columns,
     find_header,
     parse_number,
@@ -31,6 +32,7 @@ MAX_LINE = 1 << 14
 SAMPLE_ROWS = 2000
 # Loggers that stamp each point spread one frame over a few milliseconds.
 SAME_FRAME = 0.004
+_NO_POINT = re.compile(r"# |(total|sum|mean|average)\W*$", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
 
@@ -59,13 +61,12 @@ class _Table:
         self._columns = find_columns(self._header)
         rows = self._data_rows(lines, separator, header_line)
         sample = list(islice(rows, SAMPLE_ROWS))
-        if sample and (header := with_units(self._header, sample[0][1], self._columns["x"].index)):
+        if sample and (header := with_units(self._header, sample[0][1])):
             self._columns = find_columns(header)
             del sample[0]
         if not sample:
             raise MmkpError("has a header, but no points")
-        coordinates = [cells[self._columns[axis].index] for _, cells in sample for axis in "xyz"]
-        self._mark = decimal_mark(coordinates, whole_units=self._columns["x"].scale == 0.001)
+        self._marks = decimal_marks([cells for _, cells in sample], self._columns)
         self._frame = self._columns.get("frame")
         self._time = self._columns.get("time")
         self._time_scale = 1.0
@@ -92,7 +93,7 @@ class _Table:
                 # Nothing, or a remark. A frame number or a time alone stands for an empty frame.
                 if not any(cell.strip()[:1].isdigit() for cell in cells):
                     continue
-            elif cells[x] == self._header[x] or cells[0].startswith("# "):
+            elif cells[x] == self._header[x] or _NO_POINT.match(cells[0]):
                 continue
             yield line, cells
 
@@ -141,9 +142,11 @@ class _Table:
         present = {i: self._columns[role] for i, role in enumerate(POINT_COLUMNS) if role in self._columns}
         pick = itemgetter(*(column.index for column in present.values()))
         cells = [cell for _, row in rows for cell in pick(row)]
+        if any(self._marks[column] == "," for column in present.values()):
+            # A point may then stand for thousands, which is left to the careful reading below.
+            cells = [cell.replace(".", "?").replace(",", ".") for cell in cells]
         try:
-            plain = cells if self._mark == "." else [cell.replace(".", "?").replace(",", ".") for cell in cells]
-            values = list(map(float, plain))
+            values = list(map(float, cells))
         except ValueError:
             values = [self._number(row, column) for row in rows for column in present.values()]
         points = np.full((len(rows), 5), np.nan, np.float32)
@@ -153,9 +156,9 @@ class _Table:
 
     def _number(self, row: Row, column: Column) -> float:
         try:
-            return parse_number(row[1][column.index], self._mark)
+            return parse_number(row[1][column.index], self._marks[column])
         except ValueError:
-            raise _unreadable(row, column, f"a number such as 1{self._mark}5") from None
+            raise _unreadable(row, column, f"a number such as 1{self._marks[column]}5") from None
 
     def _given(self, row: Row, column: Column) -> float:
         if not math.isfinite(value := self._number(row, column)):

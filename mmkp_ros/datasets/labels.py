@@ -72,7 +72,7 @@ def label_in_layout(t: float, people: list[Skeleton], names: tuple[str, ...]) ->
     if len(people) != 1:
         return Label(t, None, np.zeros((len(names), 3)), np.zeros(len(names), bool))
     weights = _weights(people[0].names, names)
-    return Label(t, people[0].id, weights @ people[0].positions, weights.any(axis=1))
+    return Label(t, people[0].id, weights @ people[0].positions, weights.sum(axis=1) > 0)
 
 
 @lru_cache(maxsize=256)

@@ -37,7 +37,7 @@ class Summary:
                 self._add(piece)
 
     def _add(self, piece: Recording) -> None:
-        subject, labelled = self.subjects[piece.subject], piece.valid.any(axis=1)
+        subject, labelled = self.subjects[piece.subject], piece.valid.sum(axis=1) > 0
         subject.frames += len(piece)
         subject.seconds += float(np.ptp(piece.t)) if len(piece) else 0.0
         subject.points += len(piece.points)

@@ -46,6 +46,7 @@ SAVED_AS = {
     "units": lambda text: text.replace(HEADER, "Frame #,X (m),Y [m],z_m,Doppler in m/s,Intensity (dB)"),
     "units row": lambda text: text.replace(HEADER, HEADER + "\n,m,m,m,m/s,dB"),
     "titles": lambda text: 'sep=,\n"Walk 3, room x,,,\n\n' + text + "\nExported by the lab\n",
+    "totals": lambda text: text + "Total,9,9,9,9,9\n",
     "savetxt": lambda text: "# " + text,
     "empty rows": lambda text: text.replace("\n1001,", "\n\n,,,,,\n1001,"),
     "header again": lambda text: text.replace("\n1001,", f"\n{HEADER}\n1001,", 1),
@@ -75,6 +76,10 @@ def test_a_file_as_saved_gives_the_clean_result(read, clouds, assert_same, form)
 )
 def test_times_in_any_unit(read, clouds, assert_same, name, spell):
     assert_same(read(table(clouds, HEADER.replace("frame", name), lambda _, t: spell(t))), clouds)
+
+
+def test_a_column_kept_as_text_may_have_another_decimal_mark(read):
+    assert [(c.t, c.points[0, 0]) for c in read("t;x;y;z\n0.900;2,5;0;1\n1.000;2,125;0;1")] == [(0.9, 2.5), (1, 2.125)]
 
 
 def test_points_stamped_one_by_one_fall_into_frames(read, clouds, assert_same):
@@ -116,7 +121,10 @@ def test_gaps_empty_frames_and_missing_values(read):
         ("frame,x (px),y,z\n1,2,0,1\n", r"'x \(px\)' has an unknown unit"),
         ("title\nframe,x,y,z\n1,2.5,0,1\n1,two,0,1\n", "line 4: 'two' in column 'x'"),
         ("frame,x,y,z\n1,2,5,0,1,1,5\n", "line 2 has more cells"),
-        ("frame;x;y;z\n1;2,5;0,5;1.5\n", "'1.5' in column 'z' is not a number such as 1,5"),
+        (
+            "frame;x;y;z\n1;2,5;0,5;1,5\n1;2,5;0,5;1,5\n1;2,5;0,5;1.5\n",
+            "'1.5' in column 'z' is not a number such as 1,5",
+        ),
         ("frame;x (mm);y (mm);z (mm)\n1;2,500;40;1,200\n", "fraction or thousands"),
         ("frame,x,y,z\n2,2,0,1\n1,2,0,1\n", "line 3: 'frame' falls from 2 to 1"),
         ("t,x,y,z\n0,2,0,1\n100,2,0,1\n", "100 s apart; give its unit"),

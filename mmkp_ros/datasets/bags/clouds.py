@@ -19,7 +19,7 @@ from mmkp_ros.datasets.bags.reader import Bag
 from mmkp_ros.datasets.messages import CLOUD, TEXT
 
 RadarFrame = tuple[Cloud, int, Transform | None]  # in the sensor's frame; the radar's index; its pose by TF
-_DERIVED = ("/radar/clusters", "/radar/fused")
+_DERIVED = ("/radar/clusters", "/radar/fused", "/radar/merged")
 
 
 def recorded_rig(bag: Bag) -> Rig | None:
