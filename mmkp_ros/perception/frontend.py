@@ -28,6 +28,7 @@ class Frontend:
         self.tracker = Tracker(rig, settings)
         self._elevation = [ElevationCheck(radar.name) for radar in rig.radars]
         self._merger = Merger()
+        self._tracks: list[Track] = []
 
     @property
     def placed(self) -> bool:
@@ -41,15 +42,20 @@ class Frontend:
 
     def step(self, cloud: Cloud, radar: int = 0, pose: Transform | None = None) -> list[Tracked]:
         """Take a cloud in the frame of `rig.radars[radar]`. `pose` overrides the rig's. Flat data raises MmkpError."""
-        if not self._elevation[radar].passes(cloud):
-            cloud = Cloud(cloud.t, no_points())
-        pose = self.mounts[radar].locate(cloud, pose)
+        usable = self._elevation[radar].passes(cloud)
+        cloud = Cloud(cloud.t, np.ascontiguousarray(cloud.points, np.float32) if usable else no_points())
+        mount = self.mounts[radar]
+        pose = mount.locate(cloud, pose)
         if pose is None:
             return []
         self.tracker.sensors[radar] = pose
-        placed = Cloud(cloud.t, pose.apply(cloud.points.astype(np.float32, copy=False)), RIG_FRAME)
+        placed = Cloud(cloud.t, pose.apply(cloud.points), RIG_FRAME)
         clouds = self._merger.add(placed, radar) if len(self.mounts) > 1 else [placed]
-        return [Tracked(merged, self.tracker.step(merged)) for merged in clouds]
+        frames = [Tracked(merged, self.tracker.step(merged)) for merged in clouds]
+        if frames:
+            self._tracks = frames[-1].tracks
+        mount.check(placed, self._tracks)
+        return frames
 
     def finish(self) -> list[Tracked]:
         """End a recording: refuse one that was flat but too short to be sure of, and give what still waited."""
