@@ -48,7 +48,7 @@ class RadarNode(MmkpNode):
         given = self.settings
         self.finished = threading.Event()  # set when a replay has ended
         self._setup = Setup.of(given.load_rig(), given.radar, given.port, given.cli_port, given.cfg)
-        self._frame_id = self.frame(self._setup.name)
+        self._frame_id = self._setup.frame_id or self.frame(self._setup.name)
         self._points = self.create_publisher(PointCloud2, f"{self._setup.name}/points", RELIABLE)
         self._last_stamp = 0.0
         self._driver: Driver | None = None
@@ -137,7 +137,7 @@ class RadarNode(MmkpNode):
 
     def _publish(self, cloud: Cloud) -> None:
         stamp = cloud.t
-        if self.get_clock().ros_time_is_active:
+        if self.get_parameter("use_sim_time").value:
             # Simulated time may pause or race, so the radar's own period says nothing about it.
             stamp = self._now()
             if 0 <= self._last_stamp - stamp < 1:

@@ -9,8 +9,8 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.radar.cfg import ChirpConfig
 from mmkp_ros.radar.framing import Contents, Kind, read_contents
-from mmkp_ros.radar.layouts import HEADERS, MAGIC, MAX_PADDING, Header
-from mmkp_ros.radar.points import all_sound, salvage, to_points
+from mmkp_ros.radar.layouts import FLOATS, HEADERS, MAGIC, MAX_PADDING, Header
+from mmkp_ros.radar.points import all_sound, plain_floats, salvage, to_points
 
 MAX_FRAME_BYTES = 1 << 19
 MAX_BUFFERED_BYTES = MAX_FRAME_BYTES + 2 * len(MAGIC)
@@ -157,8 +157,10 @@ class Decoder:
         side_info = b"".join([contents[3] for _, contents in run]) if has_side_info else b""
         frames, first = [], 0
         with np.errstate(all="ignore"):  # damaged bytes make any float
-            points = to_points(layout, units, records, side_info, self._doppler_step)
-            sound = all_sound(points)
+            sound = layout is FLOATS and has_side_info and all_sound(points := plain_floats(records, side_info))
+            if not sound:
+                points = to_points(layout, units, records, side_info, self._doppler_step)
+                sound = all_sound(points)
             for number, (_, count, _, _) in run:
                 own = points[first : first + count] if sound else salvage(points[first : first + count])
                 first += count

@@ -48,8 +48,9 @@ def _examine_capture(capture: Path, cfg: ChirpConfig | None) -> Report:
 
 
 def _examine_board(setup: Setup, seconds: float) -> Report:
+    one_port = setup.cfg.script.low_power if setup.cfg else None
     try:
-        port, cli_port = PortFinder(setup.port, setup.cli_port, setup.cfg and setup.cfg.script.low_power).find()
+        port, cli_port = PortFinder(setup.port, setup.cli_port, one_port).find()
     except MmkpError as error:
         yield "ports", Finding(Level.ERROR, str(error))
         return

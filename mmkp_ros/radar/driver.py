@@ -18,6 +18,8 @@ from mmkp_ros.radar.stream import Stream
 _WAKE_SECONDS = 2.5
 _FIRST_GUESS_SECONDS = 0.7
 _RETRY_PORT, _RETRY_BOARD = 0.2, 1.0
+# A start may write calibration to flash, so those that bring no frames soon become rare.
+_QUICK_RESTARTS, _PATIENT_RESTART = 3, 40
 _POLL = 0.25
 _QUIET = 0.01  # without a byte for this long, a frame has ended
 _LISTENING_BAUDS = (DATA_BAUD, FAST_BAUD, CLI_BAUD)
@@ -44,6 +46,7 @@ class Driver:
         self.cancelled = threading.Event()
         self._script = stream.cfg.script if stream.cfg else None
         self._finder = PortFinder(port, cli_port, self._script.low_power if self._script else None)
+        self._silences = 0  # in a row
         self._on_cloud, self._on_bytes = on_cloud, on_bytes
 
     def run(self, ready: threading.Event | None = None) -> None:
@@ -130,15 +133,18 @@ class Driver:
             elif timeout == _QUIET:
                 self._deliver(decoder.flush())
             timeout = _QUIET if data and decoder.buffered else _POLL
+            if data and not unframed:
+                since = time.monotonic()
             unframed += len(data)
             if decoder.tally.frames > seen:
-                since, unframed = time.monotonic(), 0
+                since, unframed, self._silences = time.monotonic(), 0, 0
             elif time.monotonic() - since > self.stream.patience:
                 flowed = decoder.tally.frames > before
                 guessing = bool(unframed and not flowed and not self._script)
                 self.searching = guessing and link.baud != _LISTENING_BAUDS[-1]
                 self.fault = _silence(link.path, configured, flowed, unframed)
-                if configured:
+                self._silences += 1
+                if configured and (self._silences <= _QUICK_RESTARTS or self._silences % _PATIENT_RESTART == 0):
                     return
                 if guessing:
                     link.baud = _LISTENING_BAUDS[(_LISTENING_BAUDS.index(link.baud) + 1) % len(_LISTENING_BAUDS)]

@@ -1,5 +1,7 @@
 """From records on the wire to rows of a cloud."""
 
+from typing import Any
+
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
@@ -9,14 +11,16 @@ from mmkp_ros.radar.layouts import SIDE_INFO, SIDE_INFO_DB, PointLayout, Units
 # Beyond what any of these radars can measure: metres, metres a second, decibels.
 LIMITS = np.array([1000, 1000, 1000, 300, 150], np.float32)
 _LOWEST_LIMIT = float(LIMITS.min())
-_DECIBELS = np.float32(SIDE_INFO_DB)
+_DECIBELS = np.array([SIDE_INFO_DB], np.float32)
 _ZERO = np.float32(0)
+_FLOAT_ROW = np.dtype(("<f4", 4))
+_TO_REP_103 = np.array([[0, -1, 0, 0, 0], [1, 0, 0, 0, 0], [0, 0, 1, 0, 0], [0, 0, 0, 1, 0]], np.float32)
 
 
 def to_points(layout: PointLayout, units: Units, payload: bytes, side_info: bytes, doppler_step: float) -> Array:
     """The records of any number of frames as (N, 5), turned from TI's axes (x right, y ahead) to REP-103."""
     records = np.frombuffer(payload, layout.record)
-    column = {name: records[name] for name in layout.record.names or ()}
+    column: dict[str, Any] = {name: records[name] for name in layout.record.names or ()}
     for name, unit in zip(layout.scaled, units, strict=True):
         column[name] = np.multiply(column[name], unit, dtype=np.float32)
 
@@ -32,7 +36,7 @@ def to_points(layout: PointLayout, units: Units, payload: bytes, side_info: byte
     points[:, VELOCITY] = column["doppler"] if "doppler" in column else column["doppler_bin"] * doppler_step
 
     if side_info:
-        np.multiply(np.frombuffer(side_info, SIDE_INFO)["snr"], _DECIBELS, points[:, SNR])
+        points[:, SNR] = _decibels(side_info)
     elif "power" in column:
         points[:, SNR] = 10 * np.log10(np.maximum(column["power"], 1, dtype=np.float32))
     else:
@@ -40,10 +44,21 @@ def to_points(layout: PointLayout, units: Units, payload: bytes, side_info: byte
     return points
 
 
+def plain_floats(payload: bytes, side_info: bytes) -> Array:
+    """As `to_points` for the SDK 3 demo, in half the time, except that a NaN spreads along its row."""
+    points: Array = np.frombuffer(payload, _FLOAT_ROW).dot(_TO_REP_103)
+    points[:, SNR] = _decibels(side_info)
+    return points
+
+
+def _decibels(side_info: bytes) -> Array:
+    return np.frombuffer(side_info, SIDE_INFO)["snr"] * _DECIBELS
+
+
 def all_sound(points: Array) -> bool:
     """True if every position is finite and no value is impossible."""
     size = np.abs(points)
-    if size.max() <= _LOWEST_LIMIT:
+    if size.item(size.argmax()) <= _LOWEST_LIMIT:  # half the cost of max(), and it too finds a NaN
         return True
     return bool(np.isfinite(size[:, :3]).all()) and not (size > LIMITS).any()
 

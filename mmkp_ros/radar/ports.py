@@ -17,7 +17,8 @@ _CP2105 = (0x10C4, 0xEA70)
 
 @dataclass(frozen=True)
 class Board:
-    identity: str  # survives a replug
+    serial: str | None  # not always unique: boards of one batch may share it
+    socket: str
     cli_port: str
     data_port: str
     is_ti: bool
@@ -37,7 +38,7 @@ def attached_boards() -> list[Board]:
     for socket, group in groupby(ports, lambda port: port.location.partition(":")[0]):
         first, *others = group
         if others:
-            boards.append(Board(first.serial_number or socket, first.device, others[0].device, first.vid != _CP2105[0]))
+            boards.append(Board(first.serial_number, socket, first.device, others[0].device, first.vid != _CP2105[0]))
     return boards
 
 
@@ -64,15 +65,15 @@ class PortFinder:
     def __init__(self, port: str | None, cli_port: str | None, one_port: bool | None) -> None:
         """`one_port` is whether frames share the command port; None where no .cfg tells."""
         self._port, self._cli_port, self._one_port = port, cli_port, one_port
-        self._identity: str | None = None
+        self._board: Board | None = None
+        self._has_twin = False
 
     def find(self) -> tuple[str, str | None]:
         """The data port, and the command port if there is one."""
         boards, given = attached_boards(), [port for port in (self._port, self._cli_port) if port]
-        if self._identity:
-            board = next((board for board in boards if board.identity == self._identity), None)
-            if board is None:
-                raise MmkpError(f"the board {self._identity} is unplugged; waiting for it to come back")
+        board: Board | None
+        if self._board:
+            board = self._same_board(self._board, boards)
         elif given:
             board = next((board for board in boards if all(map(board.owns, given))), None)
         else:
@@ -86,8 +87,17 @@ class PortFinder:
             return self._port, self._cli_port
         if self._one_port is None and self._port:
             self._one_port = os.path.realpath(self._port) == os.path.realpath(board.cli_port)
-        self._identity = board.identity
+        self._board = board
+        self._has_twin |= not board.serial or sum(other.serial == board.serial for other in boards) > 1
         return board.cli_port if self._one_port else board.data_port, board.cli_port
+
+    def _same_board(self, known: Board, boards: list[Board]) -> Board:
+        """The board in the same USB socket; in another only if its serial number leaves no doubt."""
+        alike = [board for board in boards if board.serial == known.serial]
+        for board in alike:
+            if board.socket == known.socket or (len(alike) == 1 and not self._has_twin):
+                return board
+        raise MmkpError(f"{known.data_port}: the board is unplugged; waiting for it in USB socket {known.socket}")
 
 
 def _the_only_ti_board(boards: list[Board]) -> Board:

@@ -40,6 +40,7 @@ class RawWriter:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.fault: str | None = None
+        self._empty = True
         for taken in (path, _note_path(path)):
             if taken.exists():
                 raise MmkpError(f"{taken}: already exists; choose another name")
@@ -50,13 +51,13 @@ class RawWriter:
         try:
             while data and not self.fault:
                 data = data[self._file.write(data) :]
+                self._empty = False
         except OSError as error:
             self.fault = f"{self.path}: {error.strerror}; saving has stopped, and what was saved is kept"
 
     def close(self, period: float) -> None:
-        with self._file:
-            empty = self._file.tell() == 0
-        if empty:
+        self._file.close()
+        if self._empty:  # or it would stand in the way of the next try
             self.path.unlink(missing_ok=True)
         elif 1 / MAX_RATE <= period <= 1 / MIN_RATE and not self.fault:
             with atomic_output(_note_path(self.path)) as draft:

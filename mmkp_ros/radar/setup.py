@@ -15,6 +15,7 @@ from mmkp_ros.radar.findings import Finding, cfg_findings, clashes
 @dataclass(frozen=True)
 class Setup:
     name: str
+    frame_id: str | None
     port: str | None
     cli_port: str | None
     cfg: ChirpConfig | None
@@ -34,4 +35,4 @@ class Setup:
             # Another radar's file may lie on another computer.
             others = {other.name: read_cfg(other.cfg) for other in radars.values() if other.cfg and other.cfg.is_file()}
             findings = cfg_findings(cfg) + clashes(name, cfg, others)
-        return cls(name, port or radar.port, cli_port or radar.cli_port, cfg, findings)
+        return cls(name, radar.frame_id, port or radar.port, cli_port or radar.cli_port, cfg, findings)

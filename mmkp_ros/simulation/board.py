@@ -130,11 +130,12 @@ class EmulatedBoard:
         while self._open:
             wait = self._advance() if self._terminals else None
             waiting = [terminal for terminal in self._terminals if terminal.unsent]
-            readable, writable, _ = select.select([self._bell, *self._terminals], waiting, [], wait)
+            watched = [self._bell, *(terminal.fd for terminal in self._terminals)]
+            readable, writable, _ = select.select(watched, waiting, [], wait)
             for terminal in writable:
                 terminal.unsent = terminal.unsent[os.write(terminal.fd, terminal.unsent) :]
             for terminal in self._terminals:
-                if terminal in readable and (typed := os.read(terminal.fd, 4096)) and terminal is self._terminals[0]:
+                if terminal.fd in readable and (typed := os.read(terminal.fd, 4096)) and terminal is self._terminals[0]:
                     self._hear(typed)
             if self._bell in readable:
                 os.read(self._bell, 1)

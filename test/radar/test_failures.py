@@ -26,7 +26,7 @@ def usb(monkeypatch):
 
     def comports():
         return [
-            SimpleNamespace(device=name, vid=vid, pid=pid, serial_number=f"R{socket}", location=f"1-{socket}:1.{place}")
+            SimpleNamespace(device=name, vid=vid, pid=pid, serial_number=f"R{pid}", location=f"1-{socket}:1.{place}")
             for socket, (board, (vid, pid)) in enumerate(devices.items())
             for place, name in ((3, board.port), (0, board.cli_port))
             if os.path.lexists(name)
@@ -142,6 +142,17 @@ def test_9_a_board_is_followed_to_its_new_name(board, drive, usb):
     driver.says("unplugged")
     radar.plug_in(rename=True)
     assert driver.streams().port == radar.port
+
+
+def test_9_a_twin_with_the_same_serial_number_is_not_taken_instead(board, drive, usb):
+    twin, radar = board(), board()
+    usb.update({twin: XDS110, radar: XDS110})
+    driver = drive(radar).streams()
+    radar.unplug()
+    driver.says("unplugged")
+    radar.plug_in(rename=True)
+    assert driver.streams().port == radar.port
+    assert twin.commands == []
 
 
 def test_10_and_12_any_format_from_a_board_with_any_banner(board, drive, shared_data, until):
