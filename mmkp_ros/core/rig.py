@@ -13,6 +13,7 @@ from mmkp_ros.core.settings import Settings, read_yaml, validated
 from mmkp_ros.core.transform import Transform
 
 RIG_FRAME = "rig"
+CAMERA_FRAME = "camera"
 
 Triple = tuple[float, float, float]
 # Corners (x, y) on the floor, in `rig`: two for a box, more for a polygon.
@@ -56,6 +57,11 @@ class Camera(Placement):
     calibration: Path | None = None
     radar_delay: float = Field(0.0, ge=-2, le=2)  # seconds by which radar stamps lag the camera's
 
+    @property
+    def placed(self) -> bool:
+        """False for an entry that only names a calibration: no camera stands on the floor under the radar."""
+        return any(self.position)
+
 
 class Parent(Placement):
     """Where `rig` hangs in another TF frame."""
@@ -78,6 +84,10 @@ class Rig(Settings):
         if len({radar.name for radar in radars}) < len(radars):
             raise ValueError("give each radar a name of its own")
         return radars
+
+    @property
+    def camera_pose(self) -> Transform | None:
+        return self.camera.pose if self.camera and self.camera.placed else None
 
     def with_first_radar(self, **given: Any) -> Rig:
         """This rig with the first radar's settings replaced by those given that are not None."""

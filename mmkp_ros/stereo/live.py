@@ -1,5 +1,8 @@
 """Labelling as the frames arrive: triangulation and the constant-velocity Kalman filter of the ST-ConvLSTM paper."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
@@ -7,8 +10,9 @@ from mmkp_ros.core.joints import COCO
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.stereo.body import ADULT, AGILITY, FAR, NEAR, SLACK, limb_lengths, sure_joints
-from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair
-from mmkp_ros.stereo.follower import Sighting
+from mmkp_ros.stereo.calibration import Calibration
+from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, Size, StereoPair, size_of
+from mmkp_ros.stereo.follower import Follower, Sighting
 from mmkp_ros.stereo.swaps import SwapSearch, consensus, swap
 from mmkp_ros.stereo.triangulation import sigmas_of, triangulate
 
@@ -70,6 +74,26 @@ class LiveLabeller:
         sigmas = sigmas_of(self._filter.covariances[:, :3, :3])
         sigmas[self._filter.unmeasured > MAX_COAST] = np.inf
         return sure_joints(seen.id, self._placed.apply(self._filter.states[:, :3]), sigmas)
+
+
+class LivePipeline:
+    """Pairs of images in, skeletons out."""
+
+    def __init__(self, calibration: Calibration, detector: Path, camera: Transform | None = None) -> None:
+        self._calibration, self._detector, self._camera = calibration, detector, camera
+        self._sizes: list[Size] = []
+        self.follower: Follower | None = None
+
+    def step(self, t: float, images: Sequence[Array]) -> list[Skeleton]:
+        """Raises while the cameras contradict their calibration, since that is not the same as nobody being there."""
+        sizes = [size_of(image) for image in images]
+        if self.follower is None or sizes != self._sizes:
+            pair = self._calibration.at_sizes(sizes)
+            self.follower, self._labeller = Follower(pair, self._detector), LiveLabeller(pair, self._camera)
+            self._sizes = sizes
+        people = self._labeller.step(self.follower.step(t, images))
+        self.follower.check.raise_if_wrong()
+        return people
 
 
 def _possible(points: Array, sigmas: Array) -> Array:

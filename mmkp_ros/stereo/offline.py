@@ -3,6 +3,7 @@
 import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -10,13 +11,42 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.stereo.body import sure_joints
-from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair
+from mmkp_ros.stereo.calibration import Calibration
+from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair, size_of
 from mmkp_ros.stereo.fitting import BodyFit
-from mmkp_ros.stereo.follower import Sighting
+from mmkp_ros.stereo.follower import Follower, Sighting
 from mmkp_ros.stereo.swaps import SwapSearch, consensus, swap
 
 WINDOW = 300  # frames fitted at once, which bounds memory
 CONTEXT = 30  # of which this many at each end only steady the rest
+
+
+def label_video(
+    frames: Iterable[list[Array]],
+    rate: float,
+    calibration: Calibration,
+    detector: Path,
+    passes: int,
+    camera: Transform | None = None,
+) -> Iterator[Scene]:
+    """One scene for each pair of images, of which there must be at least one."""
+    frames = iter(frames)
+    first = next(frames)
+    pair = calibration.at_sizes([size_of(image) for image in first])
+    follower = Follower(pair, detector, passes)
+
+    def sightings() -> Iterator[Sighting | None]:
+        # Held back until the calibration has had a chance to show itself wrong, so that a refusal prints nothing.
+        held: deque[Sighting | None] = deque()
+        for frame, images in enumerate(itertools.chain([first], frames)):
+            held.append(follower.step(frame / rate, images))
+            follower.check.raise_if_wrong()
+            if len(held) > WINDOW:
+                yield held.popleft()
+        follower.check.raise_if_wrong(finished=True)
+        yield from held
+
+    return label_sightings(pair, sightings(), rate, camera)
 
 
 def label_sightings(

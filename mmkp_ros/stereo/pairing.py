@@ -105,5 +105,7 @@ class CalibrationCheck:
         return sum(given.agrees for given, _ in self._frames) > len(self._frames) / 2
 
     def _swapped(self) -> bool:
-        better = [other.agrees and (not given.agrees or other.misfit < given.misfit / 2) for given, other in self._frames]
+        better = [
+            other.agrees and (not given.agrees or other.misfit < given.misfit / 2) for given, other in self._frames
+        ]
         return sum(better) > len(better) / 2

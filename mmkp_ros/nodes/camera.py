@@ -1,0 +1,88 @@
+"""A pair of cameras, or of videos, as image topics."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.nodes.base import SILENT_AFTER, MmkpNode
+from mmkp_ros.nodes.health import ERROR, Health, Meter
+from mmkp_ros.nodes.parameters import RigParameters
+from mmkp_ros.nodes.process import executable
+
+# A rig without cameras imports this file for its parameters, and must not pay for OpenCV.
+if TYPE_CHECKING:
+    from mmkp_ros.stereo.calibration import Calibration
+    from mmkp_ros.stereo.feed import CameraFeed
+
+
+class CameraParameters(RigParameters):
+    left: str | None = Field(None, description="Left camera: a device, its number or a video. Alone, side by side.")
+    right: str | None = Field(None, description="Right camera.")
+    calibration: Path | None = Field(None, description="Stereo calibration; by default the rig file's.")
+    unit: str | None = Field(None, description="The calibration's unit of length: m, cm, mm or in.")
+    image_width: int = Field(0, ge=0, le=8192, description="Width of one view to ask for; 0 takes the calibration's.")
+    image_height: int = Field(0, ge=0, le=8192, description="Height to ask for; 0 takes the calibration's.")
+    frame_rate: float = Field(0.0, ge=0, le=240, description="Frames a second to ask for; 0 takes the source's own.")
+
+    def load_calibration(self, rectified: bool = False) -> "Calibration | None":
+        from mmkp_ros.stereo.calibration import read_calibration
+
+        camera = self.load_rig().camera
+        path = self.calibration or (camera and camera.calibration)
+        return read_calibration(path, self.unit or None, rectified) if path else None
+
+
+class CameraReader(MmkpNode):
+    """A node that may read a pair of cameras."""
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        self._feed: CameraFeed | None = None
+        self._pairs = Meter()
+
+    def read_cameras(self, calibration: "Calibration | None", deliver: Callable[[float, list[Array]], None]) -> None:
+        from mmkp_ros.stereo.feed import CameraFeed
+
+        def receive(t: float, images: list[Array]) -> None:
+            self._pairs.tick()
+            deliver(t, images)
+
+        given = self.settings
+        calibrated = calibration.pairs[0].lenses[0].size if calibration else None
+        size = (given.image_width, given.image_height) if given.image_width and given.image_height else calibrated
+        sources = [source for source in (given.left, given.right) if source]
+        self._feed = CameraFeed(sources, size, given.frame_rate, self.now, self.guarded(receive))
+
+    def now(self) -> float:
+        return float(self.get_clock().now().nanoseconds / 1e9)
+
+    def health(self) -> Health:
+        if self._feed is None:
+            return super().health()
+        values: dict[str, object] = {"cameras (Hz)": self._pairs.rate}
+        problem = self._feed.problem or ("the cameras send no frames" if self._pairs.silence > SILENT_AFTER else "")
+        return Health(ERROR, problem, values) if problem else Health(values=values)
+
+    def close(self) -> None:
+        if self._feed:
+            self._feed.close()
+
+
+class CameraNode(CameraReader):
+    Parameters = CameraParameters
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        from mmkp_ros.nodes.images import ImagePublishers
+
+        super().__init__(node_name, **options)
+        if not self.settings.left:
+            raise MmkpError(f"{node_name}: set `left` to a camera such as /dev/video0, or to a video")
+        calibration = self.settings.load_calibration()
+        self.read_cameras(calibration, ImagePublishers(self, calibration).publish)
+
+
+main = executable(CameraNode, "camera")

@@ -1,0 +1,165 @@
+"""Two camera views in, one person's skeleton out."""
+
+import posixpath
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.pointcloud2 import stamp_seconds
+from mmkp_ros.core.rig import CAMERA_FRAME, RIG_FRAME
+from mmkp_ros.msg import SkeletonArray
+from mmkp_ros.nodes import messages
+from mmkp_ros.nodes.base import BEST_EFFORT, RELIABLE, SILENT_AFTER
+from mmkp_ros.nodes.camera import CameraParameters, CameraReader
+from mmkp_ros.nodes.drawing import skeleton_markers
+from mmkp_ros.nodes.health import ERROR, OK, WARN, Health, Meter
+from mmkp_ros.nodes.pairing import TimePairing
+from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.topics import IMAGES
+
+if TYPE_CHECKING:
+    from mmkp_ros.stereo.live import LivePipeline
+
+COLOUR = (255, 255, 255)
+
+
+class StereoParameters(CameraParameters):
+    detector: str = Field("lightning", description="MoveNet: a .tflite file, or lightning to download that model.")
+    publish_images: bool = Field(False, description="Publish what the cameras `left` and `right` see.")
+    left_topic: str = Field(IMAGES[0], description="Without `left`: Image topic, or CompressedImage if /compressed.")
+    right_topic: str = Field(IMAGES[1], description="The right view's topic; empty if the left one holds both views.")
+    rectified: bool | None = Field(None, description="The images are rectified; by default, if the topic says so.")
+    image_slop: float = Field(0.02, gt=0, le=0.5, description="Greatest time between paired images (s).")
+
+
+class StereoNode(CameraReader):
+    Parameters = StereoParameters
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        from mmkp_ros.nodes.images import ImagePublishers
+        from mmkp_ros.stereo.download import find_detector
+        from mmkp_ros.stereo.movenet import MoveNet
+
+        super().__init__(node_name, **options)
+        given = self.settings
+        self._rectified = "image_rect" in given.left_topic if given.rectified is None else given.rectified
+        self._calibration = given.load_calibration(self._rectified)
+        if self._calibration is None and (given.left or not given.right_topic):
+            raise MmkpError(f"{node_name}: needs a `calibration`; make one with mmkp calibrate stereo")
+        self._detector = find_detector(given.detector)
+        MoveNet(self._detector)  # a wrong file is refused now, not at every frame
+        self._camera = given.load_rig().camera_pose
+        self._frame = self.frame(RIG_FRAME if self._camera else CAMERA_FRAME)
+        self._skeletons = self.create_publisher(SkeletonArray, "stereo/skeletons", RELIABLE)
+        self._markers = self.create_publisher(MarkerArray, "stereo/markers", RELIABLE)
+
+        self._pipeline: LivePipeline | None = None
+        self._labelled, self._offered, self._joints = Meter(), 0, 0
+        # Labelling has its own thread, so that it holds up neither the cameras nor this process's other nodes.
+        self._waiting: deque[Callable[[], None] | None] = deque(maxlen=2)
+        self._arrived = threading.Condition()
+        self._worker = threading.Thread(target=self._work, name="stereo", daemon=True)
+        self._images = ImagePublishers(self, self._calibration) if given.left and given.publish_images else None
+        if given.left:
+            self.read_cameras(self._calibration, self._on_images)
+        else:
+            self._subscribe([topic for topic in (given.left_topic, given.right_topic) if topic])
+        self._worker.start()
+
+    def health(self) -> Health:
+        source = super().health()
+        skipped = max(self._offered - self._labelled.count - len(self._waiting) - 1, 0)
+        values = source.values | {"labelled (Hz)": self._labelled.rate, "skipped": skipped, "joints": self._joints}
+        if source.level != OK:
+            return Health(ERROR, source.message, values)
+        if self._calibration is None:
+            return Health(WARN, "waiting for both camera_info topics, as no calibration is given", values)
+        if self._labelled.silence > SILENT_AFTER:
+            return Health(WARN, "images arrive, but no pair is labelled; are both views stamped alike?", values)
+        try:
+            if self._pipeline and self._pipeline.follower:
+                self._pipeline.follower.check.raise_if_wrong(finished=True)
+        except MmkpError as doubt:
+            return Health(WARN, str(doubt), values)
+        return Health(values=values)
+
+    def close(self) -> None:
+        super().close()
+        self._offer(None)
+        self._worker.join()
+
+    def _subscribe(self, topics: list[str]) -> None:
+        receivers: list[Callable[[Any], None]] = [self._on_messages]
+        if len(topics) == 2:
+            pairing = TimePairing(self._on_messages, self.settings.image_slop, depth=10)
+            receivers = [partial(pairing.add, view) for view in range(2)]
+        self._infos: dict[int, CameraInfo] = {}
+        for view, (topic, receive) in enumerate(zip(topics, receivers, strict=True)):
+            self.listen_to_sensor(CompressedImage if topic.endswith("/compressed") else Image, topic, receive, False)
+            if self._calibration is None:
+                info = posixpath.join(posixpath.dirname(topic.removesuffix("/compressed")), "camera_info")
+                self.create_subscription(CameraInfo, info, self.guarded(partial(self._on_info, view)), BEST_EFFORT)
+
+    def _on_info(self, view: int, info: CameraInfo) -> None:
+        from mmkp_ros.nodes.images import described_camera
+        from mmkp_ros.stereo.calibration import from_camera_infos
+
+        self._infos[view] = info
+        if self._calibration is None and len(self._infos) == 2:
+            cameras = [described_camera(self._infos[view]) for view in range(2)]
+            self._calibration = from_camera_infos(cameras, "camera_info", self.settings.unit or None, self._rectified)
+
+    def _on_messages(self, *frames: Image | CompressedImage) -> None:
+        from mmkp_ros.nodes.images import image_from
+        from mmkp_ros.stereo.video import both_views
+
+        header = Header(stamp=frames[0].header.stamp, frame_id=self._frame)
+        if not stamp_seconds(header.stamp):
+            header = messages.header(self.now(), self._frame)
+        if self._calibration:
+            self._offer(lambda: self._label(header, both_views([image_from(frame) for frame in frames])))
+
+    def _on_images(self, t: float, images: list[Array]) -> None:
+        self._offer(partial(self._label, messages.header(t, self._frame), images))
+        if self._images:
+            self._images.publish(t, images)
+
+    def _offer(self, job: Callable[[], None] | None) -> None:
+        """A job that has waited too long makes way. None ends the worker."""
+        with self._arrived:
+            if None not in self._waiting:
+                self._offered += 1
+                self._waiting.append(job)
+                self._arrived.notify()
+
+    def _work(self) -> None:
+        while True:
+            with self._arrived:
+                self._arrived.wait_for(lambda: self._waiting)
+                job = self._waiting.popleft()
+            if job is None:
+                return
+            self.guarded(job)()
+
+    def _label(self, header: Header, images: list[Array]) -> None:
+        from mmkp_ros.stereo.live import LivePipeline
+
+        self._pipeline = self._pipeline or LivePipeline(self._calibration, self._detector, self._camera)
+        people = self._pipeline.step(stamp_seconds(header.stamp), images)
+        self._skeletons.publish(messages.skeletons_message(header, people))
+        if self._markers.get_subscription_count():
+            self._markers.publish(skeleton_markers(header, people, COLOUR, sigmas=False))
+        self._labelled.tick()
+        self._joints = sum(len(person.names) for person in people)
+
+
+main = executable(StereoNode, "stereo")

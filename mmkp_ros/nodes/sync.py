@@ -1,0 +1,64 @@
+"""Each radar frame with the stereo skeleton of the same instant."""
+
+from collections import deque
+from typing import Any
+
+from pydantic import Field
+from sensor_msgs.msg import PointCloud2
+
+from mmkp_ros.msg import Sample, SkeletonArray
+from mmkp_ros.nodes.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.health import OK, WARN, Health
+from mmkp_ros.nodes.pairing import TimePairing
+from mmkp_ros.nodes.parameters import MountParameters
+from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.topics import points_topic
+
+QUEUE_DEPTH = 150  # the greatest delay, at 60 frames a second and with time to spare
+RADAR, STEREO = range(2)
+
+
+class SyncParameters(MountParameters):
+    slop: float = Field(0.02, gt=0, le=0.5, description="Greatest time between a cloud and its skeleton (s).")
+    delay: float | None = Field(None, ge=-2, le=2, description="The radar's lag (s); by default the rig file's.")
+
+
+class SyncNode(MmkpNode):
+    Parameters = SyncParameters
+    live = ("slop", "delay")
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        rig = self.settings.load_rig()
+        self._rig_delay = rig.camera.radar_delay if rig.camera else 0.0
+        self._clouds = self._paired = 0
+        self._lately: deque[tuple[int, int]] = deque([(0, 0)], maxlen=5)  # those counts at the last reports
+        self.retune()
+        self._samples = self.create_publisher(Sample, "samples", RELIABLE)
+        self.listen_to_sensor(PointCloud2, points_topic(rig.radars[0]), self._on_cloud, bool(rig.radars[0].topic))
+        self.listen(SkeletonArray, "stereo/skeletons", lambda skeletons: self._pairing.add(STEREO, skeletons))
+
+    def retune(self) -> None:
+        self._delay = self._rig_delay if self.settings.delay is None else self.settings.delay
+        self._pairing = TimePairing(self._on_pair, self.settings.slop, QUEUE_DEPTH)
+
+    def health(self) -> Health:
+        inputs = super().health()
+        counts = {"paired": self._paired, "unpaired": self._clouds - self._paired, "delay (ms)": 1e3 * self._delay}
+        clouds, paired = self._clouds - self._lately[0][0], self._paired - self._lately[0][1]
+        self._lately.append((self._clouds, self._paired))
+        if inputs.level == OK and clouds >= 10 and paired < 0.7 * clouds:
+            advice = "many radar frames find no skeleton; check the camera's rate, both clocks, `delay` and `slop`"
+            return Health(WARN, advice, inputs.values | counts)
+        return Health(inputs.level, inputs.message, inputs.values | counts)
+
+    def _on_cloud(self, cloud: PointCloud2) -> None:
+        self._clouds += 1
+        self._pairing.add(RADAR, cloud, self._delay)
+
+    def _on_pair(self, cloud: PointCloud2, skeletons: SkeletonArray) -> None:
+        self._paired += 1
+        self._samples.publish(Sample(header=cloud.header, cloud=cloud, stereo=skeletons))
+
+
+main = executable(SyncNode, "sync")

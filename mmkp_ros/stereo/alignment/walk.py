@@ -1,0 +1,170 @@
+"""The camera's pose against the radar, and the radar's delay, from one person walking about."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import approx_fprime
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import VELOCITY, Cloud
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.skeleton import Skeleton
+from mmkp_ros.core.transform import Transform
+from mmkp_ros.stereo.alignment.echoes import DELAY, GEOMETRY, PRIOR_SIGMAS, SHIFT, TURN, EchoModel
+from mmkp_ros.stereo.alignment.rigid import breadth, fit_rigid
+from mmkp_ros.stereo.alignment.walker import Walker
+
+MAX_SECONDS = 180  # of a recording that are used, from the person's first appearance
+MIN_FRAMES, MAX_FRAMES = 100, 1800
+POINTS_A_FRAME = 12
+MAX_DELAY = 1.0
+MIN_BREADTH = 0.3
+HEIGHT_SIGMA = 0.005
+MAX_SIGMAS = (0.05, 2.0, 0.02)  # metres, degrees, seconds
+ADVICE = "walk for two minutes, alone and wholly in view of both sensors, to and fro and from side to side"
+
+
+@dataclass(frozen=True)
+class WalkFit:
+    camera: Transform  # the skeletons' frame in the radar's
+    delay: float  # seconds by which the radar's stamps lag the camera's
+    sigmas: tuple[float, float, float]  # of the position (m), the turn (degrees) and the delay (s)
+    up: Array  # the floor's normal in the radar's frame
+    height: float  # of the radar above the floor
+    frames: int
+    explained: float  # the share of the points near the person that their body accounts for
+    residuals: Array  # median size of those in range (m), azimuth and elevation (degrees), and speed (m/s)
+
+
+def align_by_walk(
+    clouds: Iterable[Cloud], labels: Iterable[tuple[float, Skeleton]], source: str, height: float | None = None
+) -> WalkFit:
+    """From clouds in the radar's sensor frame, stereo skeletons with their times, and the radar's height if known."""
+    walker, moving = _read(clouds, labels, source)
+    times = np.array([cloud.t for cloud in moving])
+    camera, delay = _first_guess(walker, times, np.array([_densest(cloud.points) for cloud in moving]), source)
+
+    usable = np.flatnonzero(walker.is_whole(times - delay))
+    usable = usable[:: len(usable) // MAX_FRAMES + 1]
+    times, middles = times[usable], camera.apply(walker.middles(times[usable] - delay))
+    points = _near([moving[frame].points for frame in usable], middles)
+    model = EchoModel(walker, times, points, camera, delay)
+    unknowns, covariance = _most_likely(model, times, np.zeros(len(PRIOR_SIGMAS)))
+    if height is not None:
+        if abs(model.floor(unknowns)[1] - height) > 0.3:
+            raise MmkpError(
+                f"{source}: puts the radar {model.floor(unknowns)[1]:.2f} m above the floor, not the {height:g} m "
+                "given; correct the height, or leave it out"
+            )
+        unknowns, covariance = _most_likely(model, times, unknowns, height)
+
+    _, echoes, residuals = model.scores(unknowns)
+    explained = float(echoes.sum() / np.isfinite(points[..., 0]).sum())
+    variances = np.diag(covariance)
+    sigmas = np.sqrt([variances[SHIFT].sum(), variances[TURN].sum(), variances[DELAY]]) * (1, 180 / np.pi, 1)
+    if explained < 0.5 or (sigmas > MAX_SIGMAS).any():
+        raise MmkpError(
+            f"{source}: the walk fixes the pose only to {100 * sigmas[0]:.0f} cm and {sigmas[1]:.1f} degrees and the "
+            f"delay to {1000 * sigmas[2]:.0f} ms, and explains {explained:.0%} of the points; {ADVICE}"
+        )
+    up, height = model.floor(unknowns)
+    return WalkFit(
+        camera=model.camera(unknowns),
+        delay=model.delay(unknowns),
+        sigmas=tuple(sigmas.tolist()),
+        up=up,
+        height=height,
+        frames=len(times),
+        explained=explained,
+        residuals=np.median(np.abs(residuals[echoes > 0.5]), axis=0) * (1, 180 / np.pi, 180 / np.pi, 1),
+    )
+
+
+def _read(clouds: Iterable[Cloud], labels: Iterable[tuple[float, Skeleton]], source: str) -> tuple[Walker, list[Cloud]]:
+    """The person, and the moving points of the same stretch of time."""
+    seen: list[tuple[float, Skeleton]] = []
+    for t, person in labels:
+        if seen and not -MAX_DELAY < t - seen[0][0] < MAX_SECONDS:
+            break
+        if not seen or t > seen[-1][0]:
+            seen.append((t, person))
+    if not seen:
+        raise MmkpError(f"{source}: the cameras saw nobody; {ADVICE}")
+    start, end = seen[0][0] - MAX_DELAY, seen[-1][0] + MAX_DELAY
+    during = (cloud for cloud in itertools.takewhile(lambda cloud: cloud.t < end, clouds) if cloud.t > start)
+    moving = [Cloud(cloud.t, _thinned(cloud.points[cloud.points[:, VELOCITY] != 0], 200)) for cloud in during]
+    if not moving:
+        raise MmkpError(f"{source}: no radar frame is stamped while the cameras see someone; do the clocks agree?")
+    if not any(cloud.points[:, 2].any() for cloud in moving):
+        raise MmkpError(f"{source}: the radar gives no moving points with an elevation")
+    return Walker(seen), [cloud for cloud in moving if len(cloud.points)]
+
+
+def _thinned(points: Array, most: int) -> Array:
+    return points[np.linspace(0, len(points) - 1, most).astype(int)] if len(points) > most else points
+
+
+def _densest(points: Array) -> Array:
+    apart = np.linalg.norm((points[:, None, :3] - points[:, :3]) * (1, 1, 0.5), axis=-1)
+    return np.median(points[apart[(apart < 0.4).sum(1).argmax()] < 0.7, :3], axis=0)
+
+
+def _first_guess(walker: Walker, times: Array, middles: Array, source: str) -> tuple[Transform, float]:
+    """Lay the person's path on that of the radar's points, at each delay in turn."""
+    guesses = []
+    for delay in np.arange(-MAX_DELAY, MAX_DELAY + 0.01, 0.05):
+        whole = walker.is_whole(times - delay)
+        path, target = walker.middles(times[whole] - delay), middles[whole]
+        if len(path) < MIN_FRAMES:
+            raise MmkpError(
+                f"{source}: only {len(path)} radar frames have moving points while the cameras see a whole person, "
+                f"and {MIN_FRAMES} are needed; {ADVICE}"
+            )
+        if breadth(path) < MIN_BREADTH:
+            raise MmkpError(f"{source}: the person kept to one spot or one line, which leaves a turn open; {ADVICE}")
+        misses = np.zeros(len(path))
+        for _ in range(8):
+            camera = fit_rigid(path, target, 1 / (1 + (misses / 0.3) ** 2) ** 2)
+            misses = np.linalg.norm(camera.apply(path) - target, axis=1)
+        guesses.append((np.median(misses), float(delay), camera))
+    miss, delay, camera = min(guesses, key=lambda guess: guess[0])
+    if miss > 0.45 or abs(delay) > MAX_DELAY - 0.01:
+        raise MmkpError(
+            f"{source}: the radar's points do not follow the person that the cameras see (off by {miss:.2f} m); "
+            f"someone else may be moving, or the clocks differ by more than {MAX_DELAY:g} s"
+        )
+    return camera, delay
+
+
+def _near(frames: list[Array], middles: Array) -> Array:
+    """(F, P, 5): a few of each frame's points about the person. More would add little, as they share their errors."""
+    chosen = np.full((len(frames), POINTS_A_FRAME, 5), np.nan)
+    for row, points, middle in zip(chosen, frames, middles, strict=True):
+        near = _thinned(points[np.linalg.norm(points[:, :3] - middle, axis=1) < 1.4], POINTS_A_FRAME)
+        row[: len(near)] = near
+    return chosen
+
+
+def _most_likely(model: EchoModel, times: Array, start: Array, height: float | None = None) -> tuple[Array, Array]:
+    """The unknowns and their covariance, by Fisher scoring."""
+    unknowns = start.copy()
+    # The points of one frame err together, so all of them tell about as much as two would.
+    worth = 2 / POINTS_A_FRAME
+    for _ in range(40):
+        prior, pull = np.diag(PRIOR_SIGMAS**-2), -unknowns / PRIOR_SIGMAS**2
+        if height is not None:
+            slope = approx_fprime(unknowns, lambda nudged: model.floor(nudged)[1]) / HEIGHT_SIGMA
+            prior += np.outer(slope, slope)
+            pull += slope * (height - model.floor(unknowns)[1]) / HEIGHT_SIGMA
+        gradients = model.scores(unknowns)[0] * worth
+        flat = gradients.reshape(-1, len(unknowns))
+        inverse = np.linalg.inv(flat.T @ flat / worth + prior)
+        step = inverse @ (flat.sum(0) + pull)
+        unknowns += step / max(np.abs(step / PRIOR_SIGMAS).max() / 0.5, 1)
+        if (step**2 < 0.01 * np.diag(inverse))[GEOMETRY].all():
+            break
+    # The scatter between stretches of the walk shows the errors that last longer than a frame.
+    stretches = np.add.reduceat(gradients.sum(1), np.unique(times // 2, return_index=True)[1])
+    return unknowns, inverse @ (stretches.T @ stretches + prior) @ inverse

@@ -1,0 +1,37 @@
+"""A picture of a chessboard calibration: what the board covered, and how well each view fits."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+
+from mmkp_ros.core.files import atomic_output
+from mmkp_ros.core.joints import SIDES
+from mmkp_ros.stereo.chessboard import BoardFit
+
+
+def coverage(fit: BoardFit, view: int) -> float:
+    """The share of the image within the outline of all the corners seen."""
+    area = cv2.contourArea(cv2.convexHull(fit.corners[:, view].reshape(-1, 2)))
+    return float(area / np.prod(fit.pair.lenses[view].size or 1))
+
+
+def save_board_figure(fit: BoardFit, path: Path, overwrite: bool = False) -> None:
+    figure = Figure(figsize=(11, 7.5), layout="constrained")
+    axes = figure.subplot_mosaic([list(SIDES), ["errors", "errors"]], height_ratios=(2, 1))
+    for view, side in enumerate(SIDES):
+        width, height = fit.pair.lenses[view].size or (1, 1)
+        for corners in fit.corners[:, view]:
+            axes[side].fill(*cv2.convexHull(corners).reshape(-1, 2).T, color="tab:blue", alpha=0.12, linewidth=0)
+            axes[side].plot(*corners.T, ".", color="tab:blue", markersize=2)
+        title = f"{side}: the board covered {coverage(fit, view):.0%} of the image"
+        axes[side].set(xlim=(0, width), ylim=(height, 0), aspect="equal", title=title, xlabel="pixels")
+    errors = axes["errors"]
+    errors.bar(range(len(fit.names)), fit.errors, color="tab:blue")
+    errors.set_xticks(range(len(fit.names)), fit.names, rotation=45, ha="right", parse_math=False)
+    errors.axhline(fit.rms, color="black", linestyle="--", linewidth=1)
+    title = f"RMS {fit.rms:.2f} px over {len(fit.names)} views; {len(fit.rejected)} left out"
+    errors.set(ylabel="reprojection error (px)", title=title)
+    with atomic_output(path, overwrite) as draft:
+        figure.savefig(draft, dpi=90)
