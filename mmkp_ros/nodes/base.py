@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from rclpy.timer import Timer
 
@@ -36,12 +37,13 @@ class MmkpNode(Node):
 
     Parameters: ClassVar[type[Settings]] = Settings
     live: ClassVar[tuple[str, ...]] = ()  # parameters, or groups of them, that may change while the node runs
+    logs_health = True  # False where any trouble only repeats that of a node upstream
 
     def __init__(self, node_name: str, **options: Any) -> None:
         super().__init__(node_name, **options)
         self.inputs: dict[str, Meter] = {}
-        self._fault, self._fault_time, self._faults = "", -FAULT_SHOWN_FOR, 0
-        self._logged = ""
+        self._fault, self._fault_time, self._faults = "", 0.0, 0
+        self._last_error, self._last_error_time, self._logged = "", 0.0, ""
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.settings: Any = self._declare_parameters()
         self.add_on_set_parameters_callback(self._check_change)
@@ -58,8 +60,9 @@ class MmkpNode(Node):
     def health(self) -> Health:
         """The rate of each input, and a warning if one is silent."""
         rates: dict[str, object] = {f"{topic} (Hz)": meter.rate for topic, meter in self.inputs.items()}
-        silent = [topic for topic, meter in self.inputs.items() if meter.silence > SILENT_AFTER]
-        return Health(WARN, f"nothing arrives on {', '.join(silent)}", rates) if silent else Health(values=rates)
+        if silent := [topic for topic, meter in self.inputs.items() if meter.silence > SILENT_AFTER]:
+            return Health(WARN, f"nothing arrives on {', '.join(silent)}", rates)
+        return Health(values=rates)
 
     def frame(self, name: str) -> str:
         """A frame id under this node's namespace."""
@@ -76,6 +79,21 @@ class MmkpNode(Node):
             meter.tick()
 
         return self.create_subscription(kind, topic, receive, qos, **options)
+
+    def listen_to_sensor(
+        self, kind: type, topic: str, callback: Callable[[Any], None], foreign: bool, **options: Any
+    ) -> None:
+        """Best effort to a foreign driver. Otherwise reliable, until a publisher offers only best effort."""
+        if foreign:
+            self.listen(kind, topic, callback, BEST_EFFORT, **options)
+            return
+
+        def fall_back(event: Any) -> None:
+            if event.last_policy_kind == QoSPolicyKind.RELIABILITY and self.destroy_subscription(reliable):
+                self.listen(kind, topic, callback, BEST_EFFORT, **options)
+
+        events = SubscriptionEventCallbacks(incompatible_qos=fall_back)
+        reliable = self.listen(kind, topic, callback, event_callbacks=events, **options)
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """A timer on the steady clock, which neither a clock jump nor a paused simulation disturbs."""
@@ -100,16 +118,23 @@ class MmkpNode(Node):
     def report(self, fault: object) -> None:
         """Show a fault in diagnostics for some seconds, and log it without flooding. Safe from any thread."""
         text, now = str(fault), time.monotonic()
-        if text != self._fault or now - self._fault_time > FAULT_SHOWN_FOR:
-            self.get_logger().error(text, throttle_duration_sec=1.0)
+        if (text != self._last_error and now - self._last_error_time > 1) or not self.fault:
+            self.get_logger().error(text)
+            self._last_error, self._last_error_time = text, now
         self._fault, self._fault_time = text, now
         self._faults += 1
 
+    @property
+    def fault(self) -> str:
+        """What was reported in the last few seconds, if anything."""
+        return self._fault if time.monotonic() - self._fault_time < FAULT_SHOWN_FOR else ""
+
     def _publish_diagnostics(self) -> None:
         health = self.health()
-        self._log_change(health)
-        if time.monotonic() - self._fault_time < FAULT_SHOWN_FOR:
-            health = Health(ERROR, self._fault, health.values | {"faults": self._faults})
+        if self.logs_health:
+            self._log_change(health)
+        if fault := self.fault:
+            health = Health(ERROR, fault, health.values | {"faults": self._faults})
         message = DiagnosticArray(status=[health.to_message(self.get_fully_qualified_name(), self.frame("rig"))])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)

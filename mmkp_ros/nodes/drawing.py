@@ -1,6 +1,6 @@
 """Skeletons and areas as RViz markers."""
 
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from builtin_interfaces.msg import Duration
@@ -8,57 +8,75 @@ from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from mmkp_ros.core.joints import bones
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.nodes.messages import point_messages
-
-Colour = tuple[float, float, float]
-
-PALETTE: tuple[Colour, ...] = ((0.3, 0.7, 1.0), (1.0, 0.6, 0.1), (0.2, 0.8, 0.5), (0.9, 0.5, 0.8), (0.95, 0.9, 0.3))
-_bones = lru_cache(maxsize=64)(bones)
+from mmkp_ros.views import style
 
 
 def skeleton_markers(
-    header: Header, people: list[Skeleton], colour: Colour | None = None, lifetime: float = 1.0, sigmas: bool = True
+    header: Header,
+    people: list[Skeleton],
+    colour: style.Colour | None = None,
+    lifetime: float = 1.0,
+    sigmas: bool = True,
 ) -> MarkerArray:
-    """Each array replaces the last, so whoever left is gone at once; `lifetime` clears up after a dead sensor."""
-    markers = [Marker(header=header, action=Marker.DELETEALL)]
-    for person in people:
-        drawn = _figure(person, colour or PALETTE[person.id % len(PALETTE)], sigmas) if person.names else []
-        for marker in drawn:
-            marker.header, marker.id = header, len(markers)
-            marker.lifetime = Duration(sec=int(lifetime), nanosec=int(lifetime % 1 * 1e9))
-            markers.append(marker)
-    return MarkerArray(markers=markers)
+    """Whoever has left is gone at once; `lifetime` clears up after a sensor that has died."""
+    figures = (_figure(person, colour or style.person_colour(person.id), sigmas) for person in people if person.names)
+    return _replacing_all(header, (marker for figure in figures for marker in figure), lifetime)
 
 
-def _figure(person: Skeleton, colour: Colour, sigmas: bool) -> list[Marker]:
+def area_markers(header: Header, rig: Rig) -> MarkerArray:
+    """The room, masks and zones, on the floor."""
+    markers = []
+    for label, corners, colour in style.areas(rig):
+        ring = point_messages(np.vstack([corners, corners[:1]]))
+        markers.append(_shape("outlines", Marker.LINE_STRIP, Vector3(x=0.02), colour, points=ring))
+        if label:
+            markers.append(_label(label, corners.mean(axis=0), colour))
+    return _replacing_all(header, markers, lifetime=0.0)
+
+
+def _replacing_all(header: Header, markers: Iterable[Marker], lifetime: float) -> MarkerArray:
+    array = [Marker(header=header, action=Marker.DELETEALL)]
+    duration = Duration(sec=int(lifetime), nanosec=int(lifetime % 1 * 1e9))
+    for number, marker in enumerate(markers, start=1):
+        marker.header, marker.id, marker.lifetime = header, number, duration
+        array.append(marker)
+    return MarkerArray(markers=array)
+
+
+def _figure(person: Skeleton, colour: style.Colour, sigmas: bool) -> Iterator[Marker]:
     joints = point_messages(person.positions)
-    ends = [joints[end] for bone in _bones(person.names) for end in bone]
-    top = joints[int(np.argmax(person.positions[:, 2]))]
-    label = f"{person.id}\n{person.posture}" if person.posture else str(person.id)
-    markers = [
-        shape("joints", Marker.SPHERE_LIST, 0.05, colour, points=joints),
-        shape("labels", Marker.TEXT_VIEW_FACING, 0.12, colour, at=Point(x=top.x, y=top.y, z=top.z + 0.3), text=label),
-    ]
-    if ends:
-        markers.append(shape("bones", Marker.LINE_LIST, 0.025, colour, points=ends))
+    yield _shape("joints", Marker.SPHERE_LIST, _ball(0.05), colour, points=joints)
+    yield _label(style.caption(person), style.overhead(person), colour)
+    if ends := point_messages(style.limbs(person).reshape(-1, 3)):
+        yield _shape("bones", Marker.LINE_LIST, Vector3(x=0.025), colour, points=ends)
     if sigmas and person.sigmas is not None:
         for joint, sigma in zip(joints, person.sigmas.tolist(), strict=True):
-            markers.append(shape("sigma", Marker.SPHERE, 2 * sigma, colour, at=joint, alpha=0.2))
-    return markers
+            yield _shape("sigma", Marker.SPHERE, _ball(2 * sigma), colour, at=joint, alpha=0.2)
 
 
-def shape(
-    group: str, kind: int, size: float, colour: Colour, at: Point | None = None, alpha: float = 1.0, **content: object
+def _ball(size: float) -> Vector3:
+    return Vector3(x=size, y=size, z=size)
+
+
+def _label(text: str, at: Array, colour: style.Colour) -> Marker:
+    (point,) = point_messages(at[None])
+    return _shape("labels", Marker.TEXT_VIEW_FACING, Vector3(z=0.14), colour, at=point, text=text)
+
+
+def _shape(
+    group: str,
+    kind: int,
+    scale: Vector3,
+    colour: style.Colour,
+    at: Point | None = None,
+    alpha: float = 1.0,
+    **content: object,
 ) -> Marker:
-    # RViz warns about a scale that the kind of marker does not use.
-    scale = Vector3(x=size, y=size, z=size)
-    if kind in (Marker.LINE_LIST, Marker.LINE_STRIP):
-        scale = Vector3(x=size)
-    elif kind == Marker.TEXT_VIEW_FACING:
-        scale = Vector3(z=size)
-    red, green, blue = colour
+    red, green, blue = (channel / 255 for channel in colour)
     marker = Marker(ns=group, type=kind, scale=scale, color=ColorRGBA(r=red, g=green, b=blue, a=alpha), **content)
     if at is not None:
         marker.pose.position = at

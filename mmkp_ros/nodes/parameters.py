@@ -20,6 +20,17 @@ class RigParameters(Settings):
         return load_rig(self.rig)
 
 
+class MountParameters(RigParameters):
+    """With what may be said of the first radar without a rig file."""
+
+    height: float | None = Field(None, ge=0, le=10, description="The first radar's height above the floor (m).")
+    tilt: float | None = Field(None, ge=-90, le=90, description="The first radar's tilt, positive downward (degrees).")
+    topic: str | None = Field(None, description="Another driver's PointCloud2 topic, in place of the first radar's.")
+
+    def load_rig(self) -> Rig:
+        return load_rig(self.rig, height=self.height, tilt=self.tilt, topic=self.topic)
+
+
 def leaves(settings: BaseModel, prefix: str = "") -> Iterator[tuple[str, Any, FieldInfo]]:
     """Each parameter's name, its value as ROS holds it, and its field."""
     values = settings.model_dump(mode="json")

@@ -43,6 +43,13 @@ class Process:
     def start(self) -> None:
         self._thread.start()
 
+    def drain(self) -> None:
+        """Wait until what has been published so far has passed through this process's nodes."""
+        for _ in self._nodes:
+            hop = threading.Event()
+            self._executor.create_task(hop.set)
+            hop.wait(timeout=5)
+
     def _spin(self) -> None:
         # Not spin(): its endless deadline overflows in the PyPI build, which then loops while holding a lock.
         while not self._closing:

@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mmkp_ros.cli.options import Cfg, Height, ModelName, Rate, RigFile, Tilt
+
+
+def command(
+    recording: Annotated[
+        Path | None, typer.Option(help="Play this capture, bag, CSV, dataset or MARS folder instead.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(min=0.5, max=60, help="How much of it to play.")] = 20.0,
+    output: Annotated[Path | None, typer.Option(help="A new folder; by default mmkp-demo, mmkp-demo-2, ...")] = None,
+    view: Annotated[bool, typer.Option("--view", help="Also show the room in a browser on this computer.")] = False,
+    model: ModelName = None,
+    rig: RigFile = None,
+    height: Height = None,
+    tilt: Tilt = None,
+    rate: Rate = None,
+    cfg: Cfg = None,
+) -> None:
+    """Send a simulated room through a serial port to the ROS 2 nodes; leave a bag and an animation."""
+    from rich.live import Live
+
+    from mmkp_ros.cli.progress import console
+    from mmkp_ros.cli.ros import require_ros
+    from mmkp_ros.core.errors import MmkpError
+
+    require_ros()
+
+    from mmkp_ros.cli.demo_show import LiveTable, recorded_show, simulated_show
+    from mmkp_ros.nodes.demo import play
+    from mmkp_ros.nodes.plan import free_name
+    from mmkp_ros.nodes.process import stop_requests
+    from mmkp_ros.perception.model import load_model
+    from mmkp_ros.views.animation import save_animation
+
+    given = {"rig_file": rig, "height": height, "tilt": tilt, "rate": rate, "cfg": cfg}
+    if not recording and any(value is not None for value in given.values()):
+        raise MmkpError("--rig, --height, --tilt, --rate and --cfg describe a --recording; the simulation has its own")
+    folder = output or free_name(Path("mmkp-demo"))
+    if folder.exists() and any(folder.iterdir()):
+        raise MmkpError(f"{folder}: already holds files; choose another name")
+    load_model(model)  # refuse a bad one before anything is written
+    show = recorded_show(recording, seconds, note=console.print, **given) if recording else simulated_show(seconds)
+
+    console.print(f"{show.title}: sending {len(show.clouds) / show.rate:.0f} s of TI frames through a pty to the nodes")
+    table = LiveTable(show)
+    with stop_requests() as stop, Live(table, console=console, refresh_per_second=5):
+        last_word = play(show, folder, table.add, stop, model, view)
+    console.line(0 if console.is_terminal else 1)
+    print(folder / "bag", flush=True)
+    if stop.is_set():
+        raise typer.Exit(130)
+    if not table.frames:
+        raise MmkpError(f"{recording or 'the simulation'}: gave no skeletons: {last_word}")
+    with console.status("Drawing the animation"):
+        save_animation(folder / "demo.gif", table.frames, show.rate, show.title, show.rig)
+    print(folder / "demo.gif")

@@ -1,0 +1,92 @@
+"""Clouds sent as TI frames through a pseudo-terminal to the real nodes."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from std_msgs.msg import String
+
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.rig import Rig, save_rig
+from mmkp_ros.core.skeleton import Scene
+from mmkp_ros.nodes.base import LATCHED, MmkpNode
+from mmkp_ros.nodes.plan import Arguments, make_plan
+from mmkp_ros.nodes.process import Process
+from mmkp_ros.nodes.running import add_nodes
+from mmkp_ros.nodes.watcher import Watcher
+from mmkp_ros.radar.encoder import encode_frame
+from mmkp_ros.simulation.board import EmulatedBoard
+
+_DISCOVERY_SECONDS = 0.5
+_PATIENCE = 5.0  # seconds without a frame, after the board has sent its last
+
+
+@dataclass(frozen=True)
+class Show:
+    title: str
+    simulated: bool
+    rig: Rig  # of one radar
+    rate: float
+    clouds: list[Cloud]  # in the sensor's frame
+
+
+def play(
+    show: Show,
+    folder: Path,
+    on_frame: Callable[[Cloud, Scene], None],
+    stop: threading.Event,
+    model: str | None = None,
+    view: bool = False,
+) -> str:
+    """Play at true speed, recording into `folder`. Returns what the fusion node last said of itself."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    frames = [encode_frame(number, cloud.points) for number, cloud in enumerate(show.clouds, start=1)]
+    save_rig(show.rig, folder / "rig.yaml")
+    with EmulatedBoard(frames, show.rate) as board, Process() as process:
+        arguments = Arguments(
+            port=board.port,
+            rate=show.rate,
+            rig=folder / "rig.yaml",
+            model=model,
+            record=folder / "bag",
+            view=view,
+            namespace=_unused_namespace(process),
+        )
+        nodes = add_nodes(process, make_plan(arguments, can_pair=False))
+        demo = process.add(MmkpNode, "demo", arguments.namespace)
+        demo.logs_health = False
+        Watcher(demo, on_frame)
+        if show.simulated:
+            demo.create_publisher(String, "simulated", LATCHED).publish(String(data=show.title))
+        process.start()
+        _wait(lambda: nodes["radar"].health().values.get("port"), stop, _PATIENCE)
+        board.play()
+        _wait(board.finished.is_set, stop, _PATIENCE + 4 * len(frames) / show.rate)
+        (received,) = nodes["fusion"].inputs.values()
+        _wait(lambda: received.count >= len(frames), stop, _PATIENCE)
+        process.drain()
+        if not (received.count or stop.is_set()):
+            raise MmkpError(f"no frame came through {board.port}: {nodes['radar'].health().message}")
+        return str(nodes["fusion"].fault or nodes["fusion"].health().message)
+
+
+def _unused_namespace(process: Process) -> str:
+    """The demo's people must not mingle with those of a rig that runs on this computer."""
+    scout = process.add(MmkpNode, f"_demo_{os.getpid()}")
+    time.sleep(_DISCOVERY_SECONDS)
+    if not any(map(scout.count_publishers, ("/radar/points", "/skeletons"))):
+        return ""
+    namespace = f"demo_{os.getpid()}"
+    scout.get_logger().info(f"a rig is already running, so the demo's topics are under /{namespace}")
+    return namespace
+
+
+def _wait(done: Callable[[], object], stop: threading.Event, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not (done() or stop.wait(0.1) or time.monotonic() > deadline):
+        pass

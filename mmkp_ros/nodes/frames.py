@@ -1,0 +1,41 @@
+"""The rig file, told to the rest of the system: as static TF, and whole on the topic `rig`."""
+
+from typing import Any
+
+from std_msgs.msg import Header, String
+
+from mmkp_ros.core.rig import RIG_FRAME, Rig
+from mmkp_ros.core.transform import Transform
+from mmkp_ros.nodes import tf
+from mmkp_ros.nodes.base import LATCHED, MmkpNode
+from mmkp_ros.nodes.parameters import MountParameters
+from mmkp_ros.nodes.process import executable
+
+
+class FramesNode(MmkpNode):
+    Parameters = MountParameters
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        rig = self.settings.load_rig()
+        self.create_publisher(String, "rig", LATCHED).publish(String(data=rig.model_dump_json(exclude_none=True)))
+        if tf.HAS_TF:
+            stamp = self.get_clock().now().to_msg()
+            links = [
+                tf.link(Header(stamp=stamp, frame_id=parent), child, tf.pose_message(pose))
+                for parent, child, pose in self._placements(rig)
+            ]
+            tf.Broadcaster(self, static=True).send(links)
+
+    def _placements(self, rig: Rig) -> list[tuple[str, str, Transform]]:
+        """Frames that others named, such as the parent and another driver's, get no namespace."""
+        origin = self.frame(RIG_FRAME)
+        placed = [(origin, radar.frame_id or self.frame(radar.name), radar.pose) for radar in rig.radars if radar.pose]
+        if rig.camera and any(rig.camera.position):
+            placed.append((origin, self.frame("camera"), rig.camera.pose))
+        if rig.parent:
+            placed.append((rig.parent.frame, origin, rig.parent.pose))
+        return placed
+
+
+main = executable(FramesNode, "frames")

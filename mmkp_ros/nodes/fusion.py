@@ -1,0 +1,128 @@
+"""Radar clouds in, followed people out."""
+
+from collections import deque
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import Cloud, no_points
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.pointcloud2 import CloudReader, stamp_seconds
+from mmkp_ros.core.rig import RIG_FRAME, Radar
+from mmkp_ros.core.track import Track
+from mmkp_ros.msg import TrackArray
+from mmkp_ros.nodes import messages
+from mmkp_ros.nodes.base import RELIABLE, SILENT_AFTER, MmkpNode
+from mmkp_ros.nodes.health import ERROR, WARN, Health
+from mmkp_ros.nodes.parameters import MountParameters
+from mmkp_ros.nodes.placing import Placer
+from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.tf import HAS_TF
+from mmkp_ros.nodes.topics import points_topic
+from mmkp_ros.perception.frontend import Frontend, Tracked
+from mmkp_ros.perception.fusion import FusionWindow
+from mmkp_ros.perception.tracking import TrackerSettings
+from mmkp_ros.radar.cfg import read_cfg
+
+
+class FusionParameters(MountParameters):
+    cfg: Path | None = Field(None, description="The first radar's chirp file; one that cannot give pose is refused.")
+    window: int = Field(5, ge=1, le=50, description="Frames in radar/fused. The model's own input does not change.")
+    align: bool = Field(True, description="Align the frames of radar/fused by ICP; otherwise stack them.")
+    tracker: TrackerSettings = TrackerSettings()
+
+
+class FusionNode(MmkpNode):
+    Parameters = FusionParameters
+    live = ("window", "align", "tracker")
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        rig = self.settings.load_rig().with_first_radar(cfg=self.settings.cfg)
+        self._origin = self.frame(RIG_FRAME)
+        self._given = [radar.pose for radar in rig.radars]
+        self._obstacles = [_pose_obstacle(radar) for radar in rig.radars]
+        self._readers = [CloudReader() for _ in rig.radars]
+        self._frontend = Frontend(rig, self.settings.tracker)
+        self._placer = Placer(self, rig) if HAS_TF else None
+        self._stamps: deque[tuple[float, Any]] = deque(maxlen=2 * len(rig.radars))
+        self._windows: dict[int, FusionWindow] = {}
+        self._people = 0
+
+        self._tracks = self.create_publisher(TrackArray, "radar/tracks", RELIABLE)
+        self._merged = self.create_publisher(PointCloud2, "radar/merged", RELIABLE)
+        self._clusters = self.create_publisher(PointCloud2, "radar/clusters", RELIABLE)
+        self._fused = self.create_publisher(PointCloud2, "radar/fused", RELIABLE)
+        for index, radar in enumerate(rig.radars):
+            self.listen_to_sensor(PointCloud2, points_topic(radar), partial(self._on_cloud, index), bool(radar.topic))
+
+    def retune(self) -> None:
+        self._frontend.tracker.settings = self.settings.tracker
+        self._windows.clear()
+
+    def health(self) -> Health:
+        inputs = super().health()
+        values = inputs.values | {"people": self._people}
+        if all(meter.silence > SILENT_AFTER for meter in self.inputs.values()):
+            return Health(ERROR, inputs.message, values)
+        if status := self._frontend.status:
+            return Health(WARN, status, values)
+        return replace(inputs, values=values)
+
+    def _on_cloud(self, radar: int, message: PointCloud2) -> None:
+        if obstacle := self._obstacles[radar]:
+            raise MmkpError(obstacle)
+        cloud = self._read(radar, message)
+        by_tf = self._placer.look_up(cloud) if self._placer else None
+        for frame in self._frontend.step(cloud, radar, by_tf):
+            self._publish(frame)
+        if self._placer and not (by_tf or self._given[radar]) and (measured := self._frontend.mounts[radar].pose):
+            self._placer.announce(radar, measured)
+
+    def _read(self, radar: int, message: PointCloud2) -> Cloud:
+        cloud = self._readers[radar].read(message, self.get_clock().now().nanoseconds / 1e9)
+        if cloud.t == stamp_seconds(message.header.stamp):
+            self._stamps.append((cloud.t, message.header.stamp))
+        if cloud.frame_id == self._origin and (given := self._given[radar]):
+            return replace(cloud, points=given.inverse().apply(cloud.points))
+        return cloud
+
+    def _publish(self, frame: Tracked) -> None:
+        # A float holds a time to a quarter of a microsecond, so the stamp itself is kept.
+        stamp = dict(self._stamps).get(frame.cloud.t)
+        header = Header(stamp=stamp, frame_id=self._origin) if stamp else messages.header(frame.cloud.t, self._origin)
+        self._tracks.publish(messages.tracks_message(header, frame.tracks))
+        self._people = len(frame.tracks)
+        if self._merged.get_subscription_count():
+            self._merged.publish(messages.cloud_message(header, frame.cloud.points))
+        if self._clusters.get_subscription_count():
+            self._clusters.publish(_by_person(header, {track.id: track.points for track in frame.tracks}))
+        if self._fused.get_subscription_count():
+            self._fused.publish(_by_person(header, self._fuse(frame.tracks)))
+        else:
+            self._windows.clear()
+
+    def _fuse(self, tracks: list[Track]) -> dict[int, Array]:
+        new = partial(FusionWindow, self.settings.window, self.settings.align)
+        self._windows = {track.id: self._windows.get(track.id) or new() for track in tracks}
+        return {track.id: self._windows[track.id].push(track.points) for track in tracks}
+
+
+def _by_person(header: Header, clouds: dict[int, Array]) -> PointCloud2:
+    ids = np.repeat(list(clouds), [len(points) for points in clouds.values()]) if clouds else np.empty(0)
+    return messages.cloud_message(header, np.concatenate([no_points(), *clouds.values()]), ids)
+
+
+def _pose_obstacle(radar: Radar) -> str | None:
+    # The chirp file may lie on the radar's computer alone.
+    return read_cfg(radar.cfg).pose_obstacle if radar.cfg and radar.cfg.is_file() else None
+
+
+main = executable(FusionNode, "fusion")

@@ -1,0 +1,92 @@
+"""Skeletons in the forms that robots expect: poses, TF frames and the topics of REP-155."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Pose, PoseArray, TransformStamped
+from pydantic import Field
+from rclpy.publisher import Publisher
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Header
+
+from mmkp_ros.core.settings import Settings
+from mmkp_ros.core.skeleton import Skeleton
+from mmkp_ros.msg import SkeletonArray
+from mmkp_ros.nodes import tf
+from mmkp_ros.nodes.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.body_frames import body_pose, link_positions
+from mmkp_ros.nodes.messages import point_messages, skeletons_from
+from mmkp_ros.nodes.process import executable
+
+_POSTURES = {"standing": "STANDING", "walking": "STANDING", "sitting": "SITTING", "lying": "LAYING"}
+
+
+class HumansParameters(Settings):
+    prefix: str = Field(
+        "radar", pattern=r"^[A-Za-z][A-Za-z0-9]*$", description="A body's id is this and the person's: radar4."
+    )
+    joints: bool = Field(True, description="Also give the head, shoulders, elbows, wrists, hips, knees and ankles TF.")
+
+
+class HumansNode(MmkpNode):
+    Parameters = HumansParameters
+    live = ("joints",)
+    logs_health = False
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        self._poses = self.create_publisher(PoseArray, "humans/poses", RELIABLE)
+        self._tf = tf.Broadcaster(self) if tf.HAS_TF else None
+        self._bodies = _BodyTopics(self) if find_spec("hri_msgs") else None
+        self.listen(SkeletonArray, "skeletons", self._on_skeletons, raw=True)
+
+    def _on_skeletons(self, serialized: bytes) -> None:
+        broadcaster = self._tf if self._tf and self._tf.heard else None
+        placed = broadcaster or self._poses.get_subscription_count()
+        if not (placed or self._bodies):
+            return
+        message = deserialize_message(serialized, SkeletonArray)
+        people = {f"{self.settings.prefix}{person.id}": person for person in skeletons_from(message) if person.names}
+        if self._bodies:
+            self._bodies.publish(message.header, people)
+        if placed:
+            poses = PoseArray(header=message.header)
+            links = [link for name, person in people.items() for link in self._place(name, person, poses)]
+            self._poses.publish(poses)
+            if broadcaster and links:
+                broadcaster.send(links)
+
+    def _place(self, name: str, person: Skeleton, poses: PoseArray) -> list[TransformStamped]:
+        """Add the body to `poses`, and return its frames."""
+        body, frame = body_pose(person), self.frame(f"body_{name}")
+        poses.poses.append(tf.pose_message(body))
+        links = [tf.link(poses.header, frame, poses.poses[-1])]
+        if self._tf and self.settings.joints:
+            header, parts = Header(stamp=poses.header.stamp, frame_id=frame), link_positions(person, body)
+            for part, point in zip(parts, point_messages(np.array(list(parts.values()))), strict=True):
+                links.append(tf.link(header, self.frame(f"{part}_{name}"), Pose(position=point)))
+        return links
+
+
+class _BodyTopics:
+    def __init__(self, node: MmkpNode) -> None:
+        from hri_msgs import msg
+
+        self._node, self._types = node, msg
+        self._tracked = node.create_publisher(msg.IdsList, "humans/bodies/tracked", RELIABLE)
+        self._postures: dict[str, Publisher] = {}
+
+    def publish(self, header: Header, people: dict[str, Skeleton]) -> None:
+        kind = self._types.BodyPosture
+        for name in self._postures.keys() - people.keys():
+            self._node.destroy_publisher(self._postures.pop(name))
+        for name, person in people.items():
+            if name not in self._postures:
+                self._postures[name] = self._node.create_publisher(kind, f"humans/bodies/{name}/posture", RELIABLE)
+            posture = getattr(kind, _POSTURES.get(person.posture or "", "OTHER"))
+            self._postures[name].publish(kind(header=header, posture=posture))
+        self._tracked.publish(self._types.IdsList(header=header, ids=list(people)))
+
+
+main = executable(HumansNode, "humans")

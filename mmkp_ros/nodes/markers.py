@@ -1,0 +1,43 @@
+"""Skeletons and zones, drawn for RViz."""
+
+from typing import Any
+
+from pydantic import Field
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from mmkp_ros.core.rig import RIG_FRAME
+from mmkp_ros.msg import SkeletonArray
+from mmkp_ros.nodes.base import LATCHED, RELIABLE, MmkpNode
+from mmkp_ros.nodes.drawing import area_markers, skeleton_markers
+from mmkp_ros.nodes.messages import skeletons_from
+from mmkp_ros.nodes.parameters import RigParameters
+from mmkp_ros.nodes.process import executable
+
+
+class MarkersParameters(RigParameters):
+    lifetime: float = Field(1.0, ge=0.1, le=60, description="How long a skeleton stays once frames stop (s).")
+    sigmas: bool = Field(True, description="Draw a sphere of one sigma about each joint.")
+
+
+class MarkersNode(MmkpNode):
+    Parameters = MarkersParameters
+    live = ("lifetime", "sigmas")
+    logs_health = False
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        areas = area_markers(Header(frame_id=self.frame(RIG_FRAME)), self.settings.load_rig())
+        self.create_publisher(MarkerArray, "rig/markers", LATCHED).publish(areas)
+        self._markers = self.create_publisher(MarkerArray, "skeletons/markers", RELIABLE)
+        self.listen(SkeletonArray, "skeletons", self._on_skeletons, raw=True)
+
+    def _on_skeletons(self, serialized: bytes) -> None:
+        if self._markers.get_subscription_count():
+            message = deserialize_message(serialized, SkeletonArray)
+            looks = {"lifetime": self.settings.lifetime, "sigmas": self.settings.sigmas}
+            self._markers.publish(skeleton_markers(message.header, skeletons_from(message), **looks))
+
+
+main = executable(MarkersNode, "markers")

@@ -1,0 +1,57 @@
+"""Followed people in, skeletons out."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+
+from mmkp_ros.core.pointcloud2 import stamp_seconds
+from mmkp_ros.core.rig import Rig
+from mmkp_ros.core.settings import Settings
+from mmkp_ros.msg import SkeletonArray, TrackArray
+from mmkp_ros.nodes.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.health import Health
+from mmkp_ros.nodes.messages import skeletons_message, tracks_from
+from mmkp_ros.nodes.process import executable
+from mmkp_ros.perception.model import load_model
+from mmkp_ros.perception.monitor import Monitor, MonitorSettings
+from mmkp_ros.perception.pose import PoseEstimator
+from mmkp_ros.perception.posture import PostureSettings
+
+
+class PoseParameters(Settings):
+    model: str | None = Field(None, description="A shipped model's name, or a model's folder.")
+    posture: PostureSettings = PostureSettings()
+
+
+class PoseNode(MmkpNode):
+    Parameters = PoseParameters
+    live = ("posture",)
+    logs_health = False
+
+    def __init__(self, node_name: str, **options: Any) -> None:
+        super().__init__(node_name, **options)
+        self._estimator = PoseEstimator(load_model(self.settings.model))
+        # Postures are told here, so that skeletons carry them without another hop. Events are the monitor node's.
+        self._postures = Monitor(Rig())
+        self.retune()
+        self._latency = 0.0
+        self._skeletons = self.create_publisher(SkeletonArray, "skeletons", RELIABLE)
+        self.listen(TrackArray, "radar/tracks", self._on_tracks)
+
+    def retune(self) -> None:
+        self._postures.settings = MonitorSettings(**self.settings.posture.model_dump())
+
+    def health(self) -> Health:
+        inputs = super().health()
+        values = {"model": self._estimator.model.card.name, "latency (ms)": 1000 * self._latency}
+        return replace(inputs, values=inputs.values | values)
+
+    def _on_tracks(self, message: TrackArray) -> None:
+        t = stamp_seconds(message.header.stamp)
+        scene = self._postures.step(t, self._estimator.step(t, tracks_from(message)))
+        self._skeletons.publish(skeletons_message(message.header, scene.people))
+        self._latency = self.get_clock().now().nanoseconds / 1e9 - t
+
+
+main = executable(PoseNode, "pose")
