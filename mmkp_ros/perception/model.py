@@ -4,10 +4,10 @@ import hashlib
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.litert import open_interpreter
 from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.perception.card import CARD_FILE, NETWORK_FILE, read_card
 from mmkp_ros.perception.encoders import find_encoder
@@ -40,8 +40,7 @@ class Model:
         return {name: self._interpreter.get_tensor(index) for name, index in self._outputs.items()}
 
     def _open(self, network: bytes) -> None:
-        self._interpreter = Interpreter(model_content=network, num_threads=1)
-        self._interpreter.allocate_tensors()
+        self._interpreter = open_interpreter(network)
         signature = self._interpreter.get_signature_runner()
         inputs = signature.get_input_details()
         self._inputs = [inputs[name]["index"] for name in sorted(inputs)]
