@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+import signal
 import sys
 
 import typer
@@ -31,6 +32,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # The matrices here are tiny: BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Being terminated cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         build_app()(prog_name="mmkp")
     except MmkpError as error:

@@ -16,6 +16,8 @@ class Augmentation:
     mirror: bool = False
     size: float = 0.0  # of the body's log scale, for cloud and skeleton alike
     build: float = 0.0  # the same for the skeleton alone: a cloud shows little of a person's build
+    height_shown: float = 1.0  # how much of a change in size the cloud's heights follow
+    any_size: bool = False  # first bring all real subjects to one size, so that knowing who it is tells nothing
     turn: float = 0.0  # radians about the vertical, for half of the clips
     shift: float = 0.0  # metres on the floor: the tracker's error
     lift: float = 0.0  # metres, for the cloud alone: an error in the radar's mount
@@ -27,29 +29,35 @@ class Augmentation:
     no_velocity: float = 0.0
 
 
+# Enough to carry a small network over to people of another build, who stand a little turned.
+OTHER_PEOPLE = Augmentation(mirror=True, size=0.05, build=0.03, turn=0.25, shift=0.03, lift=0.02, dropout=0.4)
+
 # What stays the same through one clip.
 STYLE = np.dtype(
     [
         ("mirrored", bool),
         ("linear", np.float32, (3, 3)),
         ("shift", np.float32, 3),
-        *((name, np.float32) for name in ("build", "lift", "elevation", "speed", "stride", "keep", "jitter")),
+        *((name, np.float32) for name in ("build", "squash", "lift", "elevation", "speed", "stride", "keep", "jitter")),
         *((name, np.float32) for name in ("snr", "velocity")),
     ]
 )
 
 
-def draw_style(spread: Augmentation, rng: np.random.Generator) -> Array:
+def draw_style(spread: Augmentation, rng: np.random.Generator, log_size: float) -> Array:
+    """`log_size` says how much larger than the typical subject this one is."""
     mirrored = spread.mirror and rng.random() < 0.5
     angle = rng.normal(0, spread.turn) * rng.choice([0.1, 1.0])
     turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
-    scale = np.exp(spread.size * (rng.normal() + 0.4 * rng.normal(size=3))) * (1, -1 if mirrored else 1, 1)
+    growth = rng.normal(0, spread.size) - log_size * spread.any_size
+    scale = np.exp(growth + rng.normal(0, 0.3 * spread.size, 3)) * (1, -1 if mirrored else 1, 1)
     stride = rng.choice([0.5, 2.0]) if rng.random() < spread.other_rate else 1.0
     style = (
         mirrored,
         scale[:, None] * turn,
         rng.normal(0, spread.shift, 3) * (1, 1, 0),
         np.exp(rng.normal(0, spread.build)),
+        np.exp(growth * (spread.height_shown - 1)),
         rng.normal(0, spread.lift),
         rng.normal(0, 3 * spread.lift),
         np.exp(rng.normal(0, spread.speed)),
@@ -72,6 +80,7 @@ def restyle_inputs(points: Array, context: Array, style: Array, rng: np.random.G
     # The last column is 1 in every real row, so one matrix a clip scales, turns and shifts them all.
     affine = np.zeros((clips, PRESENT + 1, PRESENT + 1), np.float32)
     affine[:, :3, :3] = style["linear"]
+    affine[:, Z, Z] *= style["squash"]
     affine[:, VELOCITY, VELOCITY] = style["speed"] * style["velocity"]
     affine[:, SNR, SNR] = style["snr"]
     affine[:, PRESENT, :3] = style["shift"]

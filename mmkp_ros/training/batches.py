@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.joints import mirror_order
+from mmkp_ros.core.joints import bones, mirror_order
 from mmkp_ros.perception.encoders import find_encoder
 from mmkp_ros.training.augmentation import STYLE, draw_style, restyle_inputs, restyle_labels
 from mmkp_ros.training.recipe import Recipe
-from mmkp_ros.training.sequences import Sequence
+from mmkp_ros.training.sequences import Sequence, mean_lengths
 
 # A network with a state meets each clip many times, a few frames further on each time, so that it learns to run
 # for long. Many more clips are open than fit a batch, so that one batch is unlike the last.
@@ -34,6 +34,7 @@ class Batches:
         self._spread = replace(recipe.augmentation, mirror=recipe.augmentation.mirror and self._twins is not None)
         self._rng = np.random.default_rng(seed)
         self._sequences = sequences
+        self._log_sizes = _log_sizes(sequences, names) if self._spread.any_size else {}
         self._odds = np.cumsum(_chances(sequences, recipe))
         clips = recipe.schedule.batch * (OPEN_CLIPS_PER_BATCH if state_width else 1)
         self._source = np.zeros(clips, int)
@@ -69,13 +70,27 @@ class Batches:
 
     def _open(self, clip: int) -> None:
         self._source[clip] = source = np.searchsorted(self._odds, self._rng.random() * self._odds[-1])
-        self._style[clip] = style = draw_style(self._spread, self._rng)
+        self._style[clip] = style = draw_style(
+            self._spread, self._rng, self._log_sizes.get(self._sequences[source].subject, 0.0)
+        )
         self._state[clip] = 0
         frames = len(self._sequences[source])
         step = self._recipe.frames * float(style["stride"])
         length = max(step, self._rng.exponential(MEAN_CLIP_FRAMES)) if self._state.size else step
         self._position[clip] = start = self._rng.integers(max(int(frames - length), 0) + 1)
         self._end[clip] = min(start + length, frames - step / 2)
+
+
+def _log_sizes(sequences: list[Sequence], names: tuple[str, ...]) -> dict[str, float]:
+    """Each real subject's total bone length against the typical one."""
+    pairs = np.array(bones(names), int).reshape(-1, 2)
+    subjects = sorted({sequence.subject for sequence in sequences if sequence.kind == "real"})
+    lengths = np.array([mean_lengths([s for s in sequences if s.subject == name], pairs) for name in subjects], ndmin=2)
+    shared = lengths[:, (lengths > 0).all(axis=0)]
+    if not shared.size:
+        return {}
+    sizes = np.log(shared.sum(axis=1))
+    return dict(zip(subjects, (sizes - sizes.mean()).tolist(), strict=True))
 
 
 def _chances(sequences: list[Sequence], recipe: Recipe) -> Array:

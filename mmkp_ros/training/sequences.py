@@ -91,6 +91,13 @@ def mean_pose(sequences: list[Sequence]) -> Array:
     return (total / np.maximum(count, 1)[:, None]).astype(np.float32)
 
 
+def mean_lengths(sequences: list[Sequence], pairs: Array) -> Array:
+    joints = np.concatenate([sequence.joints for sequence in sequences])[:, pairs]
+    known = np.concatenate([sequence.valid for sequence in sequences])[:, pairs].all(axis=-1)
+    lengths = np.linalg.norm(joints[:, :, 0] - joints[:, :, 1], axis=-1)
+    return (lengths * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+
+
 def _labels(recording: Recording, names: tuple[str, ...]) -> tuple[Array, Array]:
     known = np.array([name in recording.joint_names for name in names])
     if not known.any():

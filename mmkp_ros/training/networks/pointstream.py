@@ -12,14 +12,13 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import bones
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.view import PRESENT
 from mmkp_ros.training.augmentation import Augmentation
 from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean
 from mmkp_ros.training.recipe import Recipe, Schedule
-from mmkp_ros.training.sequences import Sequence, mean_pose
+from mmkp_ros.training.sequences import Sequence, mean_lengths, mean_pose
 
 POINT_CENTRE = np.float32([0, 0, 1.1, 0, 0])
 POINT_SCALE = np.float32([3, 2, 2, 1.2, 0.2])
@@ -58,7 +57,7 @@ class PointStream(Network):
         start = keras.initializers.Constant(mean_pose(sequences).ravel() / OUTPUT_SCALE)
         self.place = layers.Dense(3 * len(names), kernel_initializer="zeros", bias_initializer=start)
         self.doubt = keras.Sequential([layers.Dense(64, "relu"), layers.Dense(len(names), kernel_initializer="zeros")])
-        typical = keras.initializers.Constant(_mean_lengths(sequences, pairs))
+        typical = keras.initializers.Constant(mean_lengths(sequences, pairs))
         self.typical_lengths = self.add_weight((len(pairs),), typical, trainable=False)
 
     def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
@@ -146,13 +145,6 @@ def _remember(
     sums = fade @ tf.concat([tf.concat([total, total_weight, frames], axis=-1)[:, None], new], axis=1)
     totals, weights, counts = tf.split(sums, [total.shape[-1], 1, 1], axis=-1)
     return totals / (weights + 1), [totals[:, -1], weights[:, -1], counts[:, -1]]
-
-
-def _mean_lengths(sequences: list[Sequence], pairs: Array) -> Array:
-    joints = np.concatenate([sequence.joints for sequence in sequences])[:, pairs]
-    known = np.concatenate([sequence.valid for sequence in sequences])[:, pairs].all(axis=-1)
-    lengths = np.linalg.norm(joints[:, :, 0] - joints[:, :, 1], axis=-1)
-    return (lengths * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
 
 
 _ANYWHERE = Recipe(
