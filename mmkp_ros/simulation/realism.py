@@ -44,4 +44,10 @@ def describe(clouds: Sequence[Array], joints: Array) -> dict[str, float]:
     figures["Doppler, SD, cm/s"] = 100 * points[near, VELOCITY].std()
     figures["points of zero Doppler, %"] = 100 * np.mean(points[near, VELOCITY] == 0)
     figures["SNR, mean, dB"], figures["SNR, SD, dB"] = points[near, SNR].mean(), points[near, SNR].std()
+    # Whether each frame's cloud follows what the body does in that frame. Clipping drops the jumps between recordings.
+    step = np.clip(np.gradient(joints, axis=0), -0.2, 0.2)
+    frame = np.repeat(np.arange(len(counts)), counts)[near]
+    doppler = np.bincount(frame, points[near, VELOCITY], len(counts))
+    figures["count against the body's speed, r, %"] = 100 * np.corrcoef(counts, np.abs(step).mean(axis=(1, 2)))[0, 1]
+    figures["Doppler against the body's retreat, r, %"] = 100 * np.corrcoef(doppler, step[..., X].mean(axis=1))[0, 1]
     return {name: float(value) for name, value in figures.items()}

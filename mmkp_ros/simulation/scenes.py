@@ -17,7 +17,7 @@ FURNISHED = Surroundings(furniture=((4.9, 2.2, 0.7), (5.6, -1.0, 1.2), (1.6, -2.
 
 
 def demo_room(seed: int = 0, seconds: float = 20) -> Room:
-    """Three people walk in. The first sits down, the second waves, and the third falls, 13 s in."""
+    """Three people walk in. The first sits down, the second waves, and the third falls, about 14 s in."""
     sitter = Actor(5.2, 1.2, 190, 1.66, seed).walk((3.6, 0.6), (2.6, 1.3)).turn(200).sit()
     sitter.exercise("reach").wait(1).exercise("raise_arms", seconds=3).wait(1).get_up().walk((3.8, 1.9))
     waver = Actor(4.8, -2.2, 150, 1.82, seed + 1).walk((3.2, -2.0), (2.2, -1.5), speed=0.9).face().wave(4)
