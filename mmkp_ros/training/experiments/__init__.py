@@ -1,0 +1,1 @@
+"""Experiments that train and score several models: one file for each table of the docs."""

@@ -1,0 +1,33 @@
+"""What the ST-ConvLSTM paper's preprocessing is worth."""
+
+from dataclasses import replace
+
+from mmkp_ros.evaluation.metrics import Scores, score
+from mmkp_ros.evaluation.tables import Table, behaviour_table, error_table
+from mmkp_ros.perception.tracking import TrackerSettings
+from mmkp_ros.training.experiments.study import Entrant, Study
+
+# For a preset that fuses nothing itself. Three frames of MARS about fill this image.
+FUSED = {"fusion_frames": 3, "points": 10 * 10}
+FIXED_RADIUS = 0.3
+
+
+def ablate(study: Study, preset: str, hold_out: str | None = None) -> tuple[dict[str, Scores], list[Table]]:
+    base = Entrant.named(f"st-convlstm:{preset}")
+
+    def variant(name: str, **changes: object) -> Entrant:
+        recipe = replace(base.recipe, inputs=base.recipe.inputs.model_copy(update=changes))
+        return base if recipe == base.recipe else replace(base, name=f"{base.name}:{name}", recipe=recipe)
+
+    fused = FUSED if base.recipe.inputs.fusion_frames == 1 else {}
+    single = variant("single", fusion_frames=1)
+    arms = {
+        "single frame": (single, None),
+        "stacked frames": (variant("stacked", **fused, align=False), None),
+        "ICP fusion": (variant("icp", **fused, align=True), None),
+        f"single frame, DBSCAN of {FIXED_RADIUS} m": (single, TrackerSettings(fixed_radius=FIXED_RADIUS)),
+    }
+    scores = {name: score(study.trial(entrant, hold_out, tracking)) for name, (entrant, tracking) in arms.items()}
+    errors = {name: result.errors for name, result in scores.items()} | scores["single frame"].baselines
+    by_joint = error_table("ICP fusion: error in cm by joint", "joint", scores["ICP fusion"].by_joint)
+    return scores, [error_table("Error in cm", "", errors), behaviour_table(scores), by_joint]

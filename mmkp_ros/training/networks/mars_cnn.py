@@ -1,0 +1,41 @@
+"""The CNN that came with the MARS data set: two convolutions and a dense layer on one frame's feature map."""
+
+import keras
+import tensorflow as tf
+from keras import layers
+
+from mmkp_ros.perception.card import InputSettings
+from mmkp_ros.training.recipe import Recipe, Schedule
+from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened
+from mmkp_ros.training.sequences import Sequence
+
+
+class MarsCNN(Regression):
+    def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
+        super().__init__(absolute_loss)
+        self.read = keras.Sequential(
+            [
+                layers.Conv2D(16, 3, padding="same", activation="relu"),
+                layers.Dropout(0.3),
+                layers.Conv2D(32, 3, padding="same", activation="relu"),
+                layers.Dropout(0.3),
+                layers.BatchNormalization(momentum=0.95),
+                layers.Flatten(),
+                layers.Dense(512, "relu"),
+                layers.BatchNormalization(momentum=0.95),
+                layers.Dropout(0.4),
+            ]
+        )
+        self.place = JointOutput(sequences)
+
+    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
+        (maps,) = inputs
+        return {"joints": self.place.joints(self.read(each_frame(maps), training=training), maps.shape[1])}
+
+
+_PAPER = Recipe(
+    build=MarsCNN,
+    inputs=InputSettings(encoder="feature_map", points=8 * 8),
+    schedule=Schedule(epochs=150, batch=128),
+)
+RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 10, 3e-3)}

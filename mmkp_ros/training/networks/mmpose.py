@@ -1,0 +1,37 @@
+"""mm-Pose, the baseline of both papers: a CNN on each projection image of one frame, joined, then an MLP."""
+
+import keras
+import tensorflow as tf
+from keras import layers
+
+from mmkp_ros.perception.card import InputSettings
+from mmkp_ros.training.recipe import Recipe, Schedule
+from mmkp_ros.training.regression import JointOutput, Regression, shortened, standardised
+from mmkp_ros.training.sequences import Sequence
+
+
+class MmPose(Regression):
+    def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
+        super().__init__(absolute_loss)
+        self.branches = [_branch(), _branch()]
+        self.join = keras.Sequential([layers.Dropout(0.2), layers.Dense(256, "relu"), layers.Dense(128, "relu")])
+        self.place = JointOutput(sequences)
+
+    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
+        maps = [branch(standardised(images)) for branch, images in zip(self.branches, inputs, strict=True)]
+        features = self.join(tf.concat(maps, axis=-1), training=training)
+        return {"joints": self.place.joints(features, inputs[0].shape[1])}
+
+
+def _branch() -> keras.Sequential:
+    shapes = ((16, 1), (32, 2), (32, 1))
+    convolutions = [layers.Conv2D(channels, 3, stride, "same", activation="relu") for channels, stride in shapes]
+    return keras.Sequential([*convolutions, layers.Flatten()])
+
+
+_PAPER = Recipe(
+    build=MmPose,
+    inputs=InputSettings(encoder="projections", points=8 * 8),
+    schedule=Schedule(epochs=50, batch=128),
+)
+RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 15, 3e-3)}

@@ -1,0 +1,93 @@
+"""ST-ConvLSTM: a convolutional branch with a ConvLSTM for each projection image, then dense layers and a BiLSTM."""
+
+from dataclasses import replace
+
+import keras
+import tensorflow as tf
+from keras import layers
+
+from mmkp_ros.perception.card import InputSettings
+from mmkp_ros.training.recipe import Recipe, Schedule
+from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened, standardised
+from mmkp_ros.training.sequences import Sequence
+
+CHANNELS = 16
+POOLED_CHANNELS = 48
+EXPANSION = 2
+FEATURES = 128
+MEMORY = 64
+
+
+class InvertedResidual(layers.Layer):
+    """MobileNetV2's block: widen, filter each channel alone, narrow again, and add the input if it still fits."""
+
+    def __init__(self, channels: int, stride: int = 1) -> None:
+        super().__init__()
+        self.widen = layers.Dense(EXPANSION * channels, "relu6")
+        self.filter = layers.DepthwiseConv2D(3, stride, "same", activation="relu6", depthwise_initializer="he_uniform")
+        self.narrow = layers.Dense(channels, use_bias=False)
+        self.normalise = layers.BatchNormalization(momentum=0.95)
+
+    def call(self, maps: tf.Tensor, training: bool = False) -> tf.Tensor:
+        result = self.normalise(self.narrow(self.filter(self.widen(maps))), training=training)
+        return result + maps if result.shape[1:] == maps.shape[1:] else result
+
+
+class ConvLSTM(layers.Layer):
+    """Keras's ConvLSTM2D with two convolutions a frame in place of eight."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.from_input = layers.Conv2D(4 * channels, 3, padding="same")
+        self.from_state = layers.Conv2D(4 * channels, 3, padding="same", use_bias=False)
+
+    def call(self, maps: tf.Tensor, *, frames: int) -> tf.Tensor:
+        driven = self.from_input(maps)
+        states: list[tf.Tensor] = []
+        cell = 0.0
+        for gates in tf.unstack(tf.reshape(driven, (-1, frames, *driven.shape[1:])), axis=1):
+            write, keep, new, read = tf.split(gates + self.from_state(states[-1]) if states else gates, 4, axis=-1)
+            cell = tf.sigmoid(keep) * cell + tf.sigmoid(write) * tf.tanh(new)
+            states.append(tf.sigmoid(read) * tf.tanh(cell))
+        return each_frame(tf.stack(states, axis=1))
+
+
+class Branch(layers.Layer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.shrink = InvertedResidual(CHANNELS, stride=2)
+        self.follow = ConvLSTM(CHANNELS)
+        self.refine = [InvertedResidual(CHANNELS), InvertedResidual(CHANNELS, 2), InvertedResidual(POOLED_CHANNELS)]
+
+    def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+        maps = self.follow(self.shrink(standardised(images), training=training), frames=images.shape[1])
+        for block in self.refine:
+            maps = block(maps, training=training)
+        return tf.reduce_mean(maps, axis=(1, 2))
+
+
+class STConvLSTM(Regression):
+    def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
+        super().__init__(absolute_loss)
+        self.branches = [Branch(), Branch()]
+        self.join = keras.Sequential([layers.Dense(FEATURES, "relu"), layers.Dense(FEATURES, "relu")])
+        self.recall = layers.Bidirectional(layers.LSTM(MEMORY, return_sequences=True, unroll=True))
+        self.place = JointOutput(sequences)
+
+    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
+        frames = inputs[0].shape[1]
+        pooled = [branch(images, training=training) for branch, images in zip(self.branches, inputs, strict=True)]
+        features = self.recall(tf.reshape(self.join(tf.concat(pooled, axis=-1)), (-1, frames, FEATURES)))
+        # Every frame of a window teaches, but only the last has seen no future, so only it is ever given out.
+        return {"joints": self.place.joints(features, frames) if training else self.place.joints(features[:, -1:], 1)}
+
+
+_PAPER = Recipe(
+    build=STConvLSTM,
+    inputs=InputSettings(encoder="projections", points=16 * 16, window=8, fusion_frames=4),
+    schedule=Schedule(epochs=50, batch=24, learning_rate=1e-3, decay="plateau"),
+)
+RECIPES = {
+    "paper": _PAPER,
+    "small": replace(shortened(_PAPER, 60, 4e-3), inputs=InputSettings(encoder="projections", points=8 * 8, window=8)),
+}

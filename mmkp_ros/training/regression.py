@@ -1,0 +1,60 @@
+"""What the networks that regress joints from point images share."""
+
+from dataclasses import replace
+from functools import partial
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from mmkp_ros.perception.encoders.projections import GREY
+from mmkp_ros.training.augmentation import OTHER_PEOPLE
+from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean
+from mmkp_ros.training.recipe import Recipe, Schedule
+from mmkp_ros.training.sequences import Sequence, mean_pose
+
+BODY_LEVELS = 16  # about 0.3 m, the spread of a body's points
+POSE_SPREAD = 0.2
+
+
+class Regression(Network):
+    """Its loss is the squared error, as published, or the absolute error, which the scores measure."""
+
+    def __init__(self, absolute_loss: bool) -> None:
+        super().__init__()
+        self.penalty = tf.abs if absolute_loss else tf.square
+
+    def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+        outputs = self(inputs, training=True)
+        return masked_mean(self.penalty(joint_errors(outputs["joints"], labels)), labels), outputs
+
+
+def shortened(paper: Recipe, epochs: int, learning_rate: float) -> Recipe:
+    """The same network, trained in minutes on one core, for people whom it has not seen."""
+    schedule = Schedule(epochs, paper.schedule.batch, learning_rate, "cosine", weight_decay=0.02)
+    return replace(paper, build=partial(paper.build, absolute_loss=True), schedule=schedule, augmentation=OTHER_PEOPLE)
+
+
+def standardised(images: tf.Tensor) -> tf.Tensor:
+    """Projection images with frames as the batch, about zero, and a fourth channel that is 1 where there is a point.
+
+    A body fills a tenth of the 8-bit range, so in the raw values a network would see little but the padding.
+    """
+    levels = each_frame(images)
+    present = tf.minimum(levels[..., :1], 1.0)
+    return tf.concat([(levels - GREY) / BODY_LEVELS * present, present], axis=-1)
+
+
+def each_frame(clips: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(clips, (-1, *clips.shape[2:]))
+
+
+class JointOutput(keras.layers.Dense):
+    """The last layer: joints in metres, starting from the mean pose."""
+
+    def __init__(self, sequences: list[Sequence]) -> None:
+        start = mean_pose(sequences).ravel() / np.float32(POSE_SPREAD)
+        super().__init__(len(start), kernel_initializer="zeros", bias_initializer=keras.initializers.Constant(start))
+
+    def joints(self, features: tf.Tensor, frames: int) -> tf.Tensor:
+        return tf.reshape(self(features) * POSE_SPREAD, (-1, frames, self.units // 3, 3))

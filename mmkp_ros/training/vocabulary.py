@@ -1,0 +1,139 @@
+"""How mmPose-NLP reads voxel tokens and names a voxel for a joint."""
+
+import numpy as np
+import tensorflow as tf
+from keras import layers
+from scipy.spatial import KDTree
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.perception.encoders.voxels import CORNER, PADDING, SHAPE, STRIDES, TOKENS, VOXEL, cells_of, tokens_of
+from mmkp_ros.training.sequences import Sequence
+
+
+class Vocabulary(layers.Layer):
+    def read_frames(self, tokens: tf.Tensor) -> tf.Tensor:
+        """(batch, frames, tokens) as one vector a frame."""
+        raise NotImplementedError
+
+    def read_joint(self, token: tf.Tensor, joint: int) -> tf.Tensor:
+        """The decoder's input for `joint`, from the token of the joint before it."""
+        raise NotImplementedError
+
+    def name_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
+        """The logits, and the position in metres that they stand for."""
+        raise NotImplementedError
+
+    def surprise(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
+        """The loss of each joint, (batch, J)."""
+        raise NotImplementedError
+
+
+class WholeVoxels(Vocabulary):
+    """The paper's: a word for each voxel of the training data. Any other voxel is read as the nearest of those."""
+
+    def __init__(self, sequences: list[Sequence], width: int) -> None:
+        super().__init__()
+        seen = [tokens_of(s.points).ravel() for s in sequences] + [_tokens(s.joints[s.valid]) for s in sequences]
+        cells = cells_of(np.setdiff1d(np.concatenate(seen), PADDING))
+        nearest = KDTree(cells).query(cells_of(np.arange(1, TOKENS)))[1]
+        # Weights, so that a checkpoint or a fine-tuned model keeps the words that its tables were learned for.
+        self.word_of_token = self._table(np.append(PADDING, nearest + 1).astype(np.int32))
+        self.cells = self._table(cells.astype(np.int32))
+        self.embed_point = layers.Embedding(len(cells) + 1, width)
+        self.embed_joint = layers.Embedding(len(cells) + 1, width)
+        self.classify = layers.Dense(len(cells))
+
+    def read_frames(self, tokens: tf.Tensor) -> tf.Tensor:
+        words = self.embed_point(tf.gather(self.word_of_token, tokens))
+        return tf.reshape(words, (-1, words.shape[1], words.shape[2] * words.shape[3]))
+
+    def read_joint(self, token: tf.Tensor, joint: int) -> tf.Tensor:
+        return self.embed_joint(tf.gather(self.word_of_token, token))
+
+    def name_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
+        logits = self.classify(features)
+        return logits, _metres(tf.gather(self.cells, tf.argmax(logits, axis=-1, output_type=tf.int32)))
+
+    def surprise(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
+        words = tf.gather(self.word_of_token, token_at(joints))
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(words - 1, logits)
+
+    def _table(self, values: Array) -> tf.Variable:
+        table = self.add_weight(shape=values.shape, initializer="zeros", dtype="int32", trainable=False)
+        table.assign(values)
+        return table
+
+
+class SpelledVoxels(Vocabulary):
+    """Each voxel is spelled by its three indices, so 109 classes stand for thousands and neighbours learn together.
+
+    A frame is the sum of its words, and a joint lies at the mean of its softmax.
+    """
+
+    def __init__(self, sequences: list[Sequence], width: int) -> None:
+        super().__init__()
+        self.embed_point = [layers.Dense(width, "relu"), layers.Dense(width, "relu")]
+        self.normalise = layers.LayerNormalization()
+        self.embed_joint = layers.Dense(width)
+        joints, valid = (np.concatenate([getattr(s, name) for s in sequences]) for name in ("joints", "valid"))
+        self.which_joint = self.add_weight(shape=(valid.shape[1], width), initializer="he_normal")
+        self.classify = layers.Dense(len(SHAPE) * max(SHAPE), kernel_initializer="zeros", use_bias=False)
+        self.prior = self.add_weight(shape=(valid.shape[1], len(SHAPE), max(SHAPE)), initializer="zeros")
+        self.prior.assign([_log_odds(joints[valid[:, joint], joint]) for joint in range(valid.shape[1])])
+
+    def read_frames(self, tokens: tf.Tensor) -> tf.Tensor:
+        flat = tf.reshape(tokens, (-1, tokens.shape[2]))
+        words = _spelling(flat)
+        for layer in self.embed_point:
+            words = layer(words)
+        present = tf.cast(flat > PADDING, tf.float32)[:, None]
+        pooled = (present @ words)[:, 0] / (tf.reduce_sum(present, axis=-1) + 4)
+        return self.normalise(tf.reshape(pooled, (-1, tokens.shape[1], pooled.shape[-1])))
+
+    def read_joint(self, token: tf.Tensor, joint: int) -> tf.Tensor:
+        return self.embed_joint(_spelling(token)) + self.which_joint[joint]
+
+    def name_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
+        logits = tf.reshape(self.classify(features), (-1, len(SHAPE), max(SHAPE))) + self.prior[joint]
+        return logits, _expected(logits)
+
+    def surprise(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
+        # Cross-entropy alone does not know that a near miss is better than a far one.
+        missed = tf.abs(_expected(logits) - joints) / VOXEL
+        return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(_cell_at(joints), logits) + missed, -1)
+
+
+def token_at(positions: tf.Tensor) -> tf.Tensor:
+    """The token of the box's voxel that is nearest to each position."""
+    return tf.reduce_sum(_cell_at(positions) * STRIDES, axis=-1) + 1
+
+
+def _cell_at(positions: tf.Tensor) -> tf.Tensor:
+    cells = tf.round((positions - CORNER) / VOXEL)
+    return tf.cast(tf.minimum(tf.maximum(cells, 0.0), np.float32(SHAPE) - 1), tf.int32)
+
+
+def _tokens(positions: Array) -> Array:
+    return token_at(tf.constant(positions, tf.float32)).numpy()
+
+
+def _metres(cells: tf.Tensor) -> tf.Tensor:
+    return tf.cast(cells, tf.float32) * VOXEL + CORNER
+
+
+def _expected(logits: tf.Tensor) -> tf.Tensor:
+    return _metres(tf.reduce_sum(tf.nn.softmax(logits) * np.arange(max(SHAPE), dtype=np.float32), axis=-1))
+
+
+def _spelling(tokens: tf.Tensor) -> tf.Tensor:
+    """Each voxel's indices about the middle of the box, in units of a body's width."""
+    layer, row, column = (tf.floor((tf.cast(tokens, tf.float32) - 0.5) / float(stride)) for stride in STRIDES[::-1])
+    cells = tf.stack([column - row * SHAPE[0], row - layer * SHAPE[1], layer], axis=-1)
+    return (cells - np.float32(SHAPE) // 2) / 5
+
+
+def _log_odds(positions: Array) -> Array:
+    """How often a joint has each index along each axis. Indices past the end of a shorter axis never occur."""
+    cells = cells_of(_tokens(positions))
+    counts = np.stack([np.bincount(column, minlength=max(SHAPE)) for column in cells.T])
+    return np.where(np.arange(max(SHAPE)) < np.int32(SHAPE)[:, None], np.log(counts / (len(cells) + 1) + 1e-3), -30)
