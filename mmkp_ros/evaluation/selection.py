@@ -1,0 +1,80 @@
+"""Which frames and joints of a dataset are scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.joints import KINECT, MARS
+from mmkp_ros.core.settings import unknown_name
+from mmkp_ros.datasets.labels import joint_layout
+from mmkp_ros.datasets.recording import PARTS, Recording
+from mmkp_ros.perception.card import Card
+
+EVERY_PART = "all"
+
+
+@dataclass(frozen=True)
+class Selection:
+    part: str = EVERY_PART
+    subject: str | None = None
+
+    def frames(self, recording: Recording) -> Array:
+        """For each frame, whether it is selected."""
+        parts = range(len(PARTS)) if self.part == EVERY_PART else [PARTS.index(self.part)]
+        return np.isin(recording.part, parts) & (self.subject in (None, recording.subject))
+
+    def __str__(self) -> str:
+        part = "every part" if self.part == EVERY_PART else f"the {self.part} part"
+        return f"{part} of {self.subject}" if self.subject else part
+
+
+def select(recordings: Sequence[Recording], part: str | None = None, subject: str | None = None) -> Selection:
+    """Unless a part is named: the test part, but everything of one subject or of data that has no test part."""
+    subjects = sorted({recording.subject for recording in recordings})
+    if subject is not None and subject not in subjects:
+        raise MmkpError(unknown_name("subject", subject, subjects))
+    if part is None:
+        tested = subject is None and any(r.valid[r.frames_in("test")].any() for r in recordings)
+        part = "test" if tested else EVERY_PART
+    if part.lower() not in (*PARTS, EVERY_PART):
+        raise MmkpError(unknown_name("part", part, [*PARTS, EVERY_PART]))
+    return Selection(part.lower(), subject)
+
+
+def joints_to_score(card: Card, recordings: Sequence[Recording], asked: str | None = None) -> tuple[str, ...]:
+    """Those that the model gives and the data labels. Of a Kinect's 25 that is the 19 of the MARS benchmark."""
+    labelled = {n for r in recordings for n, seen in zip(r.joint_names, r.valid.any(axis=0), strict=True) if seen}
+    shared = tuple(name for name in card.joints if name in labelled)
+    if not shared:
+        raise MmkpError(f"the data labels none of the joints of {card.name}, which are {', '.join(card.joints)}")
+    if asked is None:
+        return MARS if set(shared) == set(KINECT) else shared
+    names = joint_layout(asked)
+    if missing := [name for name in names if name not in shared]:
+        raise MmkpError(f"--joints: model and data do not share {', '.join(missing)}; they share {', '.join(shared)}")
+    return names
+
+
+def labels_of(recording: Recording, names: tuple[str, ...]) -> tuple[Array, Array]:
+    """The joints in the order of `names`, and which are valid."""
+    known = np.array([name in recording.joint_names for name in names])
+    columns = [recording.joint_names.index(name) if name in recording.joint_names else 0 for name in names]
+    return recording.joints[:, columns].astype(np.float32), recording.valid[:, columns] & known
+
+
+def cautions(card: Card, recordings: Sequence[Recording], selection: Selection) -> list[str]:
+    """Why the scores may say little about new people: simulated data, or people whom the card says it has met."""
+    scored = [recording for recording in recordings if selection.frames(recording).any()]
+    found = ["simulated data: these are not the scores of a real radar"] * any(r.simulated for r in scored)
+    subjects = card.training.get("subjects")
+    met = [r for r in scored if isinstance(subjects, list) and r.subject in subjects and r.credit in ("", *card.credit)]
+    who = ", ".join(sorted({recording.subject for recording in met}))
+    whole = card.training.get("everything") or card.training.get("hold_out")
+    if met and (whole or any(selection.frames(r)[r.frames_in("train")].any() for r in met)):
+        found.append(f"{card.name} seems to have been trained on these frames of {who}, so this is no test of it")
+    elif any(len(recording.frames_in("train")) for recording in met):
+        found.append(f"{card.name} was trained on other frames of {who}; expect larger errors on other people")
+    return found
