@@ -70,21 +70,22 @@ class FrameClock:
         steps = self.counter.advance(number, min(max(possible, 1), MAX_GAP))
         arrival -= queued * self.period
         fresh = self._stamp == -float("inf")
-        estimate = self._steer(arrival, fresh) if self._known else self._fit(arrival, steps, fresh)
+        estimate = self._steer(arrival, fresh, queued) if self._known else self._fit(arrival, steps, fresh)
         self._stamp = max(estimate, self._stamp + TICK)
         return self._stamp
 
     def _keeping_time(self) -> bool:
         origins = self._origins
-        return len(origins) == _WINDOW and abs(origins[-1] - origins[0]) < 0.1 * _WINDOW * self.period
+        return len(origins) == _WINDOW and max(origins) - min(origins) < 0.1 * _WINDOW * self.period
 
-    def _steer(self, arrival: float, fresh: bool) -> float:
+    def _steer(self, arrival: float, fresh: bool, queued: int) -> float:
         elapsed = self.counter.elapsed * self.period
         origin = arrival - elapsed
         if fresh or origin - self._origin > (_PAUSE_AT_RESTART if self.counter.restarted else _PAUSE):
             self._origin = origin
             self._origins.clear()
-        self._origins.append(origin)
+        if not queued:  # any other frame's arrival is inferred from the rate, and so cannot confirm it
+            self._origins.append(origin)
         if self._keeping_time():
             slew = _MAX_SLEW * self.period
             self._origin += min(max(_GAIN * (min(self._origins) - self._origin), -slew), slew)

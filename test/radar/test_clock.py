@@ -41,6 +41,13 @@ def test_frames_faster_than_real_time_keep_their_exact_spacing():
     np.testing.assert_allclose(stamps(10, numbers, np.arange(500) * 0.002), (numbers - numbers[0]) / 10, atol=1e-6)
 
 
+@pytest.mark.parametrize(("burst", "wait"), [(50, 0.01), (7, 0.1), (100, 3.0)])
+def test_so_do_frames_that_come_in_bursts(burst, wait):
+    clock = FrameClock(10)
+    result = [clock.stamp(n, n // burst * wait, queued=burst - 1 - n % burst) for n in range(700)]
+    assert np.diff(result) == pytest.approx(0.1)
+
+
 @pytest.mark.parametrize("rate", [10, None])
 @pytest.mark.parametrize(("next_number", "pause"), [(1, 0.6), (1, 30), (100, 30)])
 def test_stamps_rejoin_the_clock_after_a_reset_or_a_stop(rate, next_number, pause):
