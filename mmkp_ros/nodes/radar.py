@@ -7,14 +7,16 @@ from typing import Any
 
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import String
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.nodes.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.base import LATCHED, RELIABLE, MmkpNode
 from mmkp_ros.nodes.health import ERROR, OK, WARN, Health
 from mmkp_ros.nodes.messages import cloud_message, header
 from mmkp_ros.nodes.parameters import RigParameters
 from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.topics import obstacle_topic
 from mmkp_ros.radar.capture import DEFAULT_RATE, read_capture
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK
 from mmkp_ros.radar.driver import Driver
@@ -50,6 +52,8 @@ class RadarNode(MmkpNode):
         self._setup = Setup.of(given.load_rig(), given.radar, given.port, given.cli_port, given.cfg)
         self._frame_id = self._setup.frame_id or self.frame(self._setup.name)
         self._points = self.create_publisher(PointCloud2, f"{self._setup.name}/points", RELIABLE)
+        self._obstacles = self.create_publisher(String, obstacle_topic(self._setup.name), LATCHED)
+        self._obstacle: str | None = None
         self._last_stamp = 0.0
         self._driver: Driver | None = None
         self._raw: RawWriter | None = None
@@ -58,6 +62,7 @@ class RadarNode(MmkpNode):
             self._prepare_replay()
         else:
             self._prepare_driver()
+        self._announce_obstacle()
         # The other nodes of this process exist once it spins, so the first frames reach them.
         self._first_spin = self.every(0.01, self._on_first_spin)
         self._thread = threading.Thread(target=self._work, name="radar", daemon=True)
@@ -135,7 +140,17 @@ class RadarNode(MmkpNode):
     def _now(self) -> float:
         return float(self.get_clock().now().nanoseconds / 1e9)
 
+    def _announce_obstacle(self) -> None:
+        cfg = self._setup.cfg
+        obstacle = (cfg.pose_obstacle if cfg else None) or self._stream.decoder.pose_obstacle or ""
+        if obstacle != self._obstacle:
+            self._obstacle = obstacle
+            self._obstacles.publish(String(data=obstacle))
+
     def _publish(self, cloud: Cloud) -> None:
+        if not self._cancelled.is_set():
+            self.keep_pace(self._stream.clock.period)
+        self._announce_obstacle()
         stamp = cloud.t
         if self.get_parameter("use_sim_time").value:
             # Simulated time may pause or race, so the radar's own period says nothing about it.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, ChirpConfig
+from mmkp_ros.radar.cfg import ChirpConfig
 from mmkp_ros.radar.clock import FrameCounter, checked_rate
 from mmkp_ros.radar.decoder import Decoder, Frame
 
@@ -44,10 +44,12 @@ def capture_rate(cfg: ChirpConfig | None, rate: float | None) -> float:
 
 
 def capture_clouds(path: Path, cfg: ChirpConfig | None = None, rate: float | None = None) -> Iterator[Cloud]:
-    """Sensor-frame clouds, timed from 0 by the frame counter. A capture that withholds its points is an error."""
+    """Sensor-frame clouds, timed from 0 by the frame counter. A format that cannot give pose is an error."""
     rate, counter, decoder = capture_rate(cfg, rate), FrameCounter(), Decoder(cfg)
     for frame in decode_file(path, decoder):
+        if len(frame.points) and decoder.pose_obstacle:
+            break
         counter.advance(frame.number)
         yield Cloud(counter.elapsed / rate, frame.points)
-    if decoder.tally.withheld and not decoder.tally.points:
-        raise MmkpError(f"{path}: {NO_POINTS_CAUSE}")
+    if decoder.pose_obstacle:
+        raise MmkpError(f"{path}: {decoder.pose_obstacle}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import no_points
-from mmkp_ros.radar.cfg import ChirpConfig
+from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, ChirpConfig
 from mmkp_ros.radar.framing import Contents, Kind, read_contents
 from mmkp_ros.radar.layouts import FLOATS, HEADERS, MAGIC, MAX_PADDING, Header
 from mmkp_ros.radar.points import all_sound, plain_floats, salvage, to_points
@@ -61,6 +61,13 @@ class Decoder:
         if self._header is None:
             return None
         return f"{self._kind[0].name if self._kind else 'no points seen'}, {self._header.size}-byte header"
+
+    @property
+    def pose_obstacle(self) -> str | None:
+        """Why the frames so far cannot give pose, as far as their structure tells; None if they can."""
+        if self.tally.withheld and not self.tally.points:
+            return NO_POINTS_CAUSE
+        return self._kind[0].pose_obstacle if self._kind else None
 
     def feed(self, data: bytes) -> list[Frame]:
         pending = self._pending

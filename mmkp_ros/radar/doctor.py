@@ -106,6 +106,6 @@ def _examine_stream(stream: Stream, findings: list[Finding]) -> Report:
     yield "format", Finding(Level.OK, str(stream.decoder.format))
     counts = f"{tally.frames} whole, {tally.damaged} damaged, {stream.clock.counter.lost} lost"
     yield "frames", Finding(Level.OK, f"{counts}; {tally.points / tally.frames:.0f} points a frame")
-    if stream.has_elevation:
+    if stream.has_elevation and not stream.decoder.pose_obstacle:
         yield "elevation", Finding(Level.OK, "measured, as pose needs")
     yield from (("sensor", finding) for finding in findings)

@@ -31,6 +31,7 @@ class PointLayout:
     read_units: Callable[[bytes, bytes, int], Units | None]
     preamble: int = 0
     scaled: tuple[str, ...] = ()
+    pose_obstacle: str | None = None  # why its points cannot give pose, even if they have elevation
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -113,7 +114,11 @@ COUNTING_2D = PointLayout(
     "2D people counting", _record("range:f4 azimuth:f4 doppler:f4 power:f4"), _spherical_floats(1)
 )
 COUNTING_OVERHEAD = PointLayout(
-    "overhead people counting", _record("range:f4 azimuth:f4 elevation:f4 doppler:f4 power:f4"), _spherical_floats(2)
+    "overhead people counting",
+    _record("range:f4 azimuth:f4 elevation:f4 doppler:f4 power:f4"),
+    _spherical_floats(2),
+    pose_obstacle="the firmware is TI's old overhead people counting, whose elevation is for a view from the ceiling, "
+    "so there can be no pose; flash the out-of-box demo or 3D people tracking",
 )
 
 _DEMO_POINTS = {1: (FIXED_POINT, FLOATS), 301: (LOW_POWER,), 1000: (SPHERICAL,), 1020: (COMPRESSED,)}

@@ -3,12 +3,11 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from mmkp_ros.core.cloud import SNR, VELOCITY, Cloud, Z
-from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, ChirpConfig
+from mmkp_ros.radar.cfg import ChirpConfig
 from mmkp_ros.radar.clock import FrameClock
 from mmkp_ros.radar.decoder import Decoder, Frame
 from mmkp_ros.radar.findings import Finding, Level
@@ -79,9 +78,9 @@ class Stream:
 
     def findings(self, live: bool = True) -> list[Finding]:
         """Of a stream that is flowing, the gravest first."""
-        tally, arrivals, warnings, notes = replace(self.decoder.tally), list(self._arrivals), [], []
-        if tally.withheld and not tally.points:
-            warnings.append(NO_POINTS_CAUSE)
+        arrivals, warnings, notes = list(self._arrivals), [], []
+        if obstacle := self.decoder.pose_obstacle:
+            warnings.append(obstacle)
         if self._flat_points >= _FLAT_POINTS:
             warnings.append(
                 (self.cfg and self.cfg.pose_obstacle)

@@ -106,6 +106,7 @@ def test_the_rate_comes_from_the_cfg_or_is_said_to_be_assumed(shared_data, captu
         ("iwr6843_sdk3_demo.dat", "no elevation"),
         ("iwr1443_sdk2_demo.dat", "no elevation"),
         ("iwr6843_no_points.dat", "guiMonitor"),
+        ("iwr1642_people_counting_2d_52.bin", "overhead people counting"),
     ],
 )
 def test_flat_and_pointless_captures_are_refused_with_the_cause(shared_data, name, cause):

@@ -26,7 +26,11 @@ def test_a_board_that_was_never_started_is_identified_and_left_alone(board):
 
 
 def test_captures_that_cannot_give_pose(shared_data):
-    for name, cause in [("iwr6843_sdk3_demo.dat", "every z is 0"), ("iwr6843_no_points.dat", "guiMonitor")]:
+    for name, cause in [
+        ("iwr6843_sdk3_demo.dat", "every z is 0"),
+        ("iwr6843_no_points.dat", "guiMonitor"),
+        ("iwr1642_people_counting_2d_52.bin", "overhead people counting"),
+    ]:
         report = dict(examine(Setup.of(Rig(), None, None, None, None), shared_data / "uart" / name))
         assert cause in report["sensor"].text
         assert "elevation" not in report

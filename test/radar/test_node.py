@@ -15,9 +15,11 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus  # noqa: E402
 from rclpy.node import Node  # noqa: E402
 from rosgraph_msgs.msg import Clock  # noqa: E402
 from sensor_msgs.msg import PointCloud2  # noqa: E402
+from std_msgs.msg import String  # noqa: E402
 
 from mmkp_ros.core.errors import MmkpError  # noqa: E402
 from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds  # noqa: E402
+from mmkp_ros.nodes.base import LATCHED  # noqa: E402
 from mmkp_ros.nodes.process import Process  # noqa: E402
 from mmkp_ros.nodes.radar import RadarNode  # noqa: E402
 from mmkp_ros.radar.encoder import encode_frame  # noqa: E402
@@ -77,6 +79,15 @@ def test_13_clouds_are_stamped_and_damage_is_counted(start, board, person, until
 def test_an_empty_room_is_not_a_dead_sensor(start, board):
     radar = board((encode_frame(number, np.empty((0, 5))) for number in range(9999)), running=True)
     assert start(port=radar.port).reports("nobody is here").level == DiagnosticStatus.OK
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("iwr6843_no_points.dat", "guiMonitor"), ("iwr1642_people_counting_2d_52.bin", "overhead")]
+)
+def test_a_stream_that_cannot_give_pose_is_published_with_the_cause(start, shared_data, until, name, cause):
+    run, causes = start(replay=shared_data / "uart" / name, rate=100.0), []
+    run.listener.create_subscription(String, "radar/obstacle", causes.append, LATCHED)
+    until(lambda: run.clouds and causes and cause in causes[-1].data)
 
 
 def test_18_radars_have_their_own_topics_and_frames_and_hear_of_a_clash(start, board, cfg_file, tmp_path, until):

@@ -16,7 +16,7 @@ def command(
 
     from mmkp_ros.cli.progress import console, progress_bars
     from mmkp_ros.radar.capture import decode_file
-    from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, read_cfg
+    from mmkp_ros.radar.cfg import read_cfg
     from mmkp_ros.radar.decoder import Decoder
 
     decoder = Decoder(read_cfg(cfg) if cfg else None)
@@ -31,5 +31,5 @@ def command(
         f"{capture}: {tally.frames} frames, {tally.points} points ({decoder.format}); "
         f"dropped {tally.damaged} damaged frames and skipped {tally.skipped_bytes} bytes"
     )
-    if tally.withheld and not tally.points:
-        console.print(f"{capture}: {NO_POINTS_CAUSE}")
+    if decoder.pose_obstacle:
+        console.print(f"{capture}: {decoder.pose_obstacle}")
