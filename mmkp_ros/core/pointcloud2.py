@@ -26,6 +26,7 @@ _WRITTEN = ("x", "y", "z", "intensity", "velocity")
 MAX_RANGE = 1e4
 MAX_DECIBELS = 100.0
 MIN_PERIOD = 1e-4
+_TI_POINT_STEP = 32
 
 
 def plain_name(name: str) -> str:
@@ -126,6 +127,11 @@ class SnrScale:
         return points
 
 
+def _velocity_is_unset(points: Array) -> bool:
+    """TI's driver leaves the field at 0 under SDK 1 and 2, whose fixed-point positions tell them from a still room."""
+    return bool((points[:, VELOCITY] == 0).all()) and not (points[:, :3] * 1024 % 1).any()
+
+
 class CloudReader:
     """Turns one topic's messages into Clouds, and mends what drivers get wrong from one message to the next."""
 
@@ -141,6 +147,8 @@ class CloudReader:
         if stuck and content == self._content:
             # TI's driver publishes its last cloud again for each frame without points.
             points = no_points()
+        if message.point_step == _TI_POINT_STEP and _velocity_is_unset(points):
+            points[:, VELOCITY] = np.nan
         if stuck and self._stamp:
             self._t += received - self._received
         else:

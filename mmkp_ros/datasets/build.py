@@ -94,8 +94,7 @@ class BagRecording:
 
     def _from_samples(self, topic: str) -> tuple[Source, Iterator[Sighting]]:
         bag = self._bag
-        clouds = ((received, sample.cloud) for received, sample in bag.messages(topic, SAMPLE))
-        frames = radar_frames(bag, self.rig, {0: clouds}, self._options.places)
+        frames = radar_frames(bag, self.rig, {0: topic}, self._options.places)
         seen = (
             (stamp_seconds(s.cloud.header.stamp) or received, s.stereo.header.frame_id, people_in(s.stereo, bag.path))
             for received, s in bag.messages(topic, SAMPLE)
@@ -140,8 +139,7 @@ class BagRecording:
         self.rig = self.rig.model_copy(update={"radars": tuple(radars)})
 
     def _labels(self, names: tuple[str, ...]) -> Iterator[Label]:
-        camera, tree = self.rig.camera, FrameTree(self._bag, self.rig)
-        camera_pose = camera.pose if camera and any(camera.position) else None
+        camera_pose, tree = self.rig.camera_pose, FrameTree(self._bag, self.rig)
         for t, frame, people in self._sightings:
             if people and not is_rig_frame(frame):
                 if (pose := camera_pose or tree.pose(frame, t)) is None:

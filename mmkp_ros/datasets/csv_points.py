@@ -32,16 +32,20 @@ MAX_LINE = 1 << 14
 SAMPLE_ROWS = 2000
 # Loggers that stamp each point spread one frame over a few milliseconds.
 SAME_FRAME = 0.004
+BEHIND = 0.05  # metres
 _NO_POINT = re.compile(r"# |(total|sum|mean|average)\W*$", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
 
 
-def read_csv(path: Path, rate: Callable[[], float]) -> Iterator[Cloud]:
+def read_csv(path: Path, rate: Callable[[], float], note: Callable[[str], object]) -> Iterator[Cloud]:
     """Sensor-frame clouds. `rate` is asked for the frame rate only if the file has no usable times."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         try:
-            yield from _Table(_lines(file)).clouds(rate)
+            table = _Table(_lines(file))
+            if table.ti_axes:
+                note(f"{path}: its points lie ahead along y and not along x; reading it in TI's axes, x to the right")
+            yield from table.clouds(rate)
         except (MmkpError, csv.Error) as error:
             raise MmkpError(f"{path}: {error}") from None
 
@@ -72,6 +76,9 @@ class _Table:
         self._time_scale = 1.0
         self._choose_clock(sample)
         self._rows = chain(sample, rows)
+        # No radar sees behind itself.
+        x, y = self._points(sample)[:, :2].T
+        self.ti_axes = bool((x < -BEHIND).sum() > max(0.1 * len(x), 10) and (y > -BEHIND).all())
 
     def clouds(self, rate: Callable[[], float]) -> Iterator[Cloud]:
         snr, first = SnrScale(), None
@@ -79,7 +86,10 @@ class _Table:
         for key, rows in self._frames(self._rows):
             first = key if first is None else first
             t = self._seconds(rows[0]) if self._time else (key - first) * period
-            yield Cloud(t, snr.in_decibels(self._points(rows)))
+            points = self._points(rows)
+            if self.ti_axes:
+                points[:, :2] = points[:, 1::-1] * (1, -1)
+            yield Cloud(t, snr.in_decibels(points))
 
     def _data_rows(self, lines: Iterator[str], separator: str, header_line: int) -> Iterator[Row]:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)

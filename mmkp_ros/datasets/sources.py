@@ -83,24 +83,20 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
         return rate
 
     def capture() -> Iterator[Cloud]:
-        for number, cloud in enumerate(capture_clouds(path, cfg, rate)):
-            if not number:  # not before: a file that is no capture gets one message
-                announced_rate()
-            yield cloud
+        yield from capture_clouds(path, cfg, rate)
+        announced_rate()  # not before, so that a file that is refused gets one message
 
-    clouds = read_csv(path, announced_rate) if kind == "table" else capture()
+    clouds = read_csv(path, announced_rate, options.note) if kind == "table" else capture()
     yield Source(options.rig(), ((cloud, 0, None) for cloud in clouds))
 
 
 def bag_source(bag: "Bag", options: ReadOptions) -> Source:
     from mmkp_ros.datasets.bags.clouds import radar_frames, radar_topics, recorded_rig
-    from mmkp_ros.datasets.messages import CLOUD
 
     recorded = None if options.rig_file else recorded_rig(bag)
     rig = options.rig(recorded)
     topics = radar_topics(bag, rig, options.topic, recorded is not None, options.note)
-    messages = {radar: bag.messages(topic, CLOUD) for radar, topic in topics.items()}
-    return Source(rig, radar_frames(bag, rig, messages, options.places), max(map(bag.count, topics.values())))
+    return Source(rig, radar_frames(bag, rig, topics, options.places), max(map(bag.count, topics.values())))
 
 
 def read_clouds(path: Path, **given: Any) -> Iterator[Cloud]:

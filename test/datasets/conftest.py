@@ -1,3 +1,4 @@
+import struct
 from dataclasses import replace
 
 import numpy as np
@@ -71,13 +72,14 @@ def ros2_bag():
 @pytest.fixture(scope="session")
 def ti_bag(transform):
     """A ROS 1 bag laid out as TI's driver publishes: PCL's padded points, zero stamps, a message for each point
-    on a topic of its own type, and the radar at the origin of a TF frame that says nothing of the floor."""
+    on a topic of its own type, and the radar at the origin of a TF frame that says nothing of the floor.
+    Older versions have no velocity in the cloud."""
     store = ros1_types()
 
     def ros1_header(frame_id):
         return store.types["std_msgs/msg/Header"](0, header(0, "").stamp, frame_id)
 
-    def write(path, clouds, compression=None):
+    def write(path, clouds, compression=None, older=False):
         tf = transform("ti_mmwave_pcl", "ti_mmwave_0", (0, 0, 0))
         tf.transforms[0].header = ros1_header("/ti_mmwave_pcl")
         writer = rosbag1.Writer(path)
@@ -95,11 +97,14 @@ def ti_bag(transform):
                 rows[:, [0, 1, 2, 5, 4]] = cloud.points
                 message, ns = cloud_message(cloud), round(cloud.t * 1e9)
                 fields = [replace(f, offset=o) for f, o in zip(message.fields, (0, 4, 8, 16, 20), strict=True)]
+                fields = fields[:4] if older else fields
                 padded = {"point_step": 32, "row_step": rows.nbytes, "data": rows.ravel().view(np.uint8)}
                 message = replace(message, header=ros1_header("/ti_mmwave_0"), fields=fields, **padded)
                 writer.write(tf_topic, ns, store.serialize_ros1(tf, TRANSFORMS))
-                for x in rows[:3, 0]:
-                    writer.write(scan, ns, x.tobytes())
+                start = store.serialize_ros1(message.header, "std_msgs/msg/Header")
+                for i, (x, y, z, velocity, snr) in enumerate(cloud.points[: None if older else 3]):
+                    record = struct.pack("<H5fH2f", i, x, y, z, 0, velocity, 0, 0, snr)
+                    writer.write(scan, ns + (i - 15) * 10**6 * older, bytes(start) + record)
                 writer.write(pcl, ns, store.serialize_ros1(message, CLOUD))
         return path
 

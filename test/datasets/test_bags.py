@@ -35,6 +35,20 @@ def test_a_ros1_bag_as_tis_driver_writes_it(tmp_path, ti_bag, clouds, assert_sam
     assert {pose for _, _, pose in frames} == {None}
 
 
+def test_tis_older_driver_has_the_velocities_on_another_topic(tmp_path, ti_bag, clouds, assert_same):
+    # One place may give several points, which differ only in Doppler.
+    twice = [replace(cloud, points=np.vstack([cloud.points, cloud.points[:2] * [1, 1, 1, -1, 1]])) for cloud in clouds]
+    assert_same(read_clouds(ti_bag(tmp_path / "ti.bag", twice, older=True)), twice)
+
+
+def test_a_velocity_field_that_tis_driver_never_filled_is_absent_and_a_still_room_is_not(tmp_path, ti_bag, clouds):
+    still = replace(clouds[0], points=clouds[0].points * [1, 1, 1, 0, 1])
+    fixed_point = replace(clouds[1], points=np.rint(still.points * 512) / 512)
+    first, second = read_clouds(ti_bag(tmp_path / "ti.bag", [still, fixed_point]))
+    assert not first.points[:, 3].any()
+    assert np.isnan(second.points[3:, 3]).all()
+
+
 @pytest.mark.parametrize(
     "kind",
     ["MCAP NONE", "MCAP STORAGE", "MCAP FILE", "MCAP MESSAGE", "SQLITE3 NONE", "SQLITE3 FILE", "SQLITE3 MESSAGE"],

@@ -102,6 +102,15 @@ def test_other_units_are_converted(read, clouds, assert_same):
     assert_same(read(table(clouds, "frame,x (mm),y_cm,z,speed [km/h],snr", cells=cells)), clouds, t_from=0)
 
 
+def test_tis_axes_are_told_by_points_that_would_lie_behind_the_radar(read, clouds, assert_same):
+    def cells(point):
+        return [f"{value:.3f}" for value in (-point[1], point[0], *point[2:])]
+
+    notes = []
+    assert_same(read(table(clouds, cells=cells), rate=10, note=notes.append), clouds, t_from=0)
+    assert "TI's axes" in notes[0]
+
+
 def test_gaps_empty_frames_and_missing_values(read):
     first, empty, last = read("frame,x,y,z,snr\n1,2,0,1,\n,3,0,1,N/A\n1,nan,0,1,5\n2,,,,\n5,1,1,1,9", rate=20)
     assert [first.t, empty.t, last.t] == pytest.approx([0, 0.05, 0.2])

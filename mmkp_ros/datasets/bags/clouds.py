@@ -4,19 +4,20 @@ import heapq
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from operator import itemgetter
-from typing import Any
 
+import numpy as np
 import orjson
 
-from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.cloud import VELOCITY, Cloud
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.pointcloud2 import CloudReader
+from mmkp_ros.core.pointcloud2 import CloudReader, usable_points
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.settings import validated
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.datasets.bags.frames import FrameTree, is_rig_frame
 from mmkp_ros.datasets.bags.reader import Bag
-from mmkp_ros.datasets.messages import CLOUD, TEXT
+from mmkp_ros.datasets.bags.ti_scans import TiScans
+from mmkp_ros.datasets.messages import CLOUD, SAMPLE, TEXT
 
 RadarFrame = tuple[Cloud, int, Transform | None]  # in the sensor's frame; the radar's index; its pose by TF
 _DERIVED = ("/radar/clusters", "/radar/fused", "/radar/merged")
@@ -64,12 +65,10 @@ def _topic_of(radar: Radar) -> str:
     return radar.topic or f"{radar.name}/points"
 
 
-def radar_frames(
-    bag: Bag, rig: Rig, messages: Mapping[int, Iterator[tuple[float, Any]]], rig_first: bool
-) -> Iterator[RadarFrame]:
-    """The radars' messages as one stream. With `rig_first`, TF places only radars that the rig does not."""
+def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str], rig_first: bool) -> Iterator[RadarFrame]:
+    """The radars' clouds as one stream. With `rig_first`, TF places only radars that the rig does not."""
     tree, placed = FrameTree(bag, rig), [radar.pose for radar in rig.radars]
-    streams = [_clouds(bag, radar, stream) for radar, stream in messages.items()]
+    streams = [_clouds(bag, radar, topic) for radar, topic in topics.items()]
     for received, radar, cloud in heapq.merge(*streams, key=itemgetter(0)):
         given = placed[radar]
         if given and is_rig_frame(cloud.frame_id):
@@ -78,15 +77,20 @@ def radar_frames(
             yield cloud, radar, None if given and rig_first else tree.pose(cloud.frame_id, received)
 
 
-def _clouds(bag: Bag, radar: int, messages: Iterator[tuple[float, Any]]) -> Iterator[tuple[float, int, Cloud]]:
-    reader, good = CloudReader(), False
-    for received, message in messages:
+def _clouds(bag: Bag, radar: int, topic: str) -> Iterator[tuple[float, int, Cloud]]:
+    """From a topic of clouds or of samples."""
+    reader, scans, good = CloudReader(), TiScans(bag, topic), False
+    kind = CLOUD if topic in bag.topics(CLOUD) else SAMPLE
+    for received, message in bag.messages(topic, kind):
         try:
-            cloud = reader.read(message, received)
+            cloud = reader.read(message if kind == CLOUD else message.cloud, received)
         except MmkpError as error:
             if not good:
                 raise MmkpError(f"{bag.path}: {error}") from None
             bag.note_once(f"{bag.path}: skipped the clouds that could not be read")
             continue
         good = good or len(cloud.points) > 0
+        if len(cloud.points) and np.isnan(cloud.points[0, VELOCITY]):
+            scans.fill(cloud.points, received)
+            cloud = replace(cloud, points=usable_points(cloud.points))
         yield received, radar, cloud

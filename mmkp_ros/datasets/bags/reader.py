@@ -56,20 +56,24 @@ class Bag:
 
     def messages(self, name: str, message_type: str) -> Iterator[tuple[float, Any]]:
         """Each message on a topic with the time of its receipt, in the order recorded."""
-        wanted, read = Topic(name, message_type), 0
+        topic, read = Topic(name, message_type), 0
+        for received, data, ros1 in self.records(topic):
+            if message := self._deserialize(data, topic, ros1):
+                read += 1
+                yield received, message
+        if not read and self.counts[topic]:
+            raise MmkpError(f"{self.path}: no message on {name} can be read as {message_type}")
+
+    def records(self, wanted: Topic) -> Iterator[tuple[float, bytes, bool]]:
+        """As `messages`, but as the bytes stored, and with whether they are ROS 1's."""
         for file, storage, counts in self._files:
             if not (left := counts[wanted]):
                 continue
-            for topic, time, data in self._scan(file, storage, name):
-                if data is None or topic != wanted:
-                    continue
-                if message := self._deserialize(data, wanted, storage is ros1_file):
-                    read += 1
-                    yield time / 1e9, message
-                if not (left := left - 1):
-                    break
-        if not read and self.counts[wanted]:
-            raise MmkpError(f"{self.path}: no message on {name} can be read as {message_type}")
+            for topic, time, data in self._scan(file, storage, wanted.name):
+                if data is not None and topic == wanted:
+                    yield time / 1e9, data, storage is ros1_file
+                    if not (left := left - 1):
+                        break
 
     def count(self, name: str) -> int:
         return sum(count for topic, count in self.counts.items() if topic.name == name)
