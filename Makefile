@@ -28,10 +28,10 @@ clean:
 	rm -rf .venv build *.egg-info
 
 .venv/dev.done: .venv/run.done
-	$(INSTALL) --requirements pyproject.toml --extra dev
+	$(INSTALL) --editable '.[dev]'
 	@touch $@
 
-.venv/run.done: pyproject.toml setup.py package.xml CMakeLists.txt msg $(wildcard msg/*.msg) | $(BIN)/uv
+.venv/run.done: pyproject.toml requirements.txt setup.py package.xml CMakeLists.txt msg $(wildcard msg/*.msg) | $(BIN)/uv
 	$(INSTALL) --reinstall-package mmkp_ros --editable '.[ros,view]'
 	$(BIN)/python -c 'import rclpy, mmkp_ros.msg'
 	@touch $@
