@@ -1,0 +1,1 @@
+"""Benchmarks, one stage a file. Each stage's `run` takes a Workload and yields Results."""
