@@ -10,7 +10,8 @@ from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig, load_rig
 from mmkp_ros.datasets.csv_points import read_csv
-from mmkp_ros.radar.capture import capture_clouds, capture_rate
+from mmkp_ros.radar.capture import DEFAULT_RATE, capture_clouds
+from mmkp_ros.radar.capture_note import known_rate
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.layouts import MAGIC
 
@@ -67,7 +68,6 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
     cfg = read_cfg(cfg_file) if cfg_file else None
     if cfg and cfg.pose_obstacle:
         raise MmkpError(cfg.pose_obstacle)
-    rate = capture_rate(cfg, options.rate)
     if kind == "bag":
         from mmkp_ros.datasets.bags import Bag
 
@@ -77,8 +77,11 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
     if options.topic:
         raise MmkpError(f"{path}: is not a bag, so it has no topic {options.topic}")
 
+    known = known_rate(path, cfg, options.rate)
+    rate = known or DEFAULT_RATE
+
     def announced_rate() -> float:
-        if not (cfg or options.rate):
+        if not known:
             options.note(f"{path}: no frame rate given; assuming {rate:g} Hz (set it with --rate or --cfg)")
         return rate
 

@@ -18,10 +18,11 @@ from mmkp_ros.nodes.parameters import RigParameters
 from mmkp_ros.nodes.process import executable
 from mmkp_ros.nodes.topics import obstacle_topic
 from mmkp_ros.radar.capture import DEFAULT_RATE, read_capture
+from mmkp_ros.radar.capture_note import known_rate
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK
 from mmkp_ros.radar.driver import Driver
 from mmkp_ros.radar.findings import Finding, Level
-from mmkp_ros.radar.raw import RawWriter, replay, saved_rate
+from mmkp_ros.radar.raw import RawWriter, replay
 from mmkp_ros.radar.setup import Setup
 from mmkp_ros.radar.stream import Stream
 
@@ -104,7 +105,7 @@ class RadarNode(MmkpNode):
         if given.save:
             raise MmkpError(f"{given.save}: a replay is not saved again; give either save or replay")
         next(read_capture(given.replay, cfg))  # refuse an empty or foreign file at once
-        rate = given.rate or (cfg.rate if cfg else saved_rate(given.replay))
+        rate = known_rate(given.replay, cfg, given.rate)
         if rate is None:
             self.get_logger().info(f"{given.replay}: no rate or cfg is given, so playing at {DEFAULT_RATE:g} Hz")
         self._stream = Stream(cfg, rate or DEFAULT_RATE, self._now)

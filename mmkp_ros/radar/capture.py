@@ -38,14 +38,9 @@ def decode_file(path: Path, decoder: Decoder, advance: Callable[[int], object] |
     raise MmkpError(f"{path}: the file is empty")
 
 
-def capture_rate(cfg: ChirpConfig | None, rate: float | None) -> float:
-    """The rate given, else the .cfg's, else DEFAULT_RATE."""
-    return checked_rate(rate) if rate is not None else cfg.rate if cfg else DEFAULT_RATE
-
-
-def capture_clouds(path: Path, cfg: ChirpConfig | None = None, rate: float | None = None) -> Iterator[Cloud]:
+def capture_clouds(path: Path, cfg: ChirpConfig | None = None, rate: float = DEFAULT_RATE) -> Iterator[Cloud]:
     """Sensor-frame clouds, timed from 0 by the frame counter. A format that cannot give pose is an error."""
-    rate, counter, decoder = capture_rate(cfg, rate), FrameCounter(), Decoder(cfg)
+    rate, counter, decoder = checked_rate(rate), FrameCounter(), Decoder(cfg)
     for frame in decode_file(path, decoder):
         if len(frame.points) and decoder.pose_obstacle:
             break

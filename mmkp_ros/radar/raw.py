@@ -5,33 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
-
-from pydantic import Field
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.files import atomic_output
-from mmkp_ros.core.settings import Settings, read_yaml, validated
 from mmkp_ros.radar.capture import decode_file
+from mmkp_ros.radar.capture_note import note_path, save_rate
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, FrameCounter
 from mmkp_ros.radar.stream import Stream
-
-
-class _Note(Settings):
-    """Lies beside a saved capture, since the bytes themselves do not tell their rate."""
-
-    version: Literal[1] = 1
-    rate: float = Field(ge=MIN_RATE, le=MAX_RATE)
-
-
-def _note_path(capture: Path) -> Path:
-    return capture.with_name(f"{capture.name}.yaml")
-
-
-def saved_rate(capture: Path) -> float | None:
-    note = _note_path(capture)
-    return validated(_Note, read_yaml(note), note).rate if note.is_file() else None
 
 
 class RawWriter:
@@ -41,7 +21,7 @@ class RawWriter:
         self.path = path
         self.fault: str | None = None
         self._empty = True
-        for taken in (path, _note_path(path)):
+        for taken in (path, note_path(path)):
             if taken.exists():
                 raise MmkpError(f"{taken}: already exists; choose another name")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -60,8 +40,7 @@ class RawWriter:
         if self._empty:  # or it would stand in the way of the next try
             self.path.unlink(missing_ok=True)
         elif 1 / MAX_RATE <= period <= 1 / MIN_RATE and not self.fault:
-            with atomic_output(_note_path(self.path)) as draft:
-                draft.write_text(f"version: 1\nrate: {1 / period:.6g}\n", encoding="utf-8")
+            save_rate(self.path, 1 / period)
 
 
 def replay(

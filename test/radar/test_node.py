@@ -19,6 +19,7 @@ from std_msgs.msg import String  # noqa: E402
 
 from mmkp_ros.core.errors import MmkpError  # noqa: E402
 from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds  # noqa: E402
+from mmkp_ros.datasets.sources import read_clouds  # noqa: E402
 from mmkp_ros.nodes.base import LATCHED  # noqa: E402
 from mmkp_ros.nodes.process import Process  # noqa: E402
 from mmkp_ros.nodes.radar import RadarNode  # noqa: E402
@@ -125,6 +126,7 @@ def test_saved_bytes_replay_at_their_own_speed(start, board, person, tmp_path, u
     with pytest.raises(MmkpError, match="already exists"):
         start(port=radar.port, save=saved)
 
+    assert [cloud.t for cloud in read_clouds(saved)] == pytest.approx([0, 0.05, 0.1, 0.6, 0.65])
     again = start(replay=saved)
     assert again.node.finished.wait(30)
     until(lambda: len(again.clouds) == 5)
