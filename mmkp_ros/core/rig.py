@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from mmkp_ros.core.files import atomic_output
 from mmkp_ros.core.settings import Settings, read_yaml, validated
@@ -15,17 +15,31 @@ from mmkp_ros.core.transform import Transform
 RIG_FRAME = "rig"
 CAMERA_FRAME = "camera"
 
+
+def _two_numbers(corner: Any) -> Any:
+    if not isinstance(corner, list | tuple) or len(corner) != 2:
+        raise ValueError("a corner is [x, y], with decimal points, and an area is a list of corners")
+    return corner
+
+
+def _encloses(corners: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    if any(min(axis) == max(axis) for axis in zip(*corners, strict=True)):
+        raise ValueError("the area has no width; a box is two opposite corners, [[x, y], [x, y]]")
+    return corners
+
+
 Triple = tuple[float, float, float]
-# Corners (x, y) on the floor, in `rig`: two for a box, more for a polygon.
-Area = Annotated[tuple[tuple[float, float], ...], Field(min_length=2, max_length=256)]
+Corner = Annotated[tuple[float, float], BeforeValidator(_two_numbers)]
+# On the floor, in `rig`: two corners for a box, more for a polygon.
+Area = Annotated[tuple[Corner, ...], Field(min_length=2, max_length=256), AfterValidator(_encloses)]
 
 
 class Radar(Settings):
     name: str = Field("radar", pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
     height: float | None = Field(None, ge=0, le=10)
     tilt: float | None = Field(None, ge=-90, le=90)  # degrees, positive downward
-    x: float = 0.0
-    y: float = 0.0
+    x: float = Field(0.0, ge=-100, le=100)
+    y: float = Field(0.0, ge=-100, le=100)
     yaw: float = 0.0
     roll: float = 0.0
     port: str | None = None
@@ -77,6 +91,14 @@ class Rig(Settings):
     room: Area | None = None
     masks: tuple[Area, ...] = Field((), max_length=64)
     zones: dict[str, Area] = Field({}, max_length=64)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _radar_keys_are_nested(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key in Radar.model_fields:
+                raise ValueError(f"'{key}' belongs to a radar: write radars: [{{{key}: ...}}]")
+        return given
 
     @field_validator("radars")
     @classmethod

@@ -1,6 +1,7 @@
 """YAML files that users write, checked against a schema."""
 
 import difflib
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,14 @@ from mmkp_ros.core.files import read_settings_text
 
 MAX_DEPTH = 16
 MAX_VALUES = 20_000
+# Pydantic's words for these are Python's.
+_EXPECTED = {
+    "tuple_type": "expected a list, in [brackets] or with '- ' before each entry",
+    "model_type": "expected 'key: value' lines",
+    "dict_type": "expected 'name: value' lines",
+    "float_parsing": "expected a number, with a decimal point and no unit",
+    "missing": "is missing",
+}
 
 
 class Settings(BaseModel):
@@ -27,9 +36,11 @@ class Settings(BaseModel):
         lowered = {str(key).strip().lower(): value for key, value in given.items()}
         if len(lowered) < len(given):
             raise ValueError("a key is given twice")
-        for key in lowered:
+        for key, value in lowered.items():
             if key not in cls.model_fields:
                 raise ValueError(unknown_name("key", key, list(cls.model_fields)))
+            if isinstance(value, bool) and cls.model_fields[key].annotation in (float, float | None):
+                raise ValueError(f"{key} must be a number, not true or false")
         return {key: value for key, value in lowered.items() if value is not None}
 
 
@@ -45,11 +56,13 @@ def read_yaml(path: Path) -> Any:
     text = read_settings_text(path)
     try:
         _refuse_oversized(text, path)
-        return yaml.load(text, _UniqueKeyLoader)
+        return yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
-        raise MmkpError(f"{path}: not valid YAML{where}: {getattr(error, 'problem', error)}") from None
+        tab = mark and text[mark.index : mark.index + 1] == "\t"
+        cause = "it has a tab; use spaces" if tab else getattr(error, "problem", " ".join(str(error).split()))
+        raise MmkpError(f"{path}: not valid YAML{where}: {cause}") from None
 
 
 def validated(schema: type[Schema], data: Any, source: object) -> Schema:
@@ -59,11 +72,25 @@ def validated(schema: type[Schema], data: Any, source: object) -> Schema:
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        cause = first["msg"].removeprefix("Value error, ")
+        cause = _EXPECTED.get(first["type"]) or first["msg"].removeprefix("Value error, ")
+        if first["type"] != "value_error" and isinstance(first["input"], str | float | int):
+            cause += f" (got {first['input']!r:.60})"
         raise MmkpError(": ".join(filter(None, (str(source), key, cause)))) from None
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):
+    """Without the surprises of YAML 1.1, where 045 is 37, 1:30 is 90, and the last of two equal keys wins."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)
+        number = tag.endswith((":int", ":float"))
+        return self.DEFAULT_SCALAR_TAG if number and re.fullmatch(r"[-+]?0[0-9]+|.*:.*", value) else tag
+
+    def construct_scalar(self, node: Any) -> Any:
+        if "\ufffd" in node.value:  # a comment may be in any encoding, but a name would be garbled
+            raise yaml.MarkedYAMLError(problem="not UTF-8 text; save it as UTF-8", problem_mark=node.start_mark)
+        return super().construct_scalar(node)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
