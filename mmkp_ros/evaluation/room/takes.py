@@ -1,0 +1,122 @@
+"""Rooms that nobody recorded, made from the clouds of one real person on one spot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import SNR, VELOCITY, Cloud, Z
+from mmkp_ros.core.joints import MARS
+from mmkp_ros.core.transform import Transform
+from mmkp_ros.datasets.mars import PERIOD, RADAR_HEIGHT
+from mmkp_ros.datasets.recording import Recording
+
+BODY_RADIUS = 1.0  # points farther than this from the feet, on the floor plan, are strays and echoes
+FALL_START, FALL_SECONDS = 6.0, 0.8
+
+
+@dataclass(frozen=True)
+class Take:
+    """Frames at 10 Hz from a level radar at the height of MARS's. Points and joints are in `rig`."""
+
+    frames: list[Array]
+    joints: Array  # (frames, people, the MARS joints, 3)
+
+    @property
+    def feet(self) -> Array:
+        """The spot on the floor where the first person stands."""
+        return np.median(self.joints[:, 0, MARS.index("pelvis")], axis=0) * (1, 1, 0)
+
+    def clouds(self) -> list[Cloud]:
+        """As the radar reports them."""
+        down = np.float32([0, 0, RADAR_HEIGHT, 0, 0])
+        return [Cloud(number * PERIOD, points - down) for number, points in enumerate(self.frames)]
+
+    def carried(self, motion: Transform) -> Take:
+        return Take([motion.apply(points) for points in self.frames], motion.apply(self.joints))
+
+    def without_strays(self) -> Take:
+        feet = self.feet[:2]
+        return replace(self, frames=[p[np.hypot(*(p[:, :2] - feet).T) < BODY_RADIUS] for p in self.frames])
+
+
+def take_of(recording: Recording, start: int = 0, length: int | None = None) -> Take:
+    numbers = range(len(recording))[start:][:length]
+    columns = [recording.joint_names.index(name) for name in MARS]
+    return Take([recording.cloud(number).points for number in numbers], recording.joints[numbers][:, None, columns])
+
+
+def moved(take: Take, distance: float, bearing: float, facing: bool = True, louder: float = 0.0) -> Take:
+    """To another spot, in metres and degrees from the radar, and turned to face it still or only slid there."""
+    turn = Transform.from_rpy((0, 0, 0), (0, 0, bearing))
+    spot = turn.apply(np.array([distance, 0.0, 0.0]))
+    rotation = turn.rotation if facing else np.eye(3)
+    take = take.carried(Transform(rotation, spot - rotation @ take.feet))
+    for points in take.frames:
+        points[:, SNR] += louder
+    return take
+
+
+def slid(take: Take, ahead: float, left: float) -> Take:
+    return take.carried(Transform.from_rpy((ahead, left, 0), (0, 0, 0)))
+
+
+def overlaid(*takes: Take) -> Take:
+    """All in one room, for as long as the shortest lasts."""
+    frames = [np.concatenate(parts) for parts in zip(*(take.frames for take in takes), strict=False)]
+    return Take(frames, np.concatenate([take.joints[: len(frames)] for take in takes], axis=1))
+
+
+@dataclass(frozen=True)
+class Fall:
+    easing: float = 1.0  # the angle grows with this power of the time; 2 is gravity's
+    doppler: float = 0.1  # what is left of the Doppler once lying
+    kept: float = 1.0  # and of the points
+    lift: float = 0.15  # the body's middle above the floor once lying
+    clamped: bool = False  # points that would end under the floor lie on it
+    strays: bool = True  # are tipped as well; otherwise there are none
+
+
+def tipped(take: Take, side: int, fall: Fall, rng: np.random.Generator) -> Take:
+    """About the feet, FALL_START seconds in: to the radar's right for a `side` of 1, and to its left for -1."""
+    take = take if fall.strays else take.without_strays()
+    feet, frames, joints = take.feet, [], take.joints.copy()
+    for number, upright in enumerate(take.frames):
+        progress = min(max((number * PERIOD - FALL_START) / FALL_SECONDS, 0), 1) ** fall.easing
+        rotation = Transform.from_rpy((0, 0, 0), (90 * side * progress, 0, 0)).rotation
+        motion = Transform(rotation, feet - rotation @ feet + (0, 0, fall.lift * progress))
+        points, joints[number] = motion.apply(upright), motion.apply(joints[number])
+        if fall.clamped and progress:
+            points[:, Z] = np.maximum(points[:, Z], 0.05)
+        if progress > 0.999:
+            points = points[rng.random(len(points)) < fall.kept]
+            points[:, VELOCITY] *= fall.doppler
+        frames.append(points)
+    return Take(frames, joints)
+
+
+@dataclass(frozen=True)
+class Clutter:
+    strays: float = 5.0  # a frame, anywhere in the room
+    stray_doppler: float = 0.7  # standard deviations, as are the next two
+    jitter: float = 0.02  # of a reflector's points
+    reflector_doppler: float = 0.0
+    reflectors: int = 4
+    points: int = 3  # from each reflector
+    steadiness: float = 1.0  # the chance that such a point shows in a frame
+    depth: float = 6.0  # of the room, which is as wide
+
+
+def empty_room(length: int, clutter: Clutter, seed: int) -> Take:
+    rng = np.random.default_rng(seed)
+    low, high = (0.5, -clutter.depth / 2, 0), (clutter.depth, clutter.depth / 2, 2.2)
+    fixed = rng.uniform(low, high, (clutter.reflectors, 3)).repeat(clutter.points, axis=0)
+    frames = []
+    for _ in range(length):
+        shown, strays = fixed[rng.random(len(fixed)) < clutter.steadiness], rng.poisson(clutter.strays)
+        places = np.vstack([rng.normal(shown, clutter.jitter), rng.uniform(low, high, (strays, 3))])
+        doppler = rng.normal(0, np.repeat([clutter.reflector_doppler, clutter.stray_doppler], [len(shown), strays]))
+        frames.append(np.column_stack([places, doppler, rng.uniform(8, 25, len(places))]).astype(np.float32))
+    return Take(frames, np.empty((length, 0, len(MARS), 3), np.float32))
