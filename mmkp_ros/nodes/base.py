@@ -1,6 +1,7 @@
 """What every node shares: checked parameters, QoS, diagnostics, and carrying on after a fault."""
 
 import difflib
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -17,19 +18,21 @@ from rclpy.subscription import Subscription
 from rclpy.timer import Timer
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.rig import RIG_FRAME, Radar
 from mmkp_ros.core.settings import Settings, unknown_name, validated
+from mmkp_ros.nodes.backlog import Backlog
 from mmkp_ros.nodes.health import ERROR, OK, WARN, Health, Meter
-from mmkp_ros.nodes.parameters import describe, leaves, nested
+from mmkp_ros.nodes.parameters import OWNED_BY_ROS, describe, leaves, nested
 
 # Keep-last queues: a slow subscriber loses old frames and never holds up the publisher.
-RELIABLE = QoSProfile(depth=20)
-BEST_EFFORT = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+DEPTH = 100
+RELIABLE = QoSProfile(depth=DEPTH)
+BEST_EFFORT = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 DIAGNOSTICS_PERIOD = 1.0
 FAULT_SHOWN_FOR = 5.0
 SILENT_AFTER = 2.0
-_OWNED_BY_ROS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
 
 
 class MmkpNode(Node):
@@ -38,10 +41,13 @@ class MmkpNode(Node):
     Parameters: ClassVar[type[Settings]] = Settings
     live: ClassVar[tuple[str, ...]] = ()  # parameters, or groups of them, that may change while the node runs
     logs_health = True  # False where any trouble only repeats that of a node upstream
+    may_skip = True  # whether old messages make way when the node cannot keep up
 
     def __init__(self, node_name: str, **options: Any) -> None:
         super().__init__(node_name, **options)
         self.inputs: dict[str, Meter] = {}
+        self._backlogs: dict[str, Backlog] = {}
+        self._paced_at = 0.0
         self._fault, self._fault_time, self._faults = "", 0.0, 0
         self._last_error, self._last_error_time, self._logged = "", 0.0, ""
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -60,6 +66,7 @@ class MmkpNode(Node):
     def health(self) -> Health:
         """The rate of each input, and a warning if one is silent."""
         rates: dict[str, object] = {f"{topic} (Hz)": meter.rate for topic, meter in self.inputs.items()}
+        rates |= {f"{topic} (skipped)": backlog.skipped for topic, backlog in self._backlogs.items() if backlog.skipped}
         if silent := [topic for topic, meter in self.inputs.items() if meter.silence > SILENT_AFTER]:
             return Health(WARN, f"nothing arrives on {', '.join(silent)}", rates)
         return Health(values=rates)
@@ -68,32 +75,48 @@ class MmkpNode(Node):
         """A frame id under this node's namespace."""
         return f"{self.get_namespace()}/{name}".lstrip("/")
 
+    def radar_frame(self, radar: Radar) -> str:
+        """A frame that another driver named gets no namespace."""
+        return radar.frame_id or self.frame(radar.name)
+
     def listen(
         self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = RELIABLE, **options: Any
     ) -> Subscription:
         """Subscribe to an input that should arrive steadily."""
         meter, handle = self.inputs.setdefault(topic, Meter()), self.guarded(callback)
+        backlog = self._backlogs.setdefault(topic, Backlog())
 
         def receive(message: Any) -> None:
-            handle(message)
+            if not self.may_skip or backlog.admits(self.executor):
+                handle(message)
             meter.tick()
 
         return self.create_subscription(kind, topic, receive, qos, **options)
 
     def listen_to_sensor(
-        self, kind: type, topic: str, callback: Callable[[Any], None], foreign: bool, **options: Any
+        self, kind: type, topic: str, callback: Callable[[Any], None], foreign: bool, depth: int = DEPTH, **options: Any
     ) -> None:
         """Best effort to a foreign driver. Otherwise reliable, until a publisher offers only best effort."""
+        best_effort = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
         if foreign:
-            self.listen(kind, topic, callback, BEST_EFFORT, **options)
+            self.listen(kind, topic, callback, best_effort, **options)
             return
 
         def fall_back(event: Any) -> None:
             if event.last_policy_kind == QoSPolicyKind.RELIABILITY and self.destroy_subscription(reliable):
-                self.listen(kind, topic, callback, BEST_EFFORT, **options)
+                self.listen(kind, topic, callback, best_effort, **options)
 
         events = SubscriptionEventCallbacks(incompatible_qos=fall_back)
-        reliable = self.listen(kind, topic, callback, event_callbacks=events, **options)
+        reliable = self.listen(kind, topic, callback, QoSProfile(depth=depth), event_callbacks=events, **options)
+
+    def keep_pace(self, period: float) -> None:
+        """For a thread about to publish. Lets this process's nodes work off a burst, but never slows a real sensor."""
+        patience = min(period / 2, 0.5)
+        if self.executor and time.monotonic() - self._paced_at < patience:
+            caught_up = threading.Event()
+            self.executor.create_task(caught_up.set)
+            caught_up.wait(patience)
+        self._paced_at = time.monotonic()
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """A timer on the steady clock, which neither a clock jump nor a paused simulation disturbs."""
@@ -135,7 +158,7 @@ class MmkpNode(Node):
             self._log_change(health)
         if fault := self.fault:
             health = Health(ERROR, fault, health.values | {"faults": self._faults})
-        message = DiagnosticArray(status=[health.to_message(self.get_fully_qualified_name(), self.frame("rig"))])
+        message = DiagnosticArray(status=[health.to_message(self.get_fully_qualified_name(), self.frame(RIG_FRAME))])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
 
@@ -149,7 +172,7 @@ class MmkpNode(Node):
 
     def _declare_parameters(self) -> Settings:
         known = [name for name, _, _ in leaves(self.Parameters())]
-        given = {name: p.value for name, p in self._parameter_overrides.items() if not name.startswith(_OWNED_BY_ROS)}
+        given = {name: p.value for name, p in self._parameter_overrides.items() if not name.startswith(OWNED_BY_ROS)}
         for name in given.keys() - set(known):
             # A robot's launch file may set a parameter on all its nodes, so only a near miss is an error.
             if difflib.get_close_matches(name.lower(), known, cutoff=0.75):

@@ -1,12 +1,12 @@
 """Clouds sent as TI frames through a pseudo-terminal to the real nodes."""
 
 import os
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from rclpy.node import Node
 from std_msgs.msg import String
 
 from mmkp_ros.core.cloud import Cloud
@@ -17,6 +17,7 @@ from mmkp_ros.nodes.base import LATCHED, MmkpNode
 from mmkp_ros.nodes.plan import Arguments, make_plan
 from mmkp_ros.nodes.process import Process
 from mmkp_ros.nodes.running import add_nodes
+from mmkp_ros.nodes.stopping import Stop
 from mmkp_ros.nodes.watcher import Watcher
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.board import EmulatedBoard
@@ -38,7 +39,7 @@ def play(
     show: Show,
     folder: Path,
     on_frame: Callable[[Cloud, Scene], None],
-    stop: threading.Event,
+    stop: Stop,
     model: str | None = None,
     view: bool = False,
 ) -> str:
@@ -70,14 +71,14 @@ def play(
         (received,) = nodes["fusion"].inputs.values()
         _wait(lambda: received.count >= len(frames), stop, _PATIENCE)
         process.drain()
-        if not (received.count or stop.is_set()):
+        if not (received.count or stop.requested):
             raise MmkpError(f"no frame came through {board.port}: {nodes['radar'].health().message}")
         return str(nodes["fusion"].fault or nodes["fusion"].health().message)
 
 
 def _unused_namespace(process: Process) -> str:
     """The demo's people must not mingle with those of a rig that runs on this computer."""
-    scout = process.add(MmkpNode, f"_demo_{os.getpid()}")
+    scout = process.add(Node, f"_demo_{os.getpid()}")
     time.sleep(_DISCOVERY_SECONDS)
     if not any(map(scout.count_publishers, ("/radar/points", "/skeletons"))):
         return ""
@@ -86,7 +87,7 @@ def _unused_namespace(process: Process) -> str:
     return namespace
 
 
-def _wait(done: Callable[[], object], stop: threading.Event, seconds: float) -> None:
+def _wait(done: Callable[[], object], stop: Stop, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while not (done() or stop.wait(0.1) or time.monotonic() > deadline):
         pass

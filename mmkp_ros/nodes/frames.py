@@ -4,7 +4,7 @@ from typing import Any
 
 from std_msgs.msg import Header, String
 
-from mmkp_ros.core.rig import RIG_FRAME, Rig
+from mmkp_ros.core.rig import CAMERA_FRAME, RIG_FRAME, Rig
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.nodes import tf
 from mmkp_ros.nodes.base import LATCHED, MmkpNode
@@ -28,11 +28,10 @@ class FramesNode(MmkpNode):
             tf.Broadcaster(self, static=True).send(links)
 
     def _placements(self, rig: Rig) -> list[tuple[str, str, Transform]]:
-        """Frames that others named, such as the parent and another driver's, get no namespace."""
         origin = self.frame(RIG_FRAME)
-        placed = [(origin, radar.frame_id or self.frame(radar.name), radar.pose) for radar in rig.radars if radar.pose]
-        if rig.camera and any(rig.camera.position):
-            placed.append((origin, self.frame("camera"), rig.camera.pose))
+        placed = [(origin, self.radar_frame(radar), radar.pose) for radar in rig.radars if radar.pose]
+        if camera := rig.camera_pose:
+            placed.append((origin, self.frame(CAMERA_FRAME), camera))
         if rig.parent:
             placed.append((rig.parent.frame, origin, rig.parent.pose))
         return placed

@@ -3,37 +3,34 @@
 from collections import deque
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.pointcloud2 import CloudReader, stamp_seconds
-from mmkp_ros.core.rig import RIG_FRAME, Radar
+from mmkp_ros.core.rig import RIG_FRAME
 from mmkp_ros.core.track import Track
 from mmkp_ros.msg import TrackArray
 from mmkp_ros.nodes import messages
-from mmkp_ros.nodes.base import RELIABLE, SILENT_AFTER, MmkpNode
-from mmkp_ros.nodes.health import ERROR, WARN, Health
+from mmkp_ros.nodes.base import LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
+from mmkp_ros.nodes.health import ERROR, OK, WARN, Health
 from mmkp_ros.nodes.parameters import MountParameters
 from mmkp_ros.nodes.placing import Placer
 from mmkp_ros.nodes.process import executable
 from mmkp_ros.nodes.tf import HAS_TF
-from mmkp_ros.nodes.topics import points_topic
+from mmkp_ros.nodes.topics import obstacle_topic, points_topic
 from mmkp_ros.perception.frontend import Frontend, Tracked
 from mmkp_ros.perception.fusion import FusionWindow
 from mmkp_ros.perception.tracking import TrackerSettings
-from mmkp_ros.radar.cfg import read_cfg
 
 
 class FusionParameters(MountParameters):
-    cfg: Path | None = Field(None, description="The first radar's chirp file; one that cannot give pose is refused.")
     window: int = Field(5, ge=1, le=50, description="Frames in radar/fused. The model's own input does not change.")
     align: bool = Field(True, description="Align the frames of radar/fused by ICP; otherwise stack them.")
     tracker: TrackerSettings = TrackerSettings()
@@ -45,16 +42,17 @@ class FusionNode(MmkpNode):
 
     def __init__(self, node_name: str, **options: Any) -> None:
         super().__init__(node_name, **options)
-        rig = self.settings.load_rig().with_first_radar(cfg=self.settings.cfg)
+        rig = self.settings.load_rig()
         self._origin = self.frame(RIG_FRAME)
         self._given = [radar.pose for radar in rig.radars]
-        self._obstacles = [_pose_obstacle(radar) for radar in rig.radars]
+        self._obstacles = [""] * len(rig.radars)
         self._readers = [CloudReader() for _ in rig.radars]
         self._frontend = Frontend(rig, self.settings.tracker)
         self._placer = Placer(self, rig) if HAS_TF else None
         self._stamps: deque[tuple[float, Any]] = deque(maxlen=2 * len(rig.radars))
         self._windows: dict[int, FusionWindow] = {}
         self._people = 0
+        self._measured = ""
 
         self._tracks = self.create_publisher(TrackArray, "radar/tracks", RELIABLE)
         self._merged = self.create_publisher(PointCloud2, "radar/merged", RELIABLE)
@@ -62,6 +60,8 @@ class FusionNode(MmkpNode):
         self._fused = self.create_publisher(PointCloud2, "radar/fused", RELIABLE)
         for index, radar in enumerate(rig.radars):
             self.listen_to_sensor(PointCloud2, points_topic(radar), partial(self._on_cloud, index), bool(radar.topic))
+            if not radar.topic:
+                self.create_subscription(String, obstacle_topic(radar.name), partial(self._on_obstacle, index), LATCHED)
 
     def retune(self) -> None:
         self._frontend.tracker.settings = self.settings.tracker
@@ -69,22 +69,32 @@ class FusionNode(MmkpNode):
 
     def health(self) -> Health:
         inputs = super().health()
-        values = inputs.values | {"people": self._people}
+        values = inputs.values | ({"mount": self._measured} if self._measured else {})
         if all(meter.silence > SILENT_AFTER for meter in self.inputs.values()):
             return Health(ERROR, inputs.message, values)
         if status := self._frontend.status:
             return Health(WARN, status, values)
-        return replace(inputs, values=values)
+        values["people"] = self._people
+        if inputs.level != OK or not any(meter.count for meter in self.inputs.values()):
+            return replace(inputs, values=values)
+        return Health(OK, "following people" if self._people else "nobody is here", values)
+
+    def _on_obstacle(self, radar: int, message: String) -> None:
+        self._obstacles[radar] = message.data
 
     def _on_cloud(self, radar: int, message: PointCloud2) -> None:
         if obstacle := self._obstacles[radar]:
             raise MmkpError(obstacle)
         cloud = self._read(radar, message)
-        by_tf = self._placer.look_up(cloud) if self._placer else None
+        by_tf = self._placer.look_up(cloud.frame_id) if self._placer else None
         for frame in self._frontend.step(cloud, radar, by_tf):
             self._publish(frame)
-        if self._placer and not (by_tf or self._given[radar]) and (measured := self._frontend.mounts[radar].pose):
-            self._placer.announce(radar, measured)
+        mount = self._frontend.mounts[radar]
+        if mount.pose and mount.note and mount.note not in self._measured:
+            self._measured = "; ".join(filter(None, (mount.note for mount in self._frontend.mounts)))
+            self.get_logger().info(f"{mount.note}; put that in the rig file to have pose from the start")
+            if self._placer and not by_tf:
+                self._placer.announce(radar, mount.pose)
 
     def _read(self, radar: int, message: PointCloud2) -> Cloud:
         cloud = self._readers[radar].read(message, self.get_clock().now().nanoseconds / 1e9)
@@ -118,11 +128,6 @@ class FusionNode(MmkpNode):
 def _by_person(header: Header, clouds: dict[int, Array]) -> PointCloud2:
     ids = np.repeat(list(clouds), [len(points) for points in clouds.values()]) if clouds else np.empty(0)
     return messages.cloud_message(header, np.concatenate([no_points(), *clouds.values()]), ids)
-
-
-def _pose_obstacle(radar: Radar) -> str | None:
-    # The chirp file may lie on the radar's computer alone.
-    return read_cfg(radar.cfg).pose_obstacle if radar.cfg and radar.cfg.is_file() else None
 
 
 main = executable(FusionNode, "fusion")

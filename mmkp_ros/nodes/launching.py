@@ -1,11 +1,14 @@
 """A plan as launch actions."""
 
+import difflib
+import signal
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from launch.actions import ExecuteProcess, OpaqueFunction, TimerAction
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from pydantic import Field
 
@@ -13,7 +16,7 @@ from launch import Action, LaunchContext
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.rig import RIG_FRAME
-from mmkp_ros.core.settings import validated
+from mmkp_ros.core.settings import unknown_name, validated
 from mmkp_ros.nodes.plan import Arguments, Plan, Planned, free_name, make_plan
 from mmkp_ros.nodes.topics import points_topic, recorded_topics
 
@@ -26,75 +29,76 @@ class LaunchArguments(Arguments):
 
 
 def start_rig(context: LaunchContext) -> list[Action]:
-    configured = context.launch_configurations
-    given = {name: configured[name] for name in LaunchArguments.model_fields if configured.get(name)}
+    configured, known = context.launch_configurations, list(LaunchArguments.model_fields)
+    # Only a warning: an including launch file's own arguments arrive here too.
+    for name in configured.keys() - {*known, "ros_namespace"}:
+        if difflib.get_close_matches(name.lower(), known, cutoff=0.75):
+            get_logger("mmkp").warning(f"ignoring the {unknown_name('launch argument', name, known)}")
+    given = {name: configured[name] for name in known if configured.get(name)}
     arguments = validated(LaunchArguments, given, "launch argument")
-    plan = make_plan(arguments, can_pair=True)
-    # What an including launch file pushed; the recorder is no launch_ros node, so it must be told.
-    namespace = "/".join(filter(None, (configured.get("ros_namespace", "").strip("/"), plan.namespace)))
-    actions = [
-        _respawning(
-            node.name,
-            partial(_record, plan, node, namespace) if node.kind == "recorder" else partial(_node, plan, node),
-        )
-        for node in plan.nodes
-    ]
-    return [*actions, _rviz(plan, namespace, bool(arguments.use_sim_time))] if arguments.rviz else actions
+    plan = make_plan(arguments, can_pair=True, outer_namespace=configured.get("ros_namespace", ""))
+    actions = [_kept_running(node, partial(_record if node.kind == "recorder" else _node, plan)) for node in plan.nodes]
+    return [*actions, _rviz(plan, bool(arguments.use_sim_time))] if arguments.rviz else actions
 
 
-def _respawning(name: str, start: Callable[..., Action]) -> Action:
+def _kept_running(node: Planned, start: Callable[[Planned, Callable[..., Any]], Action]) -> Action:
     """Unlike `respawn=True`, it ends the launch if a node refuses its input, and lets a recording take a new name."""
 
     def on_exit(event: Any, context: LaunchContext) -> Action | None:
         if context.is_shutdown:
             return None
+        if node.kind == "recorder" and event.returncode != -signal.SIGKILL:
+            get_logger("mmkp").error("recording has stopped; the rig runs on")
+            return None
         if event.returncode == _REFUSED:
-            raise MmkpError(f"{name} cannot run; its reason stands above")
-        again = OpaqueFunction(function=lambda _: [start(again=True, on_exit=on_exit)])
+            raise MmkpError(f"{node.name} cannot run; its reason stands above")
+        again = OpaqueFunction(function=lambda _: [start(_with_new_files(node), on_exit)])
         return TimerAction(period=RESPAWN_DELAY, actions=[again])
 
-    return start(again=False, on_exit=on_exit)
+    return start(node, on_exit)
 
 
-def _node(plan: Plan, node: Planned, again: bool, **options: Any) -> Node:
-    parameters = node.parameters
-    if again and "save" in parameters:
-        parameters = parameters | {"save": str(free_name(Path(parameters["save"])))}
+def _with_new_files(node: Planned) -> Planned:
+    files = {key: str(free_name(Path(node.parameters[key]))) for key in ("save", "bag") if key in node.parameters}
+    return Planned(node.kind, node.name, node.parameters | files)
+
+
+def _node(plan: Plan, node: Planned, on_exit: Callable[..., Any]) -> Node:
     return Node(
         package="mmkp_ros",
         executable=node.kind,
         name=node.name,
-        namespace=plan.namespace or None,
-        parameters=[parameters] if parameters else None,
+        namespace=f"/{plan.namespace}",
+        parameters=[node.parameters] if node.parameters else None,
         additional_env={"OPENBLAS_NUM_THREADS": "1"},
         output="screen",
-        **options,
+        on_exit=on_exit,
     )
 
 
-def _record(plan: Plan, node: Planned, namespace: str, again: bool, **options: Any) -> ExecuteProcess:
-    bag = free_name(Path(node.parameters["bag"]))
-    topics = [_absolute(topic, namespace) for topic in recorded_topics(plan.rig, node.parameters["images"])]
+def _record(plan: Plan, node: Planned, on_exit: Callable[..., Any]) -> ExecuteProcess:
+    topics = [_absolute(topic, plan) for topic in recorded_topics(plan.rig, node.parameters["images"])]
     # Without a cache and chunks, a recorder that is killed has lost next to nothing.
     safely = ["--storage", "mcap", "--storage-preset-profile", "fastwrite", "--max-cache-size", "0"]
-    command = ["ros2", "bag", "record", "--disable-keyboard-controls", *safely, "-o", str(bag), "--topics", *topics]
-    return ExecuteProcess(cmd=command, name=node.name, output="screen", **options)
+    command = ["ros2", "bag", "record", "--disable-keyboard-controls", *safely, "-o", node.parameters["bag"]]
+    return ExecuteProcess(cmd=[*command, "--topics", *topics], name=node.name, output="screen", on_exit=on_exit)
 
 
-def _rviz(plan: Plan, namespace: str, use_sim_time: bool) -> Node:
+def _rviz(plan: Plan, use_sim_time: bool) -> Node:
     """Until the first radar's height is known only its own frame exists, so the view is fixed to that."""
     radar = plan.rig.radars[0]
-    own_frame = radar.frame_id or _absolute(radar.name, namespace)[1:]
-    fixed = _absolute(RIG_FRAME, namespace)[1:] if radar.pose else own_frame
+    frame = _absolute(RIG_FRAME if radar.pose or radar.topic else radar.name, plan)[1:]
+    # TF may not know another driver's frame, but the fusion node has placed its points.
+    points = "radar/merged" if radar.topic and not radar.frame_id else points_topic(radar)
     return Node(
         package="rviz2",
         executable="rviz2",
-        namespace=plan.namespace or None,
-        arguments=["-d", str(share_dir() / "rviz" / "rig.rviz"), "-f", fixed],
-        remappings=[("radar/points", points_topic(radar))],
+        namespace=f"/{plan.namespace}",
+        arguments=["-d", str(share_dir() / "rviz" / "rig.rviz"), "-f", (not radar.pose and radar.frame_id) or frame],
+        remappings=[("radar/points", points)],
         parameters=[{"use_sim_time": use_sim_time}],
     )
 
 
-def _absolute(name: str, namespace: str) -> str:
-    return name if name.startswith("/") else "/" + f"{namespace}/{name}".lstrip("/")
+def _absolute(name: str, plan: Plan) -> str:
+    return name if name.startswith("/") else "/" + f"{plan.namespace}/{name}".lstrip("/")

@@ -1,13 +1,14 @@
 """The parameter file: ROS's own format, read strictly so that no misspelling passes unnoticed."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.settings import read_yaml, unknown_name, validated
 from mmkp_ros.nodes.catalog import node_class
-from mmkp_ros.nodes.parameters import leaves, nested
+from mmkp_ros.nodes.parameters import OWNED_BY_ROS, leaves, nested
 
 EVERY_NODE = "**"
 _BLOCK = "ros__parameters"
@@ -16,17 +17,18 @@ _ARGUMENTS = ("rig", "topic")
 
 
 class ParameterFile:
-    """`kinds` maps each name that a section may have to the kind of node that it means."""
+    """`names` are those that a section may have. Sections for other namespaces than `namespace` are passed over."""
 
-    def __init__(self, path: Path, kinds: Mapping[str, str]) -> None:
+    def __init__(self, path: Path, names: Iterable[str], namespace: str) -> None:
         self._path = path
         self._sections: dict[str, dict[str, Any]] = {}
-        names = {name.lower(): name for name in (*kinds, EVERY_NODE)}
+        known = {name.lower(): name for name in (*names, EVERY_NODE)}
         for title, values in self._find_sections(read_yaml(path) or {}, ""):
-            name = title.rstrip("/").rpartition("/")[2].lower()
-            if name not in names:
-                raise MmkpError(f"{path}: {unknown_name('node', name, list(kinds))}")
-            self._sections.setdefault(names[name], {}).update(self._flat(values, ""))
+            *spaces, name = title.strip("/").split("/")
+            if name.lower() not in known:
+                raise MmkpError(f"{path}: {unknown_name('node', name, list(known))}")
+            if _covers([*spaces, name] if name == EVERY_NODE else spaces, namespace):
+                self._sections.setdefault(known[name.lower()], {}).update(self._flat(values, ""))
 
     def parameters(self, kind: str, name: str) -> dict[str, Any]:
         """Those of one node, checked: from `/**`, then from its kind's section, then from its name's."""
@@ -70,12 +72,20 @@ class ParameterFile:
             raise MmkpError(f"{self._path}: expected 'name: value' lines under '{_BLOCK}:'")
         for given, value in values.items():
             key = prefix + str(given).strip().lower()
+            if value is None or (key != "use_sim_time" and key.startswith(OWNED_BY_ROS)):
+                continue  # as `ros2 param dump` writes them
             if key in _ARGUMENTS:
                 raise MmkpError(f"{self._path}: give '{key}' on the command line, not in the parameter file")
             if isinstance(value, dict):
                 yield from self._flat(value, f"{key}.")
-            elif value is not None:
+            else:
                 yield key, value
+
+
+def _covers(spaces: list[str], namespace: str) -> bool:
+    """With the wildcards of ROS. A section that names no namespace holds in any."""
+    pattern = "".join({"**": "(/[^/]+)*", "*": "/[^/]+"}.get(part, re.escape(f"/{part}")) for part in spaces if part)
+    return not pattern or bool(re.fullmatch(pattern, f"/{namespace}".rstrip("/")))
 
 
 def _known(kind: str) -> list[str]:

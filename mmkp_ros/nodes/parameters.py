@@ -12,6 +12,8 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from mmkp_ros.core.rig import Rig, load_rig
 from mmkp_ros.core.settings import Settings
 
+OWNED_BY_ROS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
+
 
 class RigParameters(Settings):
     rig: Path | None = Field(None, description="Rig file: the sensors' poses, the room and its zones.")

@@ -62,14 +62,13 @@ class Plan:
     nodes: list[Planned]  # radars first, so that their ports are open by the time that any output topic appears
 
 
-def make_plan(arguments: Arguments, can_pair: bool) -> Plan:
+def make_plan(arguments: Arguments, can_pair: bool, outer_namespace: str = "") -> Plan:
     """`can_pair` says whether message_filters is installed, which the sync node needs."""
-    rig, namespace = arguments.load_rig(), arguments.namespace.strip("/")
+    rig = arguments.load_rig()
+    namespace = f"{outer_namespace.strip('/')}/{arguments.namespace.strip('/')}".strip("/")
     _check_names(rig, namespace)
-    radars = {radar.name: "radar" for radar in rig.radars}
-    file = ParameterFile(
-        arguments.params or share_dir() / "config" / "params.yaml", {kind: kind for kind in NODES} | radars
-    )
+    path = arguments.params or share_dir() / "config" / "params.yaml"
+    file = ParameterFile(path, [*NODES, *(radar.name for radar in rig.radars)], namespace)
     wanted = _chosen(_needed(arguments, rig, can_pair), arguments.nodes)
     file.check_shared(list(wanted.values()), list(NODES))
     nodes = []
@@ -121,7 +120,7 @@ def _from_arguments(arguments: Arguments, rig: Rig, kind: str, name: str) -> dic
     if kind == "recorder":
         given |= {"bag": str(_new_bag(arguments.record)), "images": arguments.record_images}
     if arguments.record_images:
-        given |= {"publish_images": True, "compressed": True}
+        given |= {"publish_images": True}
     accepted = (*node_class(kind).Parameters.model_fields, "use_sim_time")
     return {key: value for key, value in given.items() if key in accepted}
 

@@ -35,7 +35,7 @@ class PoseNode(MmkpNode):
         # Postures are told here, so that skeletons carry them without another hop. Events are the monitor node's.
         self._postures = Monitor(Rig())
         self.retune()
-        self._latency = 0.0
+        self._latency, self._greeted = 0.0, False
         self._skeletons = self.create_publisher(SkeletonArray, "skeletons", RELIABLE)
         self.listen(TrackArray, "radar/tracks", self._on_tracks)
 
@@ -52,6 +52,9 @@ class PoseNode(MmkpNode):
         scene = self._postures.step(t, self._estimator.step(t, tracks_from(message)))
         self._skeletons.publish(skeletons_message(message.header, scene.people))
         self._latency = self.get_clock().now().nanoseconds / 1e9 - t
+        if scene.people and not self._greeted:
+            self._greeted = True
+            self.get_logger().info(f"the first skeleton is on {self._skeletons.topic_name}")
 
 
 main = executable(PoseNode, "pose")

@@ -1,18 +1,19 @@
 """Running nodes in this process until it is told to stop."""
 
-import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import rclpy
 from rclpy.experimental import EventsExecutor
+from rclpy.logging import get_logger
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.nodes.stopping import stop_requests
 
 
 class Process:
@@ -53,7 +54,10 @@ class Process:
     def _spin(self) -> None:
         # Not spin(): its endless deadline overflows in the PyPI build, which then loops while holding a lock.
         while not self._closing:
-            self._executor.spin_once(timeout_sec=60)
+            try:
+                self._executor.spin_once(timeout_sec=60)
+            except Exception as error:  # such as a message that cannot be read, which no callback gets to see
+                get_logger("mmkp").error(f"unexpected {error!r}", throttle_duration_sec=5)
 
     def __enter__(self) -> "Process":
         return self
@@ -71,23 +75,6 @@ class Process:
             if self._thread.is_alive():
                 self._executor.create_task(lambda: None)
                 self._thread.join()
-
-
-@contextmanager
-def stop_requests() -> Iterator[threading.Event]:
-    """An event that Ctrl-C, SIGTERM or a closed terminal sets, so that none of them cuts a clean-up short."""
-    stop = threading.Event()
-    numbers = [n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if not _ignored_by_nohup(n)]
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _ignored_by_nohup(number: int) -> bool:
-    return number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
 
 
 def executable(kind: type, name: str) -> Callable[[], None]:

@@ -12,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.datasets.bags import BagWriter
+from mmkp_ros.datasets.messages import ros2_types
 from mmkp_ros.nodes.base import RELIABLE, MmkpNode
 from mmkp_ros.nodes.health import ERROR, Health
 from mmkp_ros.nodes.parameters import MountParameters
@@ -29,12 +30,14 @@ class RecorderParameters(MountParameters):
 
 class RecorderNode(MmkpNode):
     Parameters = RecorderParameters
+    may_skip = False
 
     def __init__(self, node_name: str, **options: Any) -> None:
         super().__init__(node_name, **options)
         rig = self.settings.load_rig()
         if self.settings.bag.exists():
             raise MmkpError(f"{self.settings.bag}: already exists; record under another name")
+        ros2_types()  # slow to build, so not while messages arrive
         self._bag = BagWriter(self.settings.bag)
         self._written, self._failure = 0, ""
         foreign = {points_topic(radar): bool(radar.topic) for radar in rig.radars}

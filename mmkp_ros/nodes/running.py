@@ -1,5 +1,6 @@
 """A plan's nodes in one process."""
 
+import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.nodes.catalog import node_class
 from mmkp_ros.nodes.plan import Arguments, Plan, make_plan
-from mmkp_ros.nodes.process import Process, stop_requests
+from mmkp_ros.nodes.process import Process
+from mmkp_ros.nodes.stopping import stop_requests
 from mmkp_ros.radar.ports import port_problem
 
 
@@ -30,6 +32,8 @@ def run(arguments: Arguments, say: Callable[[str], object]) -> None:
             nodes = add_nodes(process, plan)
             process.start()
             say(f"Running {', '.join(nodes)}. Ctrl-C stops them.")
+            if os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") not in ("LOCALHOST", "OFF"):
+                say("Your network can read the topics; ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST keeps them here.")
             if "recorder" in nodes:
                 say(f"Recording to {nodes['recorder'].settings.bag}")
             replay = nodes.get(plan.rig.radars[0].name) if arguments.replay else None

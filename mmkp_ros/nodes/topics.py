@@ -11,6 +11,11 @@ def points_topic(radar: Radar) -> str:
     return radar.topic or f"{radar.name}/points"
 
 
+def obstacle_topic(name: str) -> str:
+    """Where a radar node says why its clouds cannot give pose, which an empty cloud cannot show."""
+    return f"{name}/obstacle"
+
+
 def recorded_topics(rig: Rig, images: bool) -> dict[str, str]:
     """What a bag needs to be replayed and to become a dataset, with each topic's type."""
     return {

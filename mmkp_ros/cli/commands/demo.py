@@ -32,7 +32,7 @@ def command(
     from mmkp_ros.cli.demo_show import LiveTable, recorded_show, simulated_show
     from mmkp_ros.nodes.demo import play
     from mmkp_ros.nodes.plan import free_name
-    from mmkp_ros.nodes.process import stop_requests
+    from mmkp_ros.nodes.stopping import stop_requests
     from mmkp_ros.perception.model import load_model
     from mmkp_ros.views.animation import save_animation
 
@@ -51,7 +51,7 @@ def command(
         last_word = play(show, folder, table.add, stop, model, view)
     console.line(0 if console.is_terminal else 1)
     print(folder / "bag", flush=True)
-    if stop.is_set():
+    if stop.requested:
         raise typer.Exit(130)
     if not table.frames:
         raise MmkpError(f"{recording or 'the simulation'}: gave no skeletons: {last_word}")
