@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def print_results(scores: object, tables: Iterable[Table], as_json: bool) -> None:
     if as_json:
-        print(orjson.dumps({"version": 1, "unit": "cm", "scores": scores}, option=orjson.OPT_INDENT_2).decode())
+        print(orjson.dumps({"version": 1, "scores": scores}, option=orjson.OPT_INDENT_2).decode())
     else:
         print(*(table.markdown() for table in tables), sep="\n\n", flush=True)
 

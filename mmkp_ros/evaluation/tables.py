@@ -21,9 +21,12 @@ class Table:
 
     def markdown(self) -> str:
         lines = [[_text(cell).replace("|", "\\|") for cell in row] for row in (self.header, *self.rows)]
-        first, *widths = (max(3, *map(len, column)) for column in zip(*lines, strict=True))
-        lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
-        padded = ([name.ljust(first), *map(str.rjust, cells, widths)] for name, *cells in lines)
+        columns = list(zip(*lines, strict=True))
+        widths = [max(3, *map(len, column)) for column in columns]
+        # Words stand to the left, and numbers to the right.
+        pads = [str.ljust if re.search("[a-z]", "".join(column[1:])) else str.rjust for column in columns]
+        lines.insert(1, [pad(":", width, "-") for pad, width in zip(pads, widths, strict=True)])
+        padded = ([pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)] for line in lines)
         return "\n".join([printable(self.title), "", *(f"| {' | '.join(cells)} |" for cells in padded)])
 
     def html(self) -> str:

@@ -141,3 +141,23 @@ def frames(
     from mmkp_ros.training.experiments.frames import sweep_frames
 
     print_results(*sweep_frames(recordings, preset, range(1, most + 1), epochs, seed, console.print), as_json)
+
+
+@command.command()
+def room(
+    data: Annotated[Path, typer.Argument(help="The folder that holds mars/ and uart/.")],
+    model: options.ModelName = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Fewer scenes and recordings.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Score tracking, posture and falls in real and simulated rooms."""
+    from mmkp_ros.cli.evaluating import print_results
+    from mmkp_ros.cli.progress import progress_bars
+    from mmkp_ros.evaluation.room import room_rows
+    from mmkp_ros.evaluation.tables import Table
+    from mmkp_ros.perception.model import load_model
+
+    with progress_bars() as bars:
+        rows = list(bars.track(room_rows(data, load_model(model), quick), description="Scoring"))
+    table = Table("In a room", ("case", "measure", "value", "target"), rows)
+    print_results([row._asdict() for row in rows], [table], as_json)

@@ -1,18 +1,22 @@
 """What the ST-ConvLSTM paper's preprocessing is worth."""
 
 from dataclasses import replace
+from functools import partial
 
-from mmkp_ros.evaluation.metrics import Scores, score
+from mmkp_ros.evaluation.clusters import cluster_shares
+from mmkp_ros.evaluation.metrics import score
 from mmkp_ros.evaluation.tables import Table, behaviour_table, error_table
+from mmkp_ros.perception.clustering import adbscan, dbscan
 from mmkp_ros.perception.tracking import TrackerSettings
 from mmkp_ros.training.experiments.study import Entrant, Study
 
 # For a preset that fuses nothing itself. Three frames of MARS about fill this image.
 FUSED = {"fusion_frames": 3, "points": 10 * 10}
 FIXED_RADIUS = 0.3
+RADII = (0.15, FIXED_RADIUS, 0.5)
 
 
-def ablate(study: Study, preset: str, hold_out: str | None = None) -> tuple[dict[str, Scores], list[Table]]:
+def ablate(study: Study, preset: str, hold_out: str | None = None) -> tuple[dict[str, object], list[Table]]:
     base = Entrant.named(f"st-convlstm:{preset}")
 
     def variant(name: str, **changes: object) -> Entrant:
@@ -30,4 +34,11 @@ def ablate(study: Study, preset: str, hold_out: str | None = None) -> tuple[dict
     scores = {name: score(study.trial(entrant, hold_out, tracking)) for name, (entrant, tracking) in arms.items()}
     errors = {name: result.errors for name, result in scores.items()} | scores["single frame"].baselines
     by_joint = error_table("ICP fusion: error in cm by joint", "joint", scores["ICP fusion"].by_joint)
-    return scores, [error_table("Error in cm", "", errors), behaviour_table(scores), by_joint]
+    methods = {"A-DBSCAN": adbscan} | {f"DBSCAN of {r} m": partial(dbscan, radius=r) for r in RADII}
+    shares = {
+        name: cluster_shares(method, study.recordings, study.tested(hold_out)) for name, method in methods.items()
+    }
+    rows = [(name, *(None if s is None else f"{s:.1%}" for s in row.values())) for name, row in shares.items()]
+    clustering = Table("Clustering single frames", ("", *shares["A-DBSCAN"]), rows)
+    tables = [error_table("Error in cm", "", errors), behaviour_table(scores), by_joint, clustering]
+    return {"pose": scores, "clustering": shares}, tables

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.datasets.recording import Recording
-from mmkp_ros.evaluation.selection import Selection
+from mmkp_ros.evaluation.selection import Selection, select
 from mmkp_ros.evaluation.trial import Trial, run_trial
 from mmkp_ros.perception.card import InputSettings, read_card
 from mmkp_ros.perception.model import Model
@@ -44,9 +44,12 @@ class Study:
     say: Callable[[str], None] = lambda text: None
     _prepared: dict[tuple[InputSettings, float], list[Sequence]] = field(default_factory=dict, init=False)
 
+    def tested(self, hold_out: str | None) -> Selection:
+        """The subject who is held out, else the test part."""
+        return select(self.recordings, None if hold_out else "test", hold_out)
+
     def trial(self, entrant: Entrant, hold_out: str | None = None, tracking: TrackerSettings | None = None) -> Trial:
-        """On the subject who is held out, else on the test part."""
-        selection = Selection(subject=hold_out) if hold_out else Selection("test")
+        selection = self.tested(hold_out)
         if not any(recording.valid[selection.frames(recording)].any() for recording in self.recordings):
             raise MmkpError(f"nothing to score: {selection} has no labelled frame")
         model = self._model(entrant, Split(hold_out))

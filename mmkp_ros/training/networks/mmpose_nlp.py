@@ -50,6 +50,9 @@ class MmPoseNLP(Network):
         self.attention = Attention(attention)
         self.transform = layers.Dense(encoder[-1], "relu")
 
+    def build(self, input_shape: object) -> None:
+        """The first call builds the layers. Keras's own attempt warns of the vocabulary, which is never called."""
+
     def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
         return self._translate(inputs[0])
 
@@ -88,7 +91,7 @@ RECIPES = {
         build=partial(
             MmPoseNLP, vocabulary=SpelledVoxels, embedding=32, encoder=(96, 64), attention=16, teacher_forcing=False
         ),
-        schedule=Schedule(epochs=60, batch=64, learning_rate=6e-3, decay="cosine", weight_decay=0.02),
+        schedule=Schedule(epochs=50, batch=64, learning_rate=6e-3, decay="cosine", weight_decay=0.02),
         augmentation=OTHER_PEOPLE,
     ),
     "paper": _PAPER,
