@@ -5,6 +5,7 @@ import os
 import pkgutil
 import signal
 import sys
+import threading
 
 import typer
 
@@ -29,11 +30,20 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _interrupt_again(event: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, and h5py runs many."""
+    if event.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
+    else:
+        sys.__unraisablehook__(event)
+
+
 def main() -> None:
     # The matrices here are tiny: BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Being terminated cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
     try:
         build_app()(prog_name="mmkp")
     except MmkpError as error:
