@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
@@ -53,11 +52,6 @@ def label_topic(bag: Bag, asked: str | None = None) -> str:
 def sightings(bag: Bag, topic: str) -> Iterator[Sighting]:
     for received, message in bag.messages(topic, SKELETONS):
         yield stamp_seconds(message.header.stamp) or received, message.header.frame_id, people_in(message, bag.path)
-
-
-def read_labels(path: Path, topic: str | None = None) -> Iterator[Sighting]:
-    with Bag(path) as bag:
-        yield from sightings(bag, label_topic(bag, topic))
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,8 +12,8 @@ from rosbags.highlevel import AnyReader
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.skeleton import Scene, Skeleton
-from mmkp_ros.datasets.bags import BagWriter
-from mmkp_ros.datasets.labels import read_labels
+from mmkp_ros.datasets.bags import Bag, BagWriter
+from mmkp_ros.datasets.labels import sightings
 from mmkp_ros.datasets.messages import CLOUD, cloud_message, serialize
 from mmkp_ros.datasets.sources import open_recording, read_clouds
 
@@ -213,7 +213,8 @@ def test_our_bags_are_readable_before_they_are_closed_and_by_others_after(tmp_pa
         with open_recording(tmp_path / "bag") as source:
             assert source.rig == rig
             assert_same([cloud for cloud, _, _ in source.frames], clouds)
-    ((t, frame, (read,)),) = read_labels(tmp_path / "bag")
+    with Bag(tmp_path / "bag") as bag:
+        ((t, frame, (read,)),) = sightings(bag, "/stereo/skeletons")
     assert (t, frame, read.id, read.sigmas) == (pytest.approx(clouds[5].t, abs=1e-6), "rig", 3, 0.25)
     with AnyReader([tmp_path / "bag"]) as reader:
         messages = [reader.deserialize(data, topic.msgtype) for topic, _, data in reader.messages()]

@@ -66,11 +66,19 @@ def test_every_kind_of_recording_gives_the_same_people(tmp_path, person, expecte
     for arguments in (
         (tmp_path / "points.txt", "--height", 0.94),
         (ti_bag(tmp_path / "ti.bag", person), "--height", 0.94),
+        (ti_bag(tmp_path / "older.bag", person, older=True), "--height", 0.94),
         (with_tf,),
     ):
         lines, _ = predict(*arguments)
         np.testing.assert_allclose(heads(lines), heads(expected), atol=2e-3)
     assert lines[3]["t"] == pytest.approx(person[3].t, abs=1e-5)
+
+
+def test_a_person_is_found_without_velocity_or_snr(tmp_path, person, expected):
+    rows = (f"{i},{x},{y},{z}" for i, cloud in enumerate(person) for x, y, z in cloud.points[:, :3])
+    (tmp_path / "bare.csv").write_text("\n".join(["frame,x,y,z", *rows]))
+    lines, _ = predict(tmp_path / "bare.csv", "--height", 0.94)
+    assert np.linalg.norm(heads(lines) - heads(expected), axis=2).mean() < 0.3
 
 
 def test_a_line_depends_on_no_later_frame(tmp_path, capture, expected):

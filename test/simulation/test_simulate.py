@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 
 from mmkp_ros.cli.commands.simulate import command
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.datasets.labels import read_labels
+from mmkp_ros.datasets.bags import Bag
+from mmkp_ros.datasets.labels import sightings
 from mmkp_ros.datasets.sources import read_clouds
 from mmkp_ros.datasets.store import read_recordings
 from mmkp_ros.radar.capture import read_capture
@@ -33,7 +34,8 @@ def test_a_capture_decodes_to_the_scene_and_has_its_truth(mmkp, tmp_path):
 
 def test_a_bag_holds_clouds_and_skeletons_with_equal_stamps(tmp_path):
     simulate("scene", "crossing", tmp_path / "bag", "--seconds", 2)
-    clouds, labels = list(read_clouds(tmp_path / "bag")), list(read_labels(tmp_path / "bag"))
+    with Bag(tmp_path / "bag") as bag:
+        clouds, labels = list(read_clouds(bag.path)), list(sightings(bag, "/stereo/skeletons"))
     assert [cloud.t for cloud in clouds] == pytest.approx([t for t, _, _ in labels])
     assert {len(people) for _, _, people in labels} == {2}
     np.testing.assert_array_equal(clouds[-1].points, list(scenes.crossing(0, 2).clouds())[-1].points)

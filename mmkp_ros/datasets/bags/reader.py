@@ -101,7 +101,7 @@ class Bag:
         storage = next((storage for storage in _STORAGES if head.startswith(storage.MAGIC)), None)
         if storage is None:
             if len(head) == 16 and any(head):
-                raise MmkpError(f"{self.path}: {file.name} is not an MCAP, SQLite or ROS 1 (format 2.0) bag file")
+                raise MmkpError(f"{self._where(file)}: not an MCAP, SQLite or ROS 1 (format 2.0) bag file")
             self._note_damage(file)
             return
         if storage is sqlite_file:
@@ -134,8 +134,11 @@ class Bag:
             return None
 
     def _note_damage(self, file: Path) -> None:
-        where = self.path / file.name if self.path.is_dir() else self.path
-        self.note_once(f"{where}: cut off or damaged; reading the messages that are whole")
+        self.note_once(f"{self._where(file)}: cut off or damaged; reading the messages that are whole")
+
+    def _where(self, file: Path) -> Path:
+        """The user's name for a file, which may be a scratch copy."""
+        return self.path / file.name if self.path.is_dir() else self.path
 
     def note_once(self, text: str) -> None:
         if text not in self._noted:
