@@ -15,7 +15,7 @@ from pydantic import Field
 from launch import Action, LaunchContext
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.resources import share_dir
-from mmkp_ros.core.rig import RIG_FRAME
+from mmkp_ros.core.rig import RIG_FRAME, Radar
 from mmkp_ros.core.settings import unknown_name, validated
 from mmkp_ros.nodes.plan import Arguments, Plan, Planned, free_name, make_plan
 from mmkp_ros.nodes.topics import points_topic, recorded_topics
@@ -77,7 +77,7 @@ def _node(plan: Plan, node: Planned, on_exit: Callable[..., Any]) -> Node:
 
 
 def _record(plan: Plan, node: Planned, on_exit: Callable[..., Any]) -> ExecuteProcess:
-    topics = [_absolute(topic, plan) for topic in recorded_topics(plan.rig, node.parameters["images"])]
+    topics = [_absolute(topic, plan.namespace) for topic in recorded_topics(plan.rig, node.parameters["images"])]
     # Without a cache and chunks, a recorder that is killed has lost next to nothing.
     safely = ["--storage", "mcap", "--storage-preset-profile", "fastwrite", "--max-cache-size", "0"]
     command = ["ros2", "bag", "record", "--disable-keyboard-controls", *safely, "-o", node.parameters["bag"]]
@@ -85,20 +85,24 @@ def _record(plan: Plan, node: Planned, on_exit: Callable[..., Any]) -> ExecutePr
 
 
 def _rviz(plan: Plan, use_sim_time: bool) -> Node:
-    """Until the first radar's height is known only its own frame exists, so the view is fixed to that."""
-    radar = plan.rig.radars[0]
-    frame = _absolute(RIG_FRAME if radar.pose or radar.topic else radar.name, plan)[1:]
-    # TF may not know another driver's frame, but the fusion node has placed its points.
-    points = "radar/merged" if radar.topic and not radar.frame_id else points_topic(radar)
+    frame, points = rviz_view(plan.rig.radars[0], plan.namespace)
     return Node(
         package="rviz2",
         executable="rviz2",
         namespace=f"/{plan.namespace}",
-        arguments=["-d", str(share_dir() / "rviz" / "rig.rviz"), "-f", (not radar.pose and radar.frame_id) or frame],
+        arguments=["-d", str(share_dir() / "rviz" / "rig.rviz"), "-f", frame],
         remappings=[("radar/points", points)],
         parameters=[{"use_sim_time": use_sim_time}],
     )
 
 
-def _absolute(name: str, plan: Plan) -> str:
-    return name if name.startswith("/") else "/" + f"{plan.namespace}/{name}".lstrip("/")
+def rviz_view(radar: Radar, namespace: str) -> tuple[str, str]:
+    """The fixed frame and the topic of raw points, such that TF joins the two."""
+    rig = _absolute(RIG_FRAME, namespace)[1:]
+    if radar.topic and not radar.frame_id:  # a frame that TF may not know, but whose points fusion has placed
+        return rig, "radar/merged"
+    return rig if radar.pose else radar.frame_id or _absolute(radar.name, namespace)[1:], points_topic(radar)
+
+
+def _absolute(name: str, namespace: str) -> str:
+    return name if name.startswith("/") else "/" + f"{namespace}/{name}".lstrip("/")

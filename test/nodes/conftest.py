@@ -10,6 +10,8 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from mmkp_ros.core.skeleton import Skeleton
+from mmkp_ros.core.transform import Transform
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.board import EmulatedBoard
 
@@ -140,6 +142,39 @@ def send(user):
         for index, points in enumerate(clouds):
             publishers[topic].publish(cloud_message(header(start + index / 10, frame), points))
             user.process.drain()
+
+    return publish
+
+
+@pytest.fixture(scope="session")
+def person():
+    """A stick figure with its feet at x and y, turned to `heading` and leaning forward, both in degrees."""
+    parts = {"shoulder": 1.4, "elbow": 1.1, "hip": 0.9, "knee": 0.5}
+    joints = {f"{side}_{part}": (0, y, z) for part, z in parts.items() for side, y in (("left", 0.2), ("right", -0.2))}
+    joints["head"] = (0, 0, 1.7)
+
+    def make(number, x=2.0, y=0.0, heading=0.0, lean=0.0):
+        positions = Transform.from_rpy((x, y, 0), (0, lean, heading)).apply(np.array(list(joints.values())))
+        return Skeleton(number, tuple(joints), positions, np.full(len(joints), 0.05), "standing")
+
+    return make
+
+
+@pytest.fixture
+def tell(user):
+    """Publish one frame of skeletons as the pose node would, and wait for it to pass."""
+    from mmkp_ros.msg import SkeletonArray
+
+    from mmkp_ros.nodes.messages import header, skeletons_message
+
+    publisher, frames = user.node.create_publisher(SkeletonArray, "skeletons", 100), itertools.count(1000)
+
+    def publish(people):
+        _until(publisher.get_subscription_count)
+        message = skeletons_message(header(next(frames) / 10, f"{user.namespace}/rig"), people)
+        publisher.publish(message)
+        user.process.drain()
+        return message
 
     return publish
 

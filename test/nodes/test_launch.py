@@ -1,0 +1,108 @@
+"""`ros2 launch` and the other tools of a full ROS install."""
+
+import itertools
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+from mmkp_ros.msg import SkeletonArray
+
+from mmkp_ros.core.rig import load_rig
+from mmkp_ros.radar.encoder import encode_frame
+
+pytestmark = pytest.mark.full_ros
+pytest.importorskip("launch_ros")
+
+LAUNCH = ("ros2", "launch", "mmkp_ros", "rig.launch.py")
+
+
+def ros2(*arguments):
+    return subprocess.run(["ros2", *arguments], capture_output=True, text=True, timeout=300, check=True).stdout
+
+
+def pids(program, name):
+    return list(map(int, re.findall(rf"\[{name}-\d+\]: process started with pid \[(\d+)\]", program.output)))
+
+
+@pytest.fixture
+def radar(board, clouds):
+    return board((encode_frame(n, points) for n, points in enumerate(itertools.cycle(clouds))), rate=10, running=True)
+
+
+def test_the_launched_rig_is_echoed_tuned_respawned_and_stopped(spawn, user, radar, until, tmp_path):
+    skeletons, at = user.hear(SkeletonArray, "skeletons"), f"/{user.namespace}"
+    given = (f"port:={radar.port}", "height:=0.94", "rate:=10", "save:=raw.bin", f"namespace:={user.namespace}")
+    launch = spawn(*LAUNCH, *given, "titl:=5")
+    launch.says("did you mean 'tilt'?")
+    until(lambda: skeletons and skeletons[-1].skeletons, 300)
+
+    echoed = ros2("topic", "echo", "--no-daemon", "--once", f"{at}/skeletons", "mmkp_ros/msg/SkeletonArray")
+    assert f"frame_id: {user.namespace}/rig" in echoed
+    assert "- left_wrist" in echoed
+    tune = ("param", "set", "--no-daemon", "--spin-time", "10", f"{at}/fusion", "tracker.hold")
+    assert "successful" in ros2(*tune, "3")
+
+    for name in ("pose", "radar"):
+        os.kill(pids(launch, name)[0], signal.SIGKILL)
+    until(lambda: len(pids(launch, "pose")) == len(pids(launch, "radar")) == 2)
+    skeletons.clear()
+    until(lambda: skeletons and skeletons[-1].skeletons, 300)
+    assert launch.stop() == 0
+    assert (tmp_path / "raw.bin").stat().st_size
+    assert (tmp_path / "raw-2.bin").stat().st_size
+
+
+def test_a_node_that_refuses_its_input_ends_the_launch(spawn, user):
+    launch = spawn(*LAUNCH, "model:=absent", "nodes:=pose,monitor", f"namespace:={user.namespace}")
+    assert launch.ends() == 1
+    assert "absent: no such folder" in launch.output
+
+
+def test_an_including_launch_file_moves_the_rig_and_its_recording(spawn, user, radar, until, mmkp, tmp_path):
+    pytest.importorskip("rosbag2_py")
+    (tmp_path / "robot.launch.py").write_text(f"""
+from launch import LaunchDescription
+from launch.actions import GroupAction, IncludeLaunchDescription
+from launch_ros.actions import PushRosNamespace
+from mmkp_ros.core.resources import share_dir
+
+def generate_launch_description():
+    given = dict(port="{radar.port}", height="0.94", rate="10", record="bag", nodes="radar,frames")
+    rig = IncludeLaunchDescription(str(share_dir() / "launch" / "rig.launch.py"), launch_arguments=given.items())
+    return LaunchDescription([GroupAction([PushRosNamespace("{user.namespace}"), rig])])
+""")
+    launch = spawn("ros2", "launch", tmp_path / "robot.launch.py")
+    for bag in ("bag", "bag-2"):
+        until(lambda: sum(file.stat().st_size for file in (tmp_path / bag).glob("*.mcap")) > 80_000, 300)  # noqa: B023
+        if bag == "bag":
+            os.kill(pids(launch, "recorder")[0], signal.SIGKILL)
+    assert launch.stop() == 0
+    for bag in ("bag", "bag-2"):
+        assert '"head"' in mmkp("predict", tmp_path / bag).stdout
+
+
+def test_the_recorders_bag_is_played_by_ros2_bag_in_a_loop(spawn, run, user, frames, until, tmp_path):
+    pytest.importorskip("rosbag2_py")
+    (tmp_path / "capture.bin").write_bytes(b"".join(frames[30:60]))
+    assert run("--replay", "capture.bin", "--rate", 10, "--nodes", "radar", "--record", "bag").ends() == 0
+    user.start(height=0.94, nodes="fusion,pose")
+    skeletons = user.hear(SkeletonArray, "skeletons")
+    player = spawn("ros2", "bag", "play", "bag", "--loop", "--topics", f"/{user.namespace}/radar/points")
+    until(lambda: len({person.id for message in skeletons for person in message.skeletons}) > 1, 300)
+    player.stop()
+
+
+@pytest.mark.parametrize(
+    ("given", "frame", "points"),
+    [
+        ({"height": 1}, "a/rig", "radar/points"),
+        ({}, "a/radar", "radar/points"),
+        ({"height": 1, "topic": "/theirs"}, "a/rig", "radar/merged"),
+    ],
+)
+def test_rviz_is_fixed_to_a_frame_that_exists(given, frame, points):
+    from mmkp_ros.nodes.launching import rviz_view
+
+    assert rviz_view(load_rig(**given).radars[0], "a") == (frame, points)

@@ -1,0 +1,110 @@
+"""What is made of skeletons: markers, events, poses for robots, the browser view and the example."""
+
+import runpy
+import socket
+import time
+import urllib.request
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseArray, Twist, Vector3
+from mmkp_ros.msg import Event, SkeletonArray
+from scipy.spatial.transform import Rotation
+from visualization_msgs.msg import Marker, MarkerArray
+
+from mmkp_ros.core.resources import share_dir
+from mmkp_ros.nodes.base import LATCHED
+
+
+def test_markers_show_each_person_and_disappear(user, tell, person, until, tmp_path):
+    (tmp_path / "rig.yaml").write_text("zones: {bed: [[1, 1], [2, 3]]}")
+    user.start(rig=tmp_path / "rig.yaml", nodes="markers")
+    frames, areas = user.hear(MarkerArray, "skeletons/markers"), user.hear(MarkerArray, "rig/markers", LATCHED)
+    user.connect()
+    tell([person(1), person(2, y=1)])
+    assert user.set("markers", "sigmas", False).successful
+    tell([person(1)])
+    tell([])
+    until(lambda: len(frames) == 3 and areas)
+
+    two, one, nobody = (frame.markers for frame in frames)
+    assert [marker.action for marker in (two[0], one[0], *nobody)] == [Marker.DELETEALL] * 3
+    assert len({(marker.ns, marker.id) for marker in two}) == len(two)
+    assert [marker.text for marker in two if marker.text] == ["#1 standing", "#2 standing"]
+    assert sum(marker.ns == "sigma" for marker in two) == 2 * len(person(1).names)
+    assert {marker.ns for marker in one[1:]} == {"joints", "bones", "labels"}
+    assert all(marker.lifetime.sec == 1 for marker in two[1:])
+    assert [marker.text for marker in areas[0].markers if marker.text] == ["bed"]
+
+
+def test_zone_changes_and_one_event_for_a_fall(user, tell, person, until, tmp_path):
+    (tmp_path / "rig.yaml").write_text("zones: {rug: [[2.5, -3], [6, 3]]}")
+    user.start(rig=tmp_path / "rig.yaml", nodes="monitor")
+    events = user.hear(Event, "events")
+    user.connect()
+    for x in np.linspace(2, 3, 15):
+        tell([person(7, x=x)])
+    for lean in (*np.linspace(0, 88, 8), *[88] * 50):
+        tell([person(7, x=3, lean=lean)])
+    last = tell([])
+    until(lambda: events and events[-1].kind == Event.LEAVE)
+    assert [(e.kind, e.id, e.zone) for e in events] == [("enter", 7, "rug"), ("fall", 7, ""), ("leave", 7, "rug")]
+    assert events[-1].header == last.header
+
+
+def test_poses_stand_between_the_hips_and_face_forward(user, tell, person, until):
+    user.start(nodes="humans")
+    poses = user.hear(PoseArray, "humans/poses")
+    user.connect()
+    sent = tell([person(1, x=3, y=-1, heading=120)])
+    tell([])
+    until(lambda: len(poses) == 2)
+    (pose,) = poses[0].poses
+    at, turn = pose.position, pose.orientation
+    assert (poses[0].header, poses[1].poses) == (sent.header, [])
+    np.testing.assert_allclose([at.x, at.y, at.z], [3, -1, 0.9], atol=1e-6)
+    angles = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_euler("xyz", degrees=True)
+    np.testing.assert_allclose(angles, [0, 0, 120], atol=1e-4)
+
+
+def test_a_malformed_skeleton_is_reported(user, tell, person):
+    user.start(nodes="monitor")
+    message = tell([person(1)])
+    message.skeletons[0].positions.pop()
+    user.speak(SkeletonArray, "skeletons").publish(message)
+    user.status("monitor", "skeleton 1 needs one finite position")
+
+
+def test_the_view_is_served_on_loopback_and_follows_the_frames(user, send, clouds, until, tmp_path):
+    pytest.importorskip("viser")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (tmp_path / "params.yaml").write_text(f"viewer: {{ros__parameters: {{http_port: {port}}}}}")
+    viewer = user.start(height=0.94, view=True, params=tmp_path / "params.yaml", nodes="fusion,pose")["viewer"]
+    send(clouds[30:60])
+    until(lambda: f"points: {len(clouds[59])}, people: 1" in viewer.view._status.content)
+    assert viewer.view.url.startswith("http://127.0.0.1:")
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(viewer.view.url) as page:
+        assert page.status == 200
+
+
+def test_the_example_slows_near_a_person_and_stops_when_blind(user, tell, person, until):
+    example = runpy.run_path(str(share_dir() / "examples" / "slow_near_people.py"))
+    user.process.add(example["SlowNearPeople"], "slow", user.namespace)
+    driven, commands = user.hear(Twist, "cmd_vel"), user.speak(Twist, "cmd_vel_in")
+    user.connect()
+
+    def speed(people):
+        if people is not None:
+            tell(people)
+        driven.clear()
+        commands.publish(Twist(linear=Vector3(x=2.0)))
+        return until(lambda: driven)[0].linear.x
+
+    assert speed(None) == 0
+    until(lambda: speed([]) == 2)
+    until(lambda: 0.9 < speed([person(1, x=4), person(2, x=1.65)]) < 1.1)
+    assert speed([person(1, x=0.6)]) == 0
+    until(lambda: speed([]) == 2)
+    time.sleep(example["DEAD_AFTER"])
+    assert speed(None) == 0
