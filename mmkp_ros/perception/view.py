@@ -1,7 +1,7 @@
 """A person's points as a network sees them: about the person, and along the radar's line of sight.
 
-That frame has its origin on the floor near the person, x pointing away from the radar and z up. Neither the spot
-in the room nor the absolute SNR survives, so no network can learn them.
+That frame has its origin on the floor near the person, x pointing away from the radar and z up. Neither the range
+nor the absolute SNR survives, so no network can learn them.
 """
 
 import math
@@ -18,9 +18,11 @@ from mmkp_ros.perception.fusion import FusionWindow
 # A row of points is x, y, z, velocity, SNR above the frame's mean, and then 1, or all zeros as padding.
 PRESENT = 5
 POINT_WIDTH = 6
-# The context: seconds since the last view, the origin's velocity, how steeply the radar looks down, what it measures.
-INTERVAL, DRIFT_X, DRIFT_Y, ELEVATION, HAS_VELOCITY, HAS_SNR = range(6)
-CONTEXT_WIDTH = 6
+# The context: seconds since the last view, the origin's velocity, the line of sight, and what the radar measures.
+# The bearing is there because people tend to face either the radar or the wall that it hangs on.
+INTERVAL, DRIFT_X, DRIFT_Y, ELEVATION, BEARING, HAS_VELOCITY, HAS_SNR = range(7)
+CONTEXT_WIDTH = 7
+MAX_BEARING = 1.0
 
 # The origin follows the track slowly, so that it does not shiver, yet on a leash, so that it keeps up with a walk.
 FOLLOW_SECONDS = 3.0
@@ -80,7 +82,8 @@ class Viewer:
 
         drift = step / heading / interval
         elevation = math.atan2(sensor_height - TRUNK_HEIGHT, abs(sight))
-        context = np.array([interval, drift.real, drift.imag, elevation, has_velocity, has_snr], np.float32)
+        bearing = min(max(math.atan2(heading.imag, heading.real), -MAX_BEARING), MAX_BEARING)
+        context = np.array([interval, drift.real, drift.imag, elevation, bearing, has_velocity, has_snr], np.float32)
         return View(points, context, origin, axes)
 
     def _follow(self, position: complex, interval: float) -> complex:

@@ -1,12 +1,22 @@
 """Other people, other radars and other days, made from the ones recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import SNR, VELOCITY, Z
-from mmkp_ros.perception.view import DRIFT_X, DRIFT_Y, ELEVATION, HAS_SNR, HAS_VELOCITY, INTERVAL, PRESENT
+from mmkp_ros.perception.view import (
+    BEARING,
+    DRIFT_X,
+    DRIFT_Y,
+    ELEVATION,
+    HAS_SNR,
+    HAS_VELOCITY,
+    INTERVAL,
+    MAX_BEARING,
+    PRESENT,
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,7 @@ class Augmentation:
     height_shown: float = 1.0  # how much of a change in size the cloud's heights follow
     any_size: bool = False  # first bring all real subjects to one size, so that knowing who it is tells nothing
     turn: float = 0.0  # radians about the vertical, for half of the clips
+    elsewhere: float = 0.0  # chance of another bearing, at which the person faces either the radar or its wall
     shift: float = 0.0  # metres on the floor: the tracker's error
     lift: float = 0.0  # metres, for the cloud alone: an error in the radar's mount
     speed: float = 0.0  # of the log speed of the motion
@@ -27,6 +38,10 @@ class Augmentation:
     jitter: float = 0.0  # metres a point, at most
     no_snr: float = 0.0  # chance that the radar gives none
     no_velocity: float = 0.0
+
+    def for_simulation(self) -> "Augmentation":
+        """Simulated people already stand anywhere and face any way, and turning them would falsify their Doppler."""
+        return replace(self, turn=self.turn / 3, elsewhere=0.0)
 
 
 # Enough to carry a small network over to people of another build, who stand a little turned.
@@ -39,7 +54,7 @@ STYLE = np.dtype(
         ("linear", np.float32, (3, 3)),
         ("shift", np.float32, 3),
         *((name, np.float32) for name in ("build", "squash", "lift", "elevation", "speed", "stride", "keep", "jitter")),
-        *((name, np.float32) for name in ("snr", "velocity")),
+        *((name, np.float32) for name in ("snr", "velocity", "bearing")),
     ]
 )
 
@@ -47,7 +62,8 @@ STYLE = np.dtype(
 def draw_style(spread: Augmentation, rng: np.random.Generator, log_size: float) -> Array:
     """`log_size` says how much larger than the typical subject this one is."""
     mirrored = spread.mirror and rng.random() < 0.5
-    angle = rng.normal(0, spread.turn) * rng.choice([0.1, 1.0])
+    bearing = rng.uniform(-MAX_BEARING, MAX_BEARING) * (rng.random() < spread.elsewhere)
+    angle = rng.normal(0, spread.turn) * rng.choice([0.1, 1.0]) - bearing * rng.integers(2)
     turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
     growth = rng.normal(0, spread.size) - log_size * spread.any_size
     scale = np.exp(growth + rng.normal(0, 0.3 * spread.size, 3)) * (1, -1 if mirrored else 1, 1)
@@ -66,6 +82,7 @@ def draw_style(spread: Augmentation, rng: np.random.Generator, log_size: float) 
         spread.jitter * rng.random(),
         np.exp(rng.normal(0, 2 * spread.speed)) * (rng.random() >= spread.no_snr),
         rng.random() >= spread.no_velocity,
+        bearing,
     )
     return np.array(style, STYLE)
 
@@ -96,6 +113,8 @@ def restyle_inputs(points: Array, context: Array, style: Array, rng: np.random.G
     context[..., drift] = context[..., drift] @ style["linear"][:, :2, :2] * style["speed"][:, None, None]
     context[..., INTERVAL] *= (style["stride"] / style["speed"])[:, None]
     context[..., ELEVATION] += style["elevation"][:, None]
+    bearing = context[..., BEARING] * np.where(style["mirrored"], -1, 1)[:, None] + style["bearing"][:, None]
+    context[..., BEARING] = bearing.clip(-MAX_BEARING, MAX_BEARING)
     context[..., HAS_VELOCITY] *= style["velocity"][:, None]
     context[..., HAS_SNR] *= style["snr"][:, None] > 0
 

@@ -70,11 +70,11 @@ class Batches:
 
     def _open(self, clip: int) -> None:
         self._source[clip] = source = np.searchsorted(self._odds, self._rng.random() * self._odds[-1])
-        self._style[clip] = style = draw_style(
-            self._spread, self._rng, self._log_sizes.get(self._sequences[source].subject, 0.0)
-        )
+        sequence = self._sequences[source]
+        spread = self._spread.for_simulation() if sequence.kind == "simulated" else self._spread
+        self._style[clip] = style = draw_style(spread, self._rng, self._log_sizes.get(sequence.subject, 0.0))
         self._state[clip] = 0
-        frames = len(self._sequences[source])
+        frames = len(sequence)
         step = self._recipe.frames * float(style["stride"])
         length = max(step, self._rng.exponential(MEAN_CLIP_FRAMES)) if self._state.size else step
         self._position[clip] = start = self._rng.integers(max(int(frames - length), 0) + 1)

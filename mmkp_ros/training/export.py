@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
+from mmkp_ros.core.quiet import silenced
 from mmkp_ros.perception.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card, write_card
 from mmkp_ros.training.fitting import Trainer
 from mmkp_ros.training.network import Network
@@ -75,4 +76,5 @@ def _to_litert(trainer: Trainer) -> bytes:
         if network.count_params() > FULL_PRECISION_PARAMETERS:
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
             converter.target_spec.supported_types = [tf.float16]
-        return converter.convert()
+        with silenced():
+            return converter.convert()

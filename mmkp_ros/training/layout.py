@@ -12,11 +12,11 @@ def joints_to_train(asked: str | None, recordings: list[Recording]) -> tuple[str
     )
     if not labelled:
         raise MmkpError("nothing to train on: the data has no labelled joint")
-    if asked is None:
+    if not asked or not asked.strip(", "):
         # A Kinect's hands and thumbs are too noisy to learn.
         return MARS if tuple(labelled) == KINECT else tuple(labelled)
     asked = asked.lower()
     names = LAYOUTS.get(asked) or tuple(dict.fromkeys(asked.replace(",", " ").split()))
-    if missing := [name for name in names if name not in labelled] or not names:
-        raise MmkpError(f"--joints: the data has no labels for {missing}; it has {', '.join(labelled)}")
+    if missing := [name for name in names if name not in labelled]:
+        raise MmkpError(f"--joints: the data has no labels for {', '.join(missing)}; it has {', '.join(labelled)}")
     return names
