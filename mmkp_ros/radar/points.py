@@ -1,12 +1,13 @@
 """From records on the wire to rows of a cloud."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import SNR, VELOCITY, X, Y, Z
-from mmkp_ros.radar.layouts import SIDE_INFO, SIDE_INFO_DB, PointLayout, Units
+from mmkp_ros.radar.layouts import COMPRESSED, SIDE_INFO, SIDE_INFO_DB, PointLayout, Units
 
 # Beyond what any of these radars can measure: metres, metres a second, decibels.
 LIMITS = np.array([1000, 1000, 1000, 300, 150], np.float32)
@@ -15,10 +16,32 @@ _DECIBELS = np.array([SIDE_INFO_DB], np.float32)
 _ZERO = np.float32(0)
 _FLOAT_ROW = np.dtype(("<f4", 4))
 _TO_REP_103 = np.array([[0, -1, 0, 0, 0], [1, 0, 0, 0, 0], [0, 0, 1, 0, 0], [0, 0, 0, 1, 0]], np.float32)
+# A compressed record is four 16-bit words: both angles, Doppler, range and power.
+_WORD_ROW = np.dtype(("<u2", 4))
+_RANGE_WORD = 2
+_WORD_OF_COLUMN = np.array([0, 0, 0, 1, 3])
+_COLUMN_STARTS = np.arange(5) << 16
 
 
 def to_points(layout: PointLayout, units: Units, payload: bytes, side_info: bytes, doppler_step: float) -> Array:
     """The records of any number of frames as (N, 5), turned from TI's axes (x right, y ahead) to REP-103."""
+    if layout is not COMPRESSED or side_info:
+        return _computed(layout, units, payload, side_info, doppler_step)
+    words = np.frombuffer(payload, _WORD_ROW)
+    points: Array = _compressed_table(units).take(words.take(_WORD_OF_COLUMN, axis=1) + _COLUMN_STARTS)
+    points[:, :3] *= words[:, _RANGE_WORD, None]
+    return points
+
+
+@lru_cache(maxsize=2)
+def _compressed_table(units: Units) -> Array:
+    """Each column for every value of its word, at a range of one unit. For one frame, this is the faster way."""
+    words = np.arange(1 << 16, dtype="<u2").repeat(4).reshape(-1, 4)
+    words[:, _RANGE_WORD] = 1
+    return _computed(COMPRESSED, units, words.tobytes(), b"", np.nan).T.ravel()
+
+
+def _computed(layout: PointLayout, units: Units, payload: bytes, side_info: bytes, doppler_step: float) -> Array:
     records = np.frombuffer(payload, layout.record)
     column: dict[str, Any] = {name: records[name] for name in layout.record.names or ()}
     for name, unit in zip(layout.scaled, units, strict=True):
