@@ -35,9 +35,9 @@ def step_under_tf_function(workload: Workload, model: Model) -> Step:
     _use_one_core()
     card = model.card
     recipe = find_recipe(card.network, card.training.get("preset"))
-    network = recipe.build(card.joints, list(sequences_of(workload.recording, card.joints, card.inputs)))
-    blank = np.ones((1, card.inputs.window, card.inputs.points, 6), np.float32)
-    example = model.encode(blank, blank[:, :, 0])
+    sequences = list(sequences_of(workload.recording, card.joints, card.inputs))
+    network, longest = recipe.build(card.joints, sequences), max(sequences, key=len).cut(slice(card.inputs.window))
+    example = model.encode(longest.points[None], longest.context[None])
     network((*example, *([] if model.first_state is None else [model.first_state])))
     load_weights(network, model.folder)
 

@@ -1,6 +1,5 @@
 """Whole commands, start-up included: their time and memory, and how both grow with the input."""
 
-import statistics
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -16,7 +15,7 @@ from mmkp_ros.core.skeleton import Scene, Skeleton
 from mmkp_ros.datasets.bags import BagWriter
 from mmkp_ros.datasets.recording import Recording
 from mmkp_ros.datasets.store import recordings_in_pieces, write_dataset
-from mmkp_ros.evaluation.bench.results import Check, Result
+from mmkp_ros.evaluation.bench.results import Check, Result, amount
 from mmkp_ros.evaluation.bench.usage import Usage, usage
 from mmkp_ros.evaluation.bench.workload import MOUNT_OPTIONS, RATE, RIG, Workload, as_sensed, on_the_wire
 from mmkp_ros.radar.capture import read_capture
@@ -38,13 +37,13 @@ class Command(NamedTuple):
 
 
 def run(workload: Workload) -> Iterator[Result]:
-    helps = [usage("--help") for _ in range(workload.count(3))]
-    yield Result("`mmkp --help`", statistics.median(used.wall for used in helps), limit=0.3)
+    helps = sorted(usage("--help") for _ in range(workload.count(3)))
+    yield _time("`mmkp --help`", helps[len(helps) // 2], limit=0.3)
     for command in _available(workload):
         frames = workload.count(command.frames, least=10)
         used, done = command.run(workload, frames)
         name, limit = f"`mmkp {command.name}`, {frames:,} frames", frames * (command.seconds_a_frame or 0)
-        yield Result(name, used.wall, check=_all_done(done, frames), limit=limit or None)
+        yield _time(name, used, limit or None, _all_done(done, frames))
         yield Result(f"`mmkp {command.name}`, peak memory", used.megabytes, "MB", limit=command.megabytes)
 
 
@@ -59,6 +58,7 @@ def scaling(workload: Workload) -> Iterator[Result]:
 
 
 def gigabyte(workload: Workload) -> Iterator[Result]:
+    """The recording's frames, repeated to 10 MB and to 1 GB."""
     block = list(on_the_wire(workload.frames))
     path, runs = workload.folder / "capture.bin", []
     for size in (workload.count(10**7), workload.count(10**9)):
@@ -67,7 +67,7 @@ def gigabyte(workload: Workload) -> Iterator[Result]:
             file.writelines(block * repeats)
         runs.append(usage("decode", path))
     name, (small, large) = f"`mmkp decode`, {path.stat().st_size / 1e6:,.0f} MB", runs
-    yield Result(f"{name}: CPU time", large.cpu, check=_all_done(large.lines, repeats * len(block)))
+    yield _time(name, large, check=_all_done(large.lines, repeats * len(block)))
     yield _memory_growth(f"{name} over a hundredth of it: memory", small, large)
     path.unlink()
 
@@ -81,6 +81,10 @@ def _available(workload: Workload) -> list[Command]:
         Command("simulate scene", _simulate, 300),
         *([Command("label", _label, 50)] if workload.footage else []),
     ]
+
+
+def _time(name: str, used: Usage, limit: float | None = None, check: Check | None = None) -> Result:
+    return Result(name, used.cpu, check=check, limit=limit, note=f"{amount(used.wall, 's')} by the clock")
 
 
 def _all_done(done: float | None, frames: int) -> Check | None:

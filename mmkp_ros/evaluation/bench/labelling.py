@@ -35,8 +35,10 @@ def run(workload: Workload) -> Iterator[Result]:
     pipeline = LivePipeline(Calibration([read_calibration(footage.calibration).at_sizes(sizes)]), footage.detector)
     pipeline.step(0, pairs[0])  # loads the detector
     wall, cpu = time.perf_counter(), time.process_time()
-    found = [bool(pipeline.step(frame / RATE, images)) for frame, images in enumerate(pairs, start=1)]
+    scenes = [scene for frame, images in enumerate(pairs, start=1) for scene in pipeline.step(frame / RATE, images)]
     wall, cpu = (time.perf_counter() - wall) / len(pairs), (time.process_time() - cpu) / len(pairs)
-    check = share_check(np.mean(found), 0.75, "of pairs with a skeleton")
+    check = share_check(
+        np.mean([bool(scene.people) for scene in scenes + pipeline.flush()]), 0.75, "of pairs with a skeleton"
+    )
     yield Result(NAME, wall, check=check, limit=1 / RATE, note="{}x{}".format(*size_of(pairs[0][0])))
     yield Result(f"{NAME}, CPU time of both threads", cpu)
