@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
@@ -27,6 +27,12 @@ class CameraParameters(RigParameters):
     image_width: int = Field(0, ge=0, le=8192, description="Width of one view to ask for; 0 takes the calibration's.")
     image_height: int = Field(0, ge=0, le=8192, description="Height to ask for; 0 takes the calibration's.")
     frame_rate: float = Field(0.0, ge=0, le=240, description="Frames a second to ask for; 0 takes the source's own.")
+
+    @model_validator(mode="after")
+    def _no_right_alone(self) -> "CameraParameters":
+        if self.right and not self.left:
+            raise ValueError("`right` is given, so give `left` too")
+        return self
 
     def load_calibration(self, rectified: bool = False) -> "Calibration | None":
         from mmkp_ros.stereo.calibration import read_calibration

@@ -12,11 +12,12 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import SIDES
 from mmkp_ros.nodes import messages
-from mmkp_ros.nodes.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.base import MmkpNode
 from mmkp_ros.stereo.calibration import Calibration
 from mmkp_ros.stereo.cameras import StereoPair, size_of
 
 JPEG_QUALITY = 92
+IMAGE_DEPTH = 10
 # Bytes a pixel, and the conversion to BGR. OpenCV names a Bayer pattern from its second row and column.
 _ENCODINGS = {
     "bgr8": (3, None),
@@ -90,7 +91,7 @@ class ImagePublishers:
         self._frames = [node.frame(f"camera_{side}_optical") for side in SIDES]
         kinds = {"image_raw": Image, "image_raw/compressed": CompressedImage, "camera_info": CameraInfo}
         self._raw, self._compressed, self._infos = (
-            [node.create_publisher(kind, f"stereo/{side}/{name}", RELIABLE) for side in SIDES]
+            [node.create_publisher(kind, f"stereo/{side}/{name}", IMAGE_DEPTH) for side in SIDES]
             for name, kind in kinds.items()
         )
 

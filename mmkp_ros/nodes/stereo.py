@@ -16,6 +16,7 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.pointcloud2 import stamp_seconds
 from mmkp_ros.core.rig import CAMERA_FRAME, RIG_FRAME
+from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.msg import SkeletonArray
 from mmkp_ros.nodes import messages
 from mmkp_ros.nodes.base import BEST_EFFORT, RELIABLE, SILENT_AFTER
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from mmkp_ros.stereo.live import LivePipeline
 
 COLOUR = (255, 255, 255)
+PAUSE = 0.5  # seconds without images, after which the last skeletons stop waiting for more
 
 
 class StereoParameters(CameraParameters):
@@ -38,6 +40,7 @@ class StereoParameters(CameraParameters):
     left_topic: str = Field(IMAGES[0], description="Without `left`: Image topic, or CompressedImage if /compressed.")
     right_topic: str = Field(IMAGES[1], description="The right view's topic; empty if the left one holds both views.")
     rectified: bool | None = Field(None, description="The images are rectified; by default, if the topic says so.")
+    look_ahead: float = Field(0.19, ge=0, le=1, description="Time that a skeleton waits for later frames (s).")
     image_slop: float = Field(0.02, gt=0, le=0.5, description="Greatest time between paired images (s).")
 
 
@@ -63,6 +66,7 @@ class StereoNode(CameraReader):
         self._markers = self.create_publisher(MarkerArray, "stereo/markers", RELIABLE)
 
         self._pipeline: LivePipeline | None = None
+        self._headers: deque[Header] = deque()  # of the frames in the pipeline
         self._labelled, self._offered, self._joints = Meter(), 0, 0
         # Labelling has its own thread, so that it holds up neither the cameras nor this process's other nodes.
         self._waiting: deque[Callable[[], None] | None] = deque(maxlen=2)
@@ -98,13 +102,16 @@ class StereoNode(CameraReader):
         self._worker.join()
 
     def _subscribe(self, topics: list[str]) -> None:
+        from mmkp_ros.nodes.images import IMAGE_DEPTH
+
         receivers: list[Callable[[Any], None]] = [self._on_messages]
         if len(topics) == 2:
-            pairing = TimePairing(self._on_messages, self.settings.image_slop, depth=10)
+            pairing = TimePairing(self._on_messages, self.settings.image_slop, IMAGE_DEPTH)
             receivers = [partial(pairing.add, view) for view in range(2)]
         self._infos: dict[int, CameraInfo] = {}
         for view, (topic, receive) in enumerate(zip(topics, receivers, strict=True)):
-            self.listen_to_sensor(CompressedImage if topic.endswith("/compressed") else Image, topic, receive, False)
+            kind = CompressedImage if topic.endswith("/compressed") else Image
+            self.listen_to_sensor(kind, topic, receive, foreign=False, depth=IMAGE_DEPTH)
             if self._calibration is None:
                 info = posixpath.join(posixpath.dirname(topic.removesuffix("/compressed")), "camera_info")
                 self.create_subscription(CameraInfo, info, self.guarded(partial(self._on_info, view)), BEST_EFFORT)
@@ -144,22 +151,33 @@ class StereoNode(CameraReader):
     def _work(self) -> None:
         while True:
             with self._arrived:
-                self._arrived.wait_for(lambda: self._waiting)
-                job = self._waiting.popleft()
+                arrived = self._arrived.wait_for(lambda: self._waiting, PAUSE if self._headers else None)
+                job = self._waiting.popleft() if arrived else self._flush
+            self.guarded(job or self._flush)()
             if job is None:
                 return
-            self.guarded(job)()
 
     def _label(self, header: Header, images: list[Array]) -> None:
         from mmkp_ros.stereo.live import LivePipeline
 
-        self._pipeline = self._pipeline or LivePipeline(self._calibration, self._detector, self._camera)
-        people = self._pipeline.step(stamp_seconds(header.stamp), images)
-        self._skeletons.publish(messages.skeletons_message(header, people))
-        if self._markers.get_subscription_count():
-            self._markers.publish(skeleton_markers(header, people, COLOUR, sigmas=False))
+        assert self._calibration
+        if self._pipeline is None:
+            self._pipeline = LivePipeline(self._calibration, self._detector, self._camera, self.settings.look_ahead)
+        scenes = self._pipeline.step(stamp_seconds(header.stamp), images)
+        self._headers.append(header)
         self._labelled.tick()
-        self._joints = sum(len(person.names) for person in people)
+        self._publish(scenes)
+
+    def _flush(self) -> None:
+        self._publish(self._pipeline.flush() if self._pipeline else [])
+
+    def _publish(self, scenes: list[Scene]) -> None:
+        for scene in scenes:
+            header = self._headers.popleft()
+            self._skeletons.publish(messages.skeletons_message(header, scene.people))
+            if self._markers.get_subscription_count():
+                self._markers.publish(skeleton_markers(header, scene.people, COLOUR, sigmas=False))
+            self._joints = sum(len(person.names) for person in scene.people)
 
 
 main = executable(StereoNode, "stereo")

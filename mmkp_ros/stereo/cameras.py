@@ -43,13 +43,14 @@ class Lens:
         flat = np.ascontiguousarray(points, float).reshape(-1, 1, 3)
         return project(flat, np.zeros(3), np.zeros(3), self.matrix, self.distortion)[0].reshape(*points.shape[:-1], 2)
 
+    def off_centre(self, size: Size) -> Array:
+        """The principal point against the image's middle, as log ratios. Without a size, it alone tells the size."""
+        return np.log(np.maximum(2 * self.matrix[:2, 2], 1) / size)
+
     def at_size(self, size: Size) -> Lens | None:
         """This lens for images scaled to `size`, or None if they cannot be scaled copies of the calibrated ones."""
         if self.size is None:
-            # All that tells the calibrated size is the principal point, which lies near the middle.
-            off_centre = np.log(np.maximum(2 * self.matrix[:2, 2], 1) / size)
-            fits = np.abs(off_centre).max() < 0.3 and max(off_centre.min(), -off_centre.max()) < 0.13
-            return replace(self, size=size) if fits else None
+            return replace(self, size=size) if np.abs(self.off_centre(size)).max() < 0.22 else None
         x, y = np.divide(size, self.size)
         if abs(x / y - 1) > 0.01:
             return None
@@ -102,14 +103,17 @@ class StereoPair:
 
     def at_sizes(self, sizes: list[Size]) -> StereoPair:
         """This pair for images of the given sizes."""
+        offsets = np.array([lens.off_centre(size) for lens, size in zip(self.lenses, sizes, strict=True)])
+        all_off_alike = max(offsets.min(), -offsets.max()) > 0.06
         fitted = []
         for lens, size in zip(self.lenses, sizes, strict=True):
             scaled = lens.at_size(size)
-            if scaled is None:
+            if scaled is None or (lens.size is None and all_off_alike):
                 width, height = lens.size or np.rint(2 * lens.matrix[:2, 2]).astype(int)
+                advice = "record at that size" if lens.size else "add its true image_width and image_height to it"
                 raise MmkpError(
                     f"{self.source}: is for another resolution, {'' if lens.size else 'about '}{width}x{height}, "
-                    f"and the images are {size[0]}x{size[1]}; record at the calibrated size, or calibrate at this one"
+                    f"and the images are {size[0]}x{size[1]}; {advice}, or calibrate at this size"
                 )
             fitted.append(scaled)
         return replace(self, lenses=(fitted[0], fitted[1]))

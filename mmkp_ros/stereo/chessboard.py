@@ -83,7 +83,9 @@ def find_corners(image: Array, board: Board) -> Array | None:
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     shrink = min(1280 / max(grey.shape), 1.0)  # the search is slow on large images, and no better
     small = cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE | cv2.CALIB_CB_FAST_CHECK
+    # Not CALIB_CB_NORMALIZE_IMAGE, which loses a board that stands before a white wall.
+    small = cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX)
+    flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_FAST_CHECK
     whole, corners = cv2.findChessboardCorners(small, (board.columns, board.rows), flags=flags)
     if not whole:
         return None

@@ -15,7 +15,7 @@ RETRY_PERIOD = 1.0
 
 
 class CameraFeed:
-    """Hands each pair to `deliver`, with the `clock` time at which it was taken. Video files play once, at true speed."""
+    """Hands each pair to `deliver`, with the `clock` time at which it was taken. Videos play once, at true speed."""
 
     def __init__(
         self,

@@ -67,7 +67,7 @@ class Follower:
 
         passes, votes = map(np.stack, zip(*self._threads.map(look, range(2)), strict=True))
         pairing = Pairing.of(self._pair, consensus(passes))
-        agreed = pairing.agrees and self._is_followed(t, pairing)
+        agreed = pairing.plausible and self._is_followed(t, pairing)
         if agreed:
             self.check.add(pairing)
             self._settle_on(t, pairing)

@@ -58,31 +58,35 @@ def opencv_entries(text: str) -> dict[str, Any]:
 
 
 def from_opencv(entries: dict[str, Any]) -> Found:
-    def first(*names: str) -> Any:
-        return entries[next((name for name in names if name in entries), names[0])]
+    plain = {key.replace("_", ""): value for key, value in entries.items()}
+
+    def first(stems: str, *sides: str) -> Any:
+        """Programs name these entries as they please: M1, K_left, leftCameraMatrix."""
+        names = [name for stem in stems.split() for side in sides or [""] for name in (stem + side, side + stem)]
+        return plain[next((name for name in names if name in plain), names[0])]
 
     if entries.get("format_version", VERSION) != VERSION:
         raise ValueError(f"format_version {entries['format_version']} is unknown; this release reads {VERSION}")
-    size = entries.get("image_size", entries.get("imagesize"))
-    if "image_width" in entries:
-        size = entries["image_width"], entries["image_height"]
+    size = plain.get("imagesize")
+    if "imagewidth" in plain:
+        size = plain["imagewidth"], plain["imageheight"]
     found = Found(unit=entries.get("unit"))
     if "p1" in entries and "p2" in entries:
         found.rectified = _rectified([entries["p1"], entries["p2"]], [size, size])
-    if found.rectified and not entries.keys() & {"r", "m1", "k1"}:
-        return Found([found.rectified], found.rectified, found.unit)
+        if not plain.keys() & {"r", "rot", "rotation"}:
+            return Found([found.rectified], found.rectified, found.unit)
     left, right = (
         _lens(
-            first(f"m{n}", f"k{n}", f"cameramatrix{n}", f"camera_matrix_{side}"),
-            first(f"d{n}", f"distcoeffs{n}", f"dist_coeffs_{side}"),
+            first("m k cm mtx cameramatrix", n, side, side[0]),
+            first("d dist distcoeffs distortion distortioncoefficients", n, side, side[0]),
             entries.get(f"image_size{n}", size),
             entries.get("distortion_model", ""),
         )
-        for n, side in ((1, "left"), (2, "right"))
+        for n, side in (("1", "left"), ("2", "right"))
     )
-    rotation = np.asarray(entries["r"], float)
-    rotation = cv2.Rodrigues(rotation.reshape(3))[0] if rotation.size == 3 else rotation
-    found.pairs = [StereoPair((left, right), _transform(rotation, entries["t"]))]
+    rotation = _numbers(first("r rot rotation"))
+    rotation = cv2.Rodrigues(rotation)[0] if rotation.size == 3 else rotation
+    found.pairs = [StereoPair((left, right), _transform(rotation, first("t trans translation")))]
     return found
 
 
@@ -133,7 +137,7 @@ def from_zed(text: str) -> Found:
     """The factory file, which describes the camera's raw images at each of its resolutions."""
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
-        parser.read_string(re.sub(r"(?m)^[ \t]+", "", text.lower()))
+        parser.read_string(re.sub(r"(?m)^[ \t]+", "", text.lower().replace(",", ".")))
     except configparser.Error as error:
         raise ValueError(error.message.splitlines()[0]) from None
     stereo, pairs = parser["stereo"], []
@@ -141,15 +145,15 @@ def from_zed(text: str) -> Found:
         if parser.has_section(f"left_cam_{mode}"):
             left, right = (
                 _lens(
-                    _matrix(*(float(camera[key]) for key in ("fx", "fy", "cx", "cy"))),
+                    _matrix(*_numbers([camera[key] for key in ("fx", "fy", "cx", "cy")])),
                     [camera.get(key, "0") for key in ("k1", "k2", "p1", "p2", "k3")],
                     size,
                 )
                 for camera in (parser[f"left_cam_{mode}"], parser[f"right_cam_{mode}"])
             )
             turn = cv2.Rodrigues(_numbers([stereo[f"{key}_{mode}"] for key in ("rx", "cv", "rz")], 3))[0]
-            shift = [stereo.get(f"{key}_{mode}", stereo.get(key, "0")) for key in ("ty", "tz")]
-            pairs.append(StereoPair((left, right), _transform(turn, [-float(stereo["baseline"]), *shift])))
+            shift = [stereo["baseline"], *(stereo.get(f"{key}_{mode}", stereo.get(key, "0")) for key in ("ty", "tz"))]
+            pairs.append(StereoPair((left, right), _transform(turn, _numbers(shift) * (-1, 1, 1))))
     if not pairs:
         raise KeyError("LEFT_CAM_HD")
     return Found(pairs, unit="mm")
@@ -164,7 +168,10 @@ def _opencv_value(node: cv2.FileNode) -> Any:
 
 
 def _numbers(given: Any, *shape: int) -> Array:
-    numbers = np.asarray(lowered(given)["data"] if isinstance(given, dict) else given, float)
+    try:
+        numbers = np.asarray(lowered(given)["data"] if isinstance(given, dict) else given, float)
+    except ValueError as error:
+        raise ValueError(f"an entry is cut short or is not a number: {str(error).rpartition(': ')[2][:40]}") from None
     if not np.isfinite(numbers).all():
         raise ValueError("holds a value that is not a finite number")
     if shape and numbers.size != np.prod(shape):

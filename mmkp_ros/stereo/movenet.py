@@ -7,14 +7,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import COCO
+from mmkp_ros.core.litert import open_interpreter
 from mmkp_ros.stereo.body import TWINS
 
 MAX_MODEL_BYTES = 100 << 20
+DIM = 180  # a crop with nothing this bright is brightened
+EDGE = 0.015  # of a crop's side: a joint beyond the image is reported about this near to its edge
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,10 @@ class MoveNet:
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise MmkpError(f"{path}: larger than the limit of {MAX_MODEL_BYTES >> 20} MB; {wanted}")
         try:
-            self._interpreter = Interpreter(str(path), num_threads=1)
+            self._interpreter = open_interpreter(path.read_bytes())
             given, result = self._interpreter.get_input_details()[0], self._interpreter.get_output_details()[0]
             if list(result["shape"]) != [1, 1, len(COCO), 3] or len(given["shape"]) != 4:
                 raise MmkpError(f"{path}: is another kind of model; {wanted}")
-            self._interpreter.allocate_tensors()
         except (ValueError, RuntimeError):
             raise MmkpError(f"{path}: not a model that LiteRT can run on a CPU; {wanted}") from None
         self._input, self._output = given["index"], result["index"]
@@ -77,10 +78,12 @@ class MoveNet:
     def detect(self, picture: Picture, crop: Crop) -> Array:
         """(17, 3) of x and y in the image's pixels, and a score that is zero outside the image."""
         patch = cv2.cvtColor(picture.cut(crop, self._size), cv2.COLOR_BGR2RGB)
+        if (white := float(patch[::4, ::4].max())) < DIM:
+            patch = cv2.convertScaleAbs(patch, alpha=min(255 / max(white, 1), 5))
         self._interpreter.set_tensor(self._input, patch[None].astype(self._dtype, copy=False))
         self._interpreter.invoke()
         found = self._interpreter.get_tensor(self._output)[0, 0]
         pixels = (found[:, 1::-1] - 0.5) @ crop.to_image().T + crop.centre
-        inside = ((pixels >= 0) & (pixels < picture.image.shape[1::-1])).all(1)
+        inside = np.minimum(pixels, picture.image.shape[1::-1] - pixels).min(1) > EDGE * crop.side
         keypoints = np.column_stack([pixels, found[:, 2] * inside])
         return keypoints[TWINS] if crop.mirrored else keypoints

@@ -15,6 +15,7 @@ from mmkp_ros.stereo.calibration import Calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair, size_of
 from mmkp_ros.stereo.fitting import BodyFit
 from mmkp_ros.stereo.follower import Follower, Sighting
+from mmkp_ros.stereo.lag import raise_if_out_of_step
 from mmkp_ros.stereo.swaps import SwapSearch, consensus, swap
 
 WINDOW = 300  # frames fitted at once, which bounds memory
@@ -28,25 +29,29 @@ def label_video(
     detector: Path,
     passes: int,
     camera: Transform | None = None,
+    in_step: bool = False,
 ) -> Iterator[Scene]:
-    """One scene for each pair of images, of which there must be at least one."""
+    """One scene for each pair of images, of which there must be at least one.
+
+    Unless the views are known to be `in_step`, it may raise OutOfStep, and does so before the first scene.
+    """
     frames = iter(frames)
     first = next(frames)
     pair = calibration.at_sizes([size_of(image) for image in first])
     follower = Follower(pair, detector, passes)
 
-    def sightings() -> Iterator[Sighting | None]:
-        # Held back until the calibration has had a chance to show itself wrong, so that a refusal prints nothing.
-        held: deque[Sighting | None] = deque()
+    def follow() -> Iterator[Sighting | None]:
         for frame, images in enumerate(itertools.chain([first], frames)):
-            held.append(follower.step(frame / rate, images))
+            yield follower.step(frame / rate, images)
             follower.check.raise_if_wrong()
-            if len(held) > WINDOW:
-                yield held.popleft()
         follower.check.raise_if_wrong(finished=True)
-        yield from held
 
-    return label_sightings(pair, sightings(), rate, camera)
+    # The start is held back until the input has had a chance to show itself wrong, so that a refusal prints nothing.
+    sightings = follow()
+    start = list(itertools.islice(sightings, WINDOW))
+    if not in_step:
+        raise_if_out_of_step(pair, start, rate)
+    return label_sightings(pair, itertools.chain(start, sightings), rate, camera)
 
 
 def label_sightings(

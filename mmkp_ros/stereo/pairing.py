@@ -63,9 +63,14 @@ class Pairing:
         return cls(keypoints, centre, misfit, float(statures.mean()), float(prominence))
 
     @property
+    def plausible(self) -> bool:
+        """Enough to stay on someone who is followed already."""
+        fits = self.misfit < MAX_MISFIT and STATURES[0] < self.stature < STATURES[1]
+        return fits and min(map(confidence, self.keypoints)) > 0.35
+
+    @property
     def agrees(self) -> bool:
-        plausible = self.misfit < MAX_MISFIT and STATURES[0] < self.stature < STATURES[1]
-        return plausible and all(map(is_person, self.keypoints))
+        return self.plausible and all(map(is_person, self.keypoints))
 
 
 class CalibrationCheck:

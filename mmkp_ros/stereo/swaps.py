@@ -21,7 +21,7 @@ def swap(marks: Array, groups: Array) -> Array:
 
 
 def align_passes(keypoints: Array) -> tuple[Array, Array]:
-    """Give the passes (K, J, 3) over one image the same left and right. Also the margin (G,), -1 to 1, of their vote."""
+    """Give the passes (K, J, 3) over one image the same left and right. Also their vote (G,), from -1 to 1."""
     scores = keypoints[..., 2] @ _MEMBERS / _MEMBERS.sum(0)
     leader = keypoints[scores.argmax(0)[GROUP_OF], range(len(GROUP_OF))]
     straight, crossed = (

@@ -29,7 +29,7 @@ class Videos:
         self.paths = paths
         self.live = not all(path.is_file() for path in paths)
         self.ended: list[Path] = []
-        if len(paths) == 2 and paths[0].samefile(paths[1]):
+        if len(paths) == 2 and paths[0].resolve() == paths[1].resolve():
             raise MmkpError(f"{paths[0]}: is given for both views; give it once if they lie side by side in it")
         frame_size = size and (size[0] * 2 // len(paths), size[1])
         self._captures = [_open(path, frame_size, rate) for path in paths]
@@ -42,7 +42,7 @@ class Videos:
             raise MmkpError(
                 f"{self.paths[0]}: its rate of {rates[0]:g} is not {RATES[0]} to {RATES[1]} frames a second"
             )
-        if abs(rates[-1] / rates[0] - 1) > 5e-4:
+        if abs(rates[-1] / rates[0] - 1) * (self.frames or 1000) > 0.5:  # they drift half a frame apart
             raise MmkpError(
                 f"{self.paths[0]} has {rates[0]:g} frames a second and {self.paths[-1]} has {rates[-1]:g}, "
                 "so their frames are not of the same instants; convert them to one rate"
@@ -53,6 +53,11 @@ class Videos:
         """Take the next frame of each without decoding, so that two cameras are read at nearly one instant."""
         self.ended = [path for path, capture in zip(self.paths, self._captures, strict=True) if not capture.grab()]
         return not self.ended
+
+    def skip(self, view: int, frames: int) -> None:
+        for _ in range(frames):
+            self._captures[view].grab()
+        self.frames = max(self.frames - frames, 0)
 
     def retrieve(self) -> list[Array]:
         frames = [capture.retrieve()[1] for capture in self._captures]
@@ -72,8 +77,8 @@ class Videos:
             raise MmkpError(f"{self.ended[0]}: holds no frame that can be decoded")
         if len(self.ended) < len(self.paths):
             note(
-                f"the videos are of unequal length: {self.ended[0]} is shorter, and ends after {count} frames; "
-                "the rest of the other is left out, and the two are taken to start together"
+                f"the videos are of unequal length: {self.ended[0]} is shorter, and ends after {count} pairs; "
+                "the rest of the other is left out"
             )
         elif count < 0.98 * self.frames:
             note(f"{self.ended[0]}: is cut short or damaged: only {count} of its {self.frames} frames can be read")

@@ -20,7 +20,7 @@ def stereo(
     overwrite: Overwrite = False,
 ) -> None:
     """Calibrate two cameras from views of a chessboard."""
-    from mmkp_ros.cli.calibrating import calibrate_stereo
+    from mmkp_ros.cli.stereo_calibration import calibrate_stereo
 
     calibrate_stereo([left, right] if right else [left], board, square_mm / 1000, output, fisheye, overwrite)
 
@@ -37,7 +37,7 @@ def radar(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the camera's pose if there is one.")] = False,
 ) -> None:
     """Find the camera's pose against the radar, and the radar's delay, and put them in the rig file."""
-    from mmkp_ros.cli.calibrating import RadarCalibration
+    from mmkp_ros.cli.radar_calibration import RadarCalibration
 
     job = RadarCalibration(rig, height, tilt, calibration, overwrite)
     if source.suffix.lower() in (".yaml", ".yml") and source.name != "metadata.yaml":

@@ -15,6 +15,8 @@ from mmkp_ros.stereo.alignment.walker import LEG_SPOTS, PARTS, RADII, Walker
 
 TAILS = 4  # degrees of freedom of the Student-t noise
 STRAY_DENSITY = 0.004  # of points that are no echo of the body, per metre, sine, sine and m/s
+# A beam that is 6 dB down at 50 degrees favours a body's inner side, which would pass for a radar further back.
+BEAM = 2.4
 # The paths to the body's spots, then those to the legs by way of the floor.
 _PATHS = np.concatenate([np.arange(len(PARTS)), LEG_SPOTS])
 _KINDS = np.column_stack([np.eye(PARTS.max() + 1)[PARTS[_PATHS]], np.arange(len(_PATHS)) >= len(PARTS)])
@@ -55,7 +57,7 @@ class EchoModel:
         return camera.rotation @ up, float(height - camera.rotation @ up @ camera.translation)
 
     def scores(self, unknowns: Array) -> tuple[Array, Array, Array]:
-        """Each point's gradient (F, P, unknowns) of its log likelihood, its odds of being an echo, and its residuals."""
+        """Each point's gradient (F, P, unknowns) of its log likelihood, its odds of being an echo, its residuals."""
         expected, speeds = self._expected(unknowns)
         nudges = 1e-4 * np.eye(len(unknowns))[GEOMETRY]
         slopes = np.stack([self._expected(unknowns + nudge)[0] - expected for nudge in nudges], -1) / 1e-4
@@ -67,7 +69,7 @@ class EchoModel:
         fixed, growing = (_FIRST_NOISE * np.exp(unknowns[NOISE].reshape(2, 4))) ** 2
         variances = fixed + growing * growth**2
         features = self._share_features(expected)
-        shares = np.exp(features @ unknowns[SHARES])
+        shares = np.exp(features @ unknowns[SHARES] - BEAM * expected[..., 1] ** 2)
         shares /= shares.sum(1, keepdims=True)
 
         sigmas = np.sqrt(variances, dtype=np.float32)[:, None]

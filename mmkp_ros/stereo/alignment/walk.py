@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import approx_fprime
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import VELOCITY, Cloud
+from mmkp_ros.core.cloud import SNR, VELOCITY, Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.core.transform import Transform
@@ -50,15 +50,17 @@ def align_by_walk(
     usable = usable[:: len(usable) // MAX_FRAMES + 1]
     times, middles = times[usable], camera.apply(walker.middles(times[usable] - delay))
     points = _near([moving[frame].points for frame in usable], middles)
+    # A few of the frames bring the fit near, at a fraction of the cost.
+    few = slice(None, None, len(times) // 250 + 1)
+    model = EchoModel(walker, times[few], points[few], camera, delay)
+    unknowns, _ = _most_likely(model, times[few], np.zeros(len(PRIOR_SIGMAS)))
+    if height is not None and abs(model.floor(unknowns)[1] - height) > 0.3:
+        raise MmkpError(
+            f"{source}: puts the radar {model.floor(unknowns)[1]:.2f} m above the floor, not the {height:g} m "
+            "given; correct the height, or leave it out"
+        )
     model = EchoModel(walker, times, points, camera, delay)
-    unknowns, covariance = _most_likely(model, times, np.zeros(len(PRIOR_SIGMAS)))
-    if height is not None:
-        if abs(model.floor(unknowns)[1] - height) > 0.3:
-            raise MmkpError(
-                f"{source}: puts the radar {model.floor(unknowns)[1]:.2f} m above the floor, not the {height:g} m "
-                "given; correct the height, or leave it out"
-            )
-        unknowns, covariance = _most_likely(model, times, unknowns, height)
+    unknowns, covariance = _most_likely(model, times, unknowns, height)
 
     _, echoes, residuals = model.scores(unknowns)
     explained = float(echoes.sum() / np.isfinite(points[..., 0]).sum())
@@ -142,7 +144,10 @@ def _near(frames: list[Array], middles: Array) -> Array:
     """(F, P, 5): a few of each frame's points about the person. More would add little, as they share their errors."""
     chosen = np.full((len(frames), POINTS_A_FRAME, 5), np.nan)
     for row, points, middle in zip(chosen, frames, middles, strict=True):
-        near = _thinned(points[np.linalg.norm(points[:, :3] - middle, axis=1) < 1.4], POINTS_A_FRAME)
+        near = points[np.linalg.norm(points[:, :3] - middle, axis=1) < 1.4]
+        # Weak points are more often side lobes, or bounces off the floor.
+        stronger = np.argsort(-near[:, SNR], kind="stable")[: max(len(near) // 3, POINTS_A_FRAME // 2)]
+        near = _thinned(near[np.sort(stronger)] if np.isfinite(near[:, SNR]).all() else near, POINTS_A_FRAME)
         row[: len(near)] = near
     return chosen
 
@@ -163,7 +168,7 @@ def _most_likely(model: EchoModel, times: Array, start: Array, height: float | N
         inverse = np.linalg.inv(flat.T @ flat / worth + prior)
         step = inverse @ (flat.sum(0) + pull)
         unknowns += step / max(np.abs(step / PRIOR_SIGMAS).max() / 0.5, 1)
-        if (step**2 < 0.01 * np.diag(inverse))[GEOMETRY].all():
+        if (step**2 < 0.02 * np.diag(inverse))[GEOMETRY].all():
             break
     # The scatter between stretches of the walk shows the errors that last longer than a frame.
     stretches = np.add.reduceat(gradients.sum(1), np.unique(times // 2, return_index=True)[1])

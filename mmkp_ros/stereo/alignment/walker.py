@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
+from scipy.ndimage import gaussian_filter1d, minimum_filter1d
 from scipy.optimize import least_squares
 from scipy.signal import savgol_filter
 
@@ -15,7 +15,7 @@ JOINTS = COCO[5:]
 RATE = 60  # Hz at which the walk is resampled
 MAX_GAP = 0.35  # seconds over which a missing joint is bridged
 SMOOTHING = 13  # samples
-ANKLE_HEIGHT = 0.09  # of the ankle that bears weight, as a share of the length of the leg
+ANKLE_HEIGHT = 0.11  # of a shod ankle that bears weight, as a share of the length of the leg
 
 
 def _joint(name: str) -> Array:
@@ -87,8 +87,8 @@ class Walker:
             joints[:, [JOINTS.index(f"{side}_{part}") for side in SIDES]] for part in ("ankle", "knee", "hip")
         )
         # The foot that bears weight is the one that stands still.
-        speeds = np.linalg.norm(self._velocities[self._whole][:, -2:], axis=-1)
-        standing = ankles[range(len(ankles)), speeds.argmin(1)]
+        speeds = np.linalg.norm(gaussian_filter1d(self._velocities[:, -2:], 0.07 * RATE, axis=0)[self._whole], axis=-1)
+        standing = ankles[speeds <= np.quantile(speeds, 0.25)]
         axes = np.linalg.svd(up[None])[2]
         axes[0] *= np.sign(axes[0] @ up)
 
@@ -96,10 +96,12 @@ class Walker:
             tilted = axes[0] + plane[:2] @ axes[1:]
             return tilted / np.linalg.norm(tilted)
 
-        start = np.array([0, 0, np.median(standing @ axes[0])])
-        plane = least_squares(lambda p: standing @ normal(p) - p[2], start, loss="soft_l1", f_scale=0.02).x
+        # The body's middle moves level too. It is less noisy than a foot, whose errors in depth would tip the plane.
+        middles = joints.mean(1)
+        start = np.array([0, 0, np.median(middles @ axes[0])])
+        up = normal(least_squares(lambda p: middles @ normal(p) - p[2], start, loss="soft_l1", f_scale=0.02).x)
         leg = np.median(np.linalg.norm(ankles - knees, axis=-1) + np.linalg.norm(knees - hips, axis=-1))
-        return normal(plane), float(ANKLE_HEIGHT * leg - plane[2])
+        return up, float(ANKLE_HEIGHT * leg - np.median(standing @ up))
 
     def _samples(self, times: Array) -> tuple[Array, Array]:
         places = np.clip((times - self._start) * RATE, 0, len(self._whole) - 1.001)
