@@ -18,7 +18,7 @@ from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation import scenes
 
 FRAMES = 1_000_000
-EMPTY_SECONDS = 70  # long enough for everybody to be forgotten
+EMPTY_SECONDS = 100  # long enough for everybody to be forgotten
 FLAT_MEGABYTES = 2
 FLAT_TIME = 1.1
 
@@ -42,7 +42,7 @@ class _Rig:
 def run(workload: Workload) -> Iterator[Result]:
     demo, model = scenes.demo_room(), load_model()
     empty = scenes.empty_room(seconds=EMPTY_SECONDS)
-    rooms = (demo, scenes.crossing(), scenes.walking_about(), scenes.a_fall(), empty)
+    rooms = (demo, scenes.crossing(), scenes.walking_about(seconds=15), scenes.a_fall(), empty)
     clouds = (cloud for room in rooms for cloud in room.clouds())
     lap = [encode_frame(number, cloud.points) for number, cloud in enumerate(clouds, start=1)]
     frames = workload.count(FRAMES, least=2 * len(lap))

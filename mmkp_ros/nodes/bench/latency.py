@@ -22,10 +22,12 @@ from mmkp_ros.evaluation.bench.usage import mmkp_command
 from mmkp_ros.evaluation.bench.workload import MOUNT_OPTIONS, RATE, Workload, on_the_wire
 from mmkp_ros.msg import SkeletonArray
 from mmkp_ros.nodes.bench import relays
+from mmkp_ros.nodes.loopback import stay_on_loopback
 from mmkp_ros.nodes.process import Process
 
 PEERS = {"default": "bare relays", "events": "bare relays on the events executor"}
 WARM_UP_FRAMES = 10
+HEAD_START = 0.002  # as on a real line, the rest of a frame has been read when its last byte comes
 PATIENCE = 120.0
 
 
@@ -60,7 +62,7 @@ class _Chain:
         while not self._heard.empty():
             self._heard.get()
         os.write(self._line, data[:-1])
-        time.sleep(0.002)  # as on a real line, the rest has been read when the last byte comes
+        time.sleep(HEAD_START)
         sent = time.perf_counter()
         os.write(self._line, data[-1:])
         try:
@@ -72,10 +74,11 @@ class _Chain:
         return True
 
     def warm_up(self, frames: Iterator[bytes]) -> None:
+        """Until so many frames in a row are answered: the first go unheard while the nodes find each other."""
         started = time.perf_counter()
-        while len(self.delays) < WARM_UP_FRAMES:
+        while not all(self.exchange(next(frames), timeout=2) for _ in range(WARM_UP_FRAMES)):
             self._expect_more(started)
-            self.exchange(next(frames), timeout=1)
+        time.sleep(0.5)  # a late answer must not be taken for the next frame's
         self.delays, self.messages = [], []
 
     def cpu_seconds(self) -> float:
@@ -89,8 +92,7 @@ class _Chain:
 
 
 def run(workload: Workload) -> Iterator[Result]:
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    os.environ.pop("ROS_STATIC_PEERS", None)
+    stay_on_loopback()
     clouds = list(workload.looped(workload.count(150, least=10)))
     ti_frames = on_the_wire(cycle(workload.frames))
     with Process() as process, ExitStack() as stack:
@@ -106,14 +108,15 @@ def run(workload: Workload) -> Iterator[Result]:
             peer.warm_up(cycle([relays.framed(clouds[0].tobytes())]))
         ours.warm_up(ti_frames)
 
-        started, cpu = time.perf_counter(), ours.cpu_seconds()
+        chains = (ours, peers[0])
+        started, before = time.perf_counter(), [chain.cpu_seconds() for chain in chains]
         for frame, (cloud, data) in enumerate(zip(clouds, islice(ti_frames, len(clouds)), strict=True)):
             turns = [(ours, data), *((peer, relays.framed(cloud.tobytes())) for peer in peers)]
             for turn, (chain, sent) in enumerate(turns):
                 time.sleep(max(started + (frame + turn / len(turns)) / RATE - time.perf_counter(), 0))
                 if not chain.exchange(sent):
                     raise MmkpError(f"{chain.namespace}: nothing came of frame {frame}")
-        busy = (ours.cpu_seconds() - cpu) / (len(clouds) / RATE)
+        busy = 100 * np.subtract([chain.cpu_seconds() for chain in chains], before) / (len(clouds) / RATE)
         cpu, rest = ours.cpu_seconds(), workload.count(3)
         time.sleep(rest)
         idle = (ours.cpu_seconds() - cpu) / rest
@@ -125,6 +128,6 @@ def run(workload: Workload) -> Iterator[Result]:
         for label, percent in (("median", 50), ("99th percentile", 99)):
             own, other = (float(np.percentile(chain.delays, percent)) for chain in (ours, peer))
             yield Result(f"Last byte to subscriber, {label} of {len(clouds):,}", own, "s", check, name, other, lead=0.5)
-    yield Result(f"`mmkp run` at {RATE:g} Hz, share of a core", 100 * busy, "%", limit=5)
+    yield Result(f"`mmkp run` at {RATE:g} Hz, share of a core", busy[0], "%", None, PEERS["default"], busy[1], limit=5)
     yield Result("`mmkp run` with a silent radar, share of a core", 100 * idle, "%", limit=1)
     yield Result("`mmkp run`, until `skeletons` is offered", start_up, limit=3)
