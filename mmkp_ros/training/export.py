@@ -30,6 +30,7 @@ def export_model(trainer: Trainer, folder: Path, overwrite: bool = False, **card
     described = Card(
         joints=trainer.names,
         inputs=trainer.recipe.inputs,
+        sigma_scale=trainer.recipe.sigma_scale,
         sha256=hashlib.sha256(network).hexdigest(),
         parameters=sum(int(np.prod(variable.shape)) for variable in trainer.network.trainable_variables),
         history=tuple(trainer.history),

@@ -33,6 +33,7 @@ class Recipe:
     augmentation: Augmentation = field(default_factory=Augmentation)
     simulated_share: float = 0.3  # of the training frames, where both kinds are given
     tipped_share: float = 0.0  # of the training frames: real people tipped over, to teach lying
+    sigma_scale: float = 1.0  # a network is too sure of people whom it has not met; `mmkp eval splits` says how much
 
     @property
     def frames(self) -> int:
