@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from mmkp_ros.core.cloud import VELOCITY, Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
 from mmkp_ros.core.rig import Rig
-from mmkp_ros.core.skeleton import Scene
+from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.views import style
 from mmkp_ros.views.canvas import Camera, Canvas, font, one_line
 
@@ -22,9 +22,13 @@ MAX_SECONDS = 60
 MAX_RATE = 12.5
 MAX_DOTS = 1000
 
-WIDTH, HEIGHT, BAR, SIDEBAR = 760, 428, 32, 220
-ROOM_SIZE, PLAN_SIZE = (WIDTH - SIDEBAR, HEIGHT - 2 * BAR), (SIDEBAR, 250)
-EVENT_LINES = 5
+WIDTH, HEIGHT, BAR, SIDEBAR = 830, 466, 34, 220
+ROOM_SIZE, PLAN_SIZE = (WIDTH - SIDEBAR, HEIGHT - 2 * BAR), (SIDEBAR, 224)
+PLAN_TOP = BAR + 26
+EVENTS_TOP = PLAN_TOP + PLAN_SIZE[1] + 26
+EVENT_LINES = 6
+TRAIL_SECONDS = 3.0
+HEAD_RADIUS, LIMB_WIDTH = 0.09, 0.05  # metres
 
 Frame = tuple[Cloud, Scene]
 
@@ -49,47 +53,70 @@ def save_animation(
 
 def _pictures(frames: list[Frame], stride: int, title: str, rig: Rig) -> Iterator[Image.Image]:
     stage = _stage(frames)
-    whole = np.vstack([stage, *(corners for _, corners, _ in style.areas(rig)), *map(style.radar_wedge, rig.radars)])
-    empty_room = _scenery(Camera(stage, ROOM_SIZE, yaw=22, pitch=20, distance=2), rig, whole, 12)
-    empty_plan = _scenery(Camera(whole * style.FLOOR, PLAN_SIZE, yaw=0, pitch=90, distance=1e3), rig, whole, 10)
+    floor = style.footprint(rig, stage)
+    empty_room = _scenery(Camera(stage, ROOM_SIZE, yaw=27, pitch=21, distance=2.2), rig, floor, 13)
+    empty_plan = _scenery(Camera(floor, PLAN_SIZE, yaw=0, pitch=90, distance=1e3), rig, floor, 10)
     empty_page = _page(title)
-    events: deque[tuple[str, style.Colour]] = deque(maxlen=EVENT_LINES)
+    events: deque[tuple[float, Event]] = deque(maxlen=EVENT_LINES)
+    lately: deque[Scene] = deque()
 
     for index, (cloud, scene) in enumerate(frames):
         t = scene.t - frames[0][1].t
-        for event in scene.events:
-            events.append((one_line(f"{t:.1f} s  {style.describe(event)}", 28), style.event_colour(event)))
+        events.extend((t, event) for event in scene.events)
         if index % stride:
             continue
-        room, plan, page = empty_room.copy(), empty_plan.copy(), empty_page.copy()
-        _draw_frame(room, plan, cloud, scene)
-        page.paste(room.finished(), (0, BAR))
-        page.paste(plan.finished(), (WIDTH - SIDEBAR, BAR))
-        draw = ImageDraw.Draw(page)
-        draw.line((WIDTH - SIDEBAR, BAR, WIDTH - SIDEBAR, HEIGHT - BAR), style.GRID)
-        draw.text((WIDTH - 14, BAR / 2), f"{t:.1f} s", style.MUTED, font(13), anchor="rm")
-        for line, (text, colour) in enumerate(events):
-            draw.text((WIDTH - SIDEBAR + 12, BAR + PLAN_SIZE[1] + 12 + 19 * line), text, colour, font(12))
+        lately.append(scene)
+        while abs(scene.t - lately[0].t) > TRAIL_SECONDS:
+            lately.popleft()
+        points = cloud.points[:: max(1, math.ceil(len(cloud.points) / MAX_DOTS))]
+        page = empty_page.copy()
+        page.paste(_room(empty_room.copy(), points, scene), (0, BAR))
+        page.paste(_plan(empty_plan.copy(), points, lately), (WIDTH - SIDEBAR, PLAN_TOP))
+        _annotate(ImageDraw.Draw(page), t, events)
         yield page
 
 
-def _draw_frame(room: Canvas, plan: Canvas, cloud: Cloud, scene: Scene) -> None:
-    people = [person for person in scene.people if person.names]
-    people.sort(key=lambda person: -room.camera.depth(person.positions).mean())
-    points = cloud.points[:: max(1, math.ceil(len(cloud.points) / MAX_DOTS))]
-    colours = style.point_colours(points[:, VELOCITY])
-    for person in people:
-        room.lines(style.limbs(person) * style.FLOOR, style.GRID, 4)
-    plan.dots(points[:, :3], colours, 1)
-    for person in people:
-        colour, middle = style.person_colour(person.id), person.positions.mean(0)
-        room.lines(style.limbs(person), colour, 3.5)
-        room.dots(person.positions, colour, 2.6)
-        room.dots(person.positions[[name == "head" for name in person.names]], colour, 7)
-        room.label(style.overhead(person), style.caption(person), colour, 13)
-        plan.dots(middle[None], colour, 8)
-        plan.label(middle, str(person.id), style.BACKGROUND, 11)
-    room.dots(points[:, :3], colours, 2.1)
+def _room(canvas: Canvas, points: Array, scene: Scene) -> Image.Image:
+    far_to_near = sorted(style.drawable(scene), key=lambda person: -canvas.camera.depth(person.positions).mean())
+    for person in far_to_near:
+        canvas.lines(style.limbs(person) * style.FLOOR, style.SHADOW, 6)
+    for person in far_to_near:
+        _figure(canvas, person)
+    canvas.dots(points[:, :3], style.point_colours(points[:, VELOCITY]), 2)
+    for person in far_to_near:
+        canvas.label(style.overhead(person), style.caption(person), style.person_colour(person.id), 14)
+    return canvas.finished()
+
+
+def _figure(canvas: Canvas, person: Skeleton) -> None:
+    colour, metre = style.person_colour(person.id), canvas.camera.metre(person.positions.mean(0))
+    # A dark rim sets the figure off from whoever stands behind it.
+    for shade, rim in ((style.BACKGROUND, 1.5), (colour, 0)):
+        canvas.lines(style.limbs(person), shade, LIMB_WIDTH * metre + 2 * rim)
+        canvas.dots(person.positions, shade, 0.65 * LIMB_WIDTH * metre + rim)
+        canvas.dots(style.head(person), shade, HEAD_RADIUS * metre + rim)
+
+
+def _plan(canvas: Canvas, points: Array, lately: Sequence[Scene]) -> Image.Image:
+    canvas.dots(points[:, :3], style.point_colours(points[:, VELOCITY]), 1)
+    for person in style.drawable(lately[-1]):
+        colour = style.person_colour(person.id)
+        earlier = (each for scene in lately for each in style.drawable(scene) if each.id == person.id)
+        trail = np.array([each.positions.mean(0) for each in earlier])
+        canvas.lines(style.edges(trail)[1:], colour, 1.5)
+        canvas.dots(trail[-1:], colour, 8)
+        canvas.label(trail[-1], str(person.id), style.BACKGROUND, 11, rim=colour)
+    return canvas.finished()
+
+
+def _annotate(draw: ImageDraw.ImageDraw, t: float, events: Iterable[tuple[float, Event]]) -> None:
+    left = WIDTH - SIDEBAR
+    draw.line((left, BAR, left, HEIGHT - BAR), style.GRID)
+    draw.text((WIDTH - 14, BAR / 2), f"{t:.1f} s", style.MUTED, font(13), anchor="rm")
+    for line, (when, event) in enumerate(events):
+        y = EVENTS_TOP + 19 * line
+        draw.text((left + 52, y), f"{when:.1f} s", style.MUTED, font(12), anchor="ra")
+        draw.text((left + 62, y), one_line(style.describe(event), 22), style.event_colour(event), font(12))
 
 
 def _stage(frames: list[Frame]) -> Array:
@@ -98,22 +125,21 @@ def _stage(frames: list[Frame]) -> Array:
     seen = np.vstack([np.empty((0, 3)), *(joints or (cloud.points[:, :3] for cloud, _ in frames))])
     low, high = np.percentile(seen if len(seen) else [[2.0, 0, 0]], [0.5, 99.5], axis=0)[:, :2]
     middle, half = (low + high) / 2, np.maximum((high - low) / 2, 0.6)
-    return np.array(list(itertools.product(*np.column_stack([middle - half, middle + half]), (0, 2.1))))
+    return np.array(list(itertools.product(*np.column_stack([middle - half, middle + half]), (0, 2.0))))
 
 
-def _scenery(camera: Camera, rig: Rig, whole: Array, text_size: int) -> Canvas:
+def _scenery(camera: Camera, rig: Rig, floor: Array, text_size: int) -> Canvas:
     canvas = Canvas.blank(camera, style.BACKGROUND)
-    (x0, y0, _), (x1, y1, _) = np.floor(whole.min(0)).clip(-50, 50), np.ceil(whole.max(0)).clip(-50, 50)
-    along = [[(x0, y, 0), (x1, y, 0)] for y in np.arange(y0, y1 + 1)]
-    across = [[(x, y0, 0), (x, y1, 0)] for x in np.arange(x0, x1 + 1)]
-    canvas.lines(np.array(along + across), style.GRID, 1)
+    canvas.lines(style.grid(floor), style.GRID, 1)
     for name, corners, colour in style.areas(rig):
         canvas.polygon(corners, colour, 0.18 if name else 0)
         canvas.label(corners.mean(0), name, style.MUTED, text_size)
-    for wedge in map(style.radar_wedge, rig.radars):
+    for radar in rig.radars:
+        wedge = style.radar_wedge(radar)
         canvas.lines(np.array([wedge[0], wedge[0] * style.FLOOR]), style.MUTED, 1.5)
         canvas.polygon(wedge, style.TEXT, 0.3)
         canvas.dots(wedge[:1], style.TEXT, 3)
+        canvas.label(wedge[0] - (0, 0.4, 0), radar.name, style.MUTED, text_size, anchor="lm")
     return canvas
 
 
@@ -123,6 +149,8 @@ def _page(title: str) -> Image.Image:
     draw.text((14, BAR / 2), one_line(title, 80), style.TEXT, font(15), anchor="lm")
     for y in (BAR - 1, HEIGHT - BAR):
         draw.line((0, y, WIDTH, y), style.GRID)
+    for text, y in (("FROM ABOVE", PLAN_TOP), ("EVENTS", EVENTS_TOP - 2)):
+        draw.text((WIDTH - SIDEBAR + 12, y - 4), text, style.MUTED, font(10), anchor="ls")
     x, y = 14.0, HEIGHT - BAR // 2
     keys = zip(("● approaching", "● still", "● receding"), style.POINTS, strict=True)
     for text, colour in (("radar points:", style.MUTED), *keys):

@@ -27,6 +27,7 @@ HOST = "127.0.0.1"
 OWN_PAGES = re.compile(r"http://(127\.0\.0\.1|localhost):\d+")
 STALE_AFTER = 2.0  # seconds
 EVENT_LINES = 12
+_IN_VIEW = np.array([[0.0, -3, 0], [6, 3, 0]])  # the least floor that is drawn
 
 
 class BrowserView:
@@ -37,14 +38,15 @@ class BrowserView:
         self.url = f"http://{HOST}:{self._server.get_port()}"
         scene, gui = self._server.scene, self._server.gui
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
-        self._server.initial_camera.position = (-1.8, -1.8, 2.6)
-        self._server.initial_camera.look_at = (2.5, 0.0, 0.9)
+        # Nothing here is lit, and without a GPU the lighting takes most of the browser's time.
+        scene.configure_environment_map(None)
+        scene.configure_default_lights(enabled=False)
+        self._server.initial_camera.position = (-2.6, -2.4, 3.2)
+        self._server.initial_camera.look_at = (2.6, -0.3, 0.8)
         self._server.initial_camera.fov = np.radians(45)
         _draw_rig(scene, rig)
 
-        self._points = scene.add_point_cloud(
-            "/points", np.empty((0, 3)), style.TEXT, point_size=0.045, point_shape="circle", precision="float32"
-        )
+        self._points = _dots(scene, "/points", 0.025)
         self._figures: list[_Figure] = []
         self._status = gui.add_html(_paragraph("Waiting for radar frames", style.MUTED))
         self._log = gui.add_html("")
@@ -67,7 +69,7 @@ class BrowserView:
         status = f"{t:.1f} s, points: {len(cloud.points)}, people: {len(scene.people)}"
         with self._lock:
             self._shown_at = time.monotonic()
-            self._draw(cloud.points, [person for person in scene.people if person.names], status, style.TEXT)
+            self._draw(cloud.points, style.drawable(scene), status, style.TEXT)
 
     def close(self) -> None:
         with self._lock:
@@ -103,22 +105,24 @@ class BrowserView:
 class _Figure:
     def __init__(self, scene: viser.SceneApi, name: str) -> None:
         self._limbs = scene.add_line_segments(name, np.zeros((1, 2, 3)), style.TEXT, thickness=0.04)
-        self._head = scene.add_icosphere(f"{name}/head", 0.09, subdivisions=2, cast_shadow=False)
+        self._head = _dots(scene, f"{name}/head", 0.09)
         self._label = scene.add_label(f"{name}/label", "", anchor="bottom-center")
 
     def show(self, person: Skeleton | None) -> None:
         self._limbs.visible = person is not None
         if person is None:
             return
-        colour = style.person_colour(person.id)
         self._limbs.points = style.limbs(person).astype(np.float32)
-        self._limbs.colors = np.array(colour, np.uint8)
-        self._head.visible = "head" in person.names
-        if self._head.visible:
-            self._head.position = person.positions[person.names.index("head")]
-            self._head.color = colour
+        self._limbs.colors = self._head.colors = np.array(style.person_colour(person.id), np.uint8)
+        self._head.points = style.head(person).astype(np.float32)
         self._label.text = style.caption(person)
         self._label.position = style.overhead(person)
+
+
+def _dots(scene: viser.SceneApi, name: str, size: float) -> viser.PointCloudHandle:
+    return scene.add_point_cloud(
+        name, np.empty((0, 3)), style.TEXT, point_size=size, point_shape="circle", precision="float32"
+    )
 
 
 def _start_server(port: int) -> viser.ViserServer:
@@ -139,7 +143,7 @@ def _start_server(port: int) -> viser.ViserServer:
 
 
 def _draw_rig(scene: viser.SceneApi, rig: Rig) -> None:
-    scene.add_grid("/floor", 24, 24, cell_size=1, cell_color=style.GRID, section_color=style.GRID, shadow_opacity=0)
+    scene.add_line_segments("/floor", style.grid(style.footprint(rig, _IN_VIEW)), style.GRID, thickness=0.012)
     for index, (name, corners, colour) in enumerate(style.areas(rig)):
         scene.add_line_segments(f"/areas/{index}", style.edges(corners), colour, thickness=0.025)
         if name:

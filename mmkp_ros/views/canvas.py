@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.views.style import Colour, edges
+from mmkp_ros.views.style import BACKGROUND, Colour, edges
 
 # Pillow draws no smooth edges, so everything is drawn this much larger and then reduced.
 OVERSAMPLING = 2
@@ -31,11 +31,15 @@ class Camera:
         self._rotation = Transform.from_rpy((0, 0, 0), (0, pitch, yaw)).rotation
         self._distance = distance * float(np.linalg.norm(np.ptp(subject, axis=0)))
         seen = self._image_plane(subject)
-        self._scale = 0.9 * OVERSAMPLING * (size / np.ptp(seen, axis=0)).min()
+        self._scale = 0.94 * OVERSAMPLING * (size / np.ptp(seen, axis=0)).min()
         self._shift = OVERSAMPLING * np.array(size) / 2 - self._scale * (seen.min(0) + seen.max(0)) / 2
 
     def depth(self, points: Array) -> Array:
         return (points - self._middle) @ self._rotation[:, 0] + self._distance
+
+    def metre(self, point: Array) -> float:
+        """How many pixels of the finished image a metre takes up there."""
+        return float(self._scale / OVERSAMPLING / max(self.depth(point), 1.0))
 
     def pixels(self, points: Array) -> Array:
         # Pillow walks the whole of a line, also far outside the image.
@@ -81,9 +85,12 @@ class Canvas:
         for box, colour in zip(boxes, np.broadcast_to(colours, (len(points), 3)).tolist(), strict=True):
             self._draw.ellipse(box, tuple(colour))
 
-    def label(self, point: Array, text: str, colour: Colour, size: int) -> None:
-        x, y = self.camera.pixels(point[None])[0]
-        self._draw.text((round(x), round(y)), one_line(text, 24), colour, font(size * OVERSAMPLING), anchor="mm")
+    def label(
+        self, point: Array, text: str, colour: Colour, size: int, rim: Colour = BACKGROUND, anchor: str = "mm"
+    ) -> None:
+        x, y = self.camera.pixels(point[None])[0].round().tolist()
+        face = font(size * OVERSAMPLING)
+        self._draw.text((x, y), one_line(text, 24), colour, face, anchor, stroke_width=OVERSAMPLING, stroke_fill=rim)
 
 
 def one_line(text: str, length: int) -> str:

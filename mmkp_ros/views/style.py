@@ -7,12 +7,13 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import bones
 from mmkp_ros.core.rig import Area, Radar, Rig
-from mmkp_ros.core.skeleton import Event, Skeleton
+from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 
 Colour = tuple[int, int, int]
 
 BACKGROUND = (16, 20, 28)
 GRID = (44, 52, 68)
+SHADOW = (33, 39, 52)
 MUTED = (134, 146, 166)
 TEXT = (232, 236, 244)
 ZONE = (96, 132, 220)
@@ -23,6 +24,7 @@ PEOPLE = ((64, 224, 176), (255, 184, 64), (186, 148, 255), (180, 226, 80), (80, 
 
 FLOOR = np.array([1.0, 1.0, 0.0])  # a factor that drops points to the floor
 STILL_SPEED = 0.15  # m/s
+MAX_REACH = 50.0  # metres of floor drawn in each direction
 RADAR_HALF_ANGLE = 60.0  # degrees; drawn to show the heading, not measured
 
 
@@ -38,6 +40,11 @@ def event_colour(event: Event) -> Colour:
     return ALARM if event.kind == "fall" else TEXT
 
 
+def drawable(scene: Scene) -> list[Skeleton]:
+    """Stereo may doubt every joint of a person."""
+    return [person for person in scene.people if person.names]
+
+
 def limbs(person: Skeleton) -> Array:
     """Line segments, (N, 2, 3)."""
     return person.positions[_bone_indices(person.names)]
@@ -46,6 +53,11 @@ def limbs(person: Skeleton) -> Array:
 @lru_cache(maxsize=64)
 def _bone_indices(names: tuple[str, ...]) -> Array:
     return np.array(bones(names), int).reshape(-1, 2)
+
+
+def head(person: Skeleton) -> Array:
+    """(1, 3), or (0, 3) in a layout without one."""
+    return person.positions[[name == "head" for name in person.names]]
 
 
 def overhead(person: Skeleton) -> Array:
@@ -88,3 +100,17 @@ def radar_wedge(radar: Radar, reach: float = 0.35) -> Array:
     angles = np.radians([radar.yaw - RADAR_HALF_ANGLE, radar.yaw + RADAR_HALF_ANGLE])
     rim = reach * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(2)])
     return np.vstack([np.zeros(3), rim]) + np.array([radar.x, radar.y, radar.height or 0.0])
+
+
+def footprint(rig: Rig, seen: Array) -> Array:
+    """The two far corners, on the floor, of all that the rig holds and of the points `seen`."""
+    points = np.vstack([seen, *(corners for _, corners, _ in areas(rig)), *map(radar_wedge, rig.radars)])
+    return np.clip([points.min(0), points.max(0)], -MAX_REACH, MAX_REACH) * FLOOR
+
+
+def grid(corners: Array) -> Array:
+    """A line at every whole metre between two far corners, (N, 2, 3)."""
+    (x0, y0, _), (x1, y1, _) = corners
+    along = [[(x0, y, 0), (x1, y, 0)] for y in np.arange(np.ceil(y0), np.floor(y1) + 1)]
+    across = [[(x, y0, 0), (x, y1, 0)] for x in np.arange(np.ceil(x0), np.floor(x1) + 1)]
+    return np.array(along + across)

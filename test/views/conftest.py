@@ -22,7 +22,9 @@ def frame():
 
     def make(t, y=0.0, events=()):
         joints = np.array(list(STANDING.values())) + np.array([2.5, y, 0])
-        points = np.random.default_rng(0).normal((2.5, y, 1.2, 0, 20), (0.3, 0.3, 0.3, 0, 1), (20, 5)).astype(np.float32)
+        points = (
+            np.random.default_rng(0).normal((2.5, y, 1.2, 0, 20), (0.3, 0.3, 0.3, 0, 1), (20, 5)).astype(np.float32)
+        )
         return Cloud(t, points), Scene(t, [Skeleton(1, tuple(STANDING), joints, posture="standing")], list(events))
 
     return make

@@ -39,7 +39,7 @@ def test_an_endless_source_is_cut_off(tmp_path, frame):
 
 
 def test_odd_rooms_and_people_are_drawn(tmp_path, columns_of):
-    rig = Rig(zones={"Küche\n" * 99: ((1, -1), (3, 1))}, masks=(((0, 0), (0, 0)),))
+    rig = Rig(zones={"Küche\n" * 99: ((1, -1), (3, 1))}, masks=(((0, 0), (0.1, 0.1)),))
     people = [Skeleton(1, ("nose",), np.array([[2.0, 0, 1.6]])), Skeleton(2, (), np.empty((0, 3)))]
     cloud = Cloud(0.0, np.array([[-1e9, 0, 0, np.nan, np.nan]], np.float32))
     save_animation(tmp_path / "odd.gif", [(cloud, Scene(0.0, people))], 10, "two\nlines", rig)
