@@ -12,6 +12,7 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.track import Track
 from mmkp_ros.datasets.recording import PARTS, Recording
+from mmkp_ros.evaluation.selection import labels_of
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.tracking import Tracker
 from mmkp_ros.perception.view import Viewer
@@ -44,7 +45,9 @@ def sequences_of(
     recording: Recording, names: tuple[str, ...], inputs: InputSettings, tracker: Tracker | None = None
 ) -> Iterator[Sequence]:
     """One sequence for each track that the labels belong to. Joints that the recording lacks are masked."""
-    joints, valid = _labels(recording, names)
+    if not set(names) & set(recording.joint_names):
+        raise MmkpError(f"{recording.name}: has none of the joints to be trained ({', '.join(names)})")
+    joints, valid = labels_of(recording, names)
     tracker = tracker or Tracker(recording.rig)
     followed: dict[int, list[tuple[int, Track]]] = {}
     owner = np.full(len(recording), -1)
@@ -96,11 +99,3 @@ def mean_lengths(sequences: list[Sequence], pairs: Array) -> Array:
     known = np.concatenate([sequence.valid for sequence in sequences])[:, pairs].all(axis=-1)
     lengths = np.linalg.norm(joints[:, :, 0] - joints[:, :, 1], axis=-1)
     return (lengths * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-
-
-def _labels(recording: Recording, names: tuple[str, ...]) -> tuple[Array, Array]:
-    known = np.array([name in recording.joint_names for name in names])
-    if not known.any():
-        raise MmkpError(f"{recording.name}: has none of the joints to be trained ({', '.join(names)})")
-    columns = [recording.joint_names.index(name) if name in recording.joint_names else 0 for name in names]
-    return recording.joints[:, columns].astype(np.float32), recording.valid[:, columns] & known

@@ -31,9 +31,9 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on labelled recordings, and export it to LiteRT."""
-    import importlib.util
     from dataclasses import replace
 
+    from mmkp_ros.cli.evaluating import require_tensorflow
     from mmkp_ros.cli.progress import console, progress_bars
     from mmkp_ros.core.files import refuse_existing
     from mmkp_ros.datasets.store import read_recordings
@@ -42,8 +42,7 @@ def command(
     from mmkp_ros.training.layout import joints_to_train
 
     refuse_existing(output, overwrite)
-    if not importlib.util.find_spec("tensorflow"):
-        raise MmkpError("training needs TensorFlow: install this package with its `train` extra")
+    require_tensorflow()
     base = model_folder(start_from) if start_from else None
     card = read_card(base) if base else None
     if card and model not in (None, card.network):
