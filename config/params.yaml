@@ -79,11 +79,13 @@
     # Frames a second to ask for; 0 takes the source's own. 0 to 240.
     frame_rate: 0.0
     # Without `left`: Image topic, or CompressedImage if /compressed.
-    left_topic: "stereo/left/image_raw/compressed"
+    left_topic: stereo/left/image_raw/compressed
     # The right view's topic; empty if the left one holds both views.
-    right_topic: "stereo/right/image_raw/compressed"
+    right_topic: stereo/right/image_raw/compressed
     # The images are rectified; by default, if the topic says so.
     # rectified:
+    # Time that a skeleton waits for later frames (s). 0 to 1.
+    look_ahead: 0.19
     # Greatest time between paired images (s). 0 to 0.5.
     image_slop: 0.02
 

@@ -11,9 +11,10 @@ from contextlib import suppress
 
 import rclpy
 from geometry_msgs.msg import Twist
-from mmkp_ros.msg import SkeletonArray
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+
+from mmkp_ros.msg import SkeletonArray
 
 STOP_WITHIN, SLOW_WITHIN = 0.8, 2.5  # metres from the origin of `rig`
 DEAD_AFTER = 0.5  # seconds

@@ -1,8 +1,8 @@
 """Starts a rig's nodes, one process each. `ros2 launch mmkp_ros rig.launch.py --show-args` lists the arguments."""
 
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from launch import LaunchDescription
 from mmkp_ros.nodes.launching import LaunchArguments, start_rig
 
 

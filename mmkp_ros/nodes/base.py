@@ -156,6 +156,8 @@ class MmkpNode(Node):
         health = self.health()
         if self.logs_health:
             self._log_change(health)
+        if not self._diagnostics.get_subscription_count():
+            return
         if fault := self.fault:
             health = Health(ERROR, fault, health.values | {"faults": self._faults})
         message = DiagnosticArray(status=[health.to_message(self.get_fully_qualified_name(), self.frame(RIG_FRAME))])

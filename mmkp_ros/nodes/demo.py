@@ -14,6 +14,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig, save_rig
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.nodes.base import LATCHED, MmkpNode
+from mmkp_ros.nodes.loopback import stay_on_loopback
 from mmkp_ros.nodes.plan import Arguments, make_plan
 from mmkp_ros.nodes.process import Process
 from mmkp_ros.nodes.running import add_nodes
@@ -44,8 +45,7 @@ def play(
     view: bool = False,
 ) -> str:
     """Play at true speed, recording into `folder`. Returns what the fusion node last said of itself."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    os.environ.pop("ROS_STATIC_PEERS", None)
+    stay_on_loopback()
     frames = [encode_frame(number, cloud.points) for number, cloud in enumerate(show.clouds, start=1)]
     save_rig(show.rig, folder / "rig.yaml")
     with EmulatedBoard(frames, show.rate) as board, Process() as process:

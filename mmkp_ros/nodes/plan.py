@@ -36,6 +36,7 @@ class Arguments(MountParameters):
     model: str | None = Field(None, description="A shipped model's name, or a model's folder.")
     params: Path | None = Field(None, description="Parameter file; by default the package's config/params.yaml.")
     namespace: str = Field("", description="Namespace of the nodes and topics, and prefix of the frame ids.")
+    private: bool = Field(False, description="Keep the topics on this computer.")
     use_sim_time: bool | None = Field(None, description="Take the time from /clock.")
     nodes: str | None = Field(None, description="Start only these nodes, such as radar or fusion,pose.")
     stereo: bool = Field(False, description="Also find skeletons with a stereo camera. `left` implies it.")
@@ -70,6 +71,8 @@ def make_plan(arguments: Arguments, can_pair: bool, outer_namespace: str = "") -
     path = arguments.params or share_dir() / "config" / "params.yaml"
     file = ParameterFile(path, [*NODES, *(radar.name for radar in rig.radars)], namespace)
     wanted = _chosen(_needed(arguments, rig, can_pair), arguments.nodes)
+    # The recorder comes last, so that no empty bag is left if another node refuses to start.
+    wanted |= {kind: kind for kind, asked in (("viewer", arguments.view), ("recorder", arguments.record)) if asked}
     file.check_shared(list(wanted.values()), list(NODES))
     nodes = []
     for name, kind in wanted.items():
@@ -93,20 +96,19 @@ def _needed(arguments: Arguments, rig: Rig, can_pair: bool) -> dict[str, str]:
         raise MmkpError("images are recorded only together with a bag and a stereo camera; ask for both")
     if rig.radars[0].topic and (arguments.port or arguments.replay):
         raise MmkpError(f"{rig.radars[0].topic}: give either this topic or a port or replay, not both")
-    optional = {"viewer": arguments.view, "recorder": arguments.record, "sync": stereo and can_pair, "stereo": stereo}
-    kinds = (*_ALWAYS, *(kind for kind, wanted in optional.items() if wanted))
+    kinds = (*_ALWAYS, *(kind for kind, wanted in (("sync", stereo and can_pair), ("stereo", stereo)) if wanted))
     return {radar.name: "radar" for radar in rig.radars if not radar.topic} | {kind: kind for kind in kinds}
 
 
 def _chosen(needed: dict[str, str], only: str | None) -> dict[str, str]:
     if not only:
         return needed
-    offered = needed | {"camera": "camera"}
+    offered = needed | {kind: kind for kind in ("camera", "stereo", "sync", "viewer")}
     asked = only.replace(",", " ").split()
     for name in asked:
         if name not in offered and name not in offered.values():
             raise MmkpError(unknown_name("node", name, list(offered)))
-    return {name: kind for name, kind in offered.items() if name in asked or kind in (*asked, "recorder", "viewer")}
+    return {name: kind for name, kind in offered.items() if name in asked or kind in asked}
 
 
 def _from_arguments(arguments: Arguments, rig: Rig, kind: str, name: str) -> dict[str, Any]:

@@ -164,7 +164,6 @@ def person():
 def tell(user):
     """Publish one frame of skeletons as the pose node would, and wait for it to pass."""
     from mmkp_ros.msg import SkeletonArray
-
     from mmkp_ros.nodes.messages import header, skeletons_message
 
     publisher, frames = user.node.create_publisher(SkeletonArray, "skeletons", 100), itertools.count(1000)

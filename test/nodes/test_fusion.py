@@ -5,13 +5,13 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from mmkp_ros.msg import SkeletonArray, TrackArray
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2, PointField
 
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds
+from mmkp_ros.msg import SkeletonArray, TrackArray
 from mmkp_ros.nodes.base import MmkpNode
 from mmkp_ros.nodes.messages import cloud_message, header, skeletons_from
 

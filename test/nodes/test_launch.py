@@ -5,11 +5,12 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
-from mmkp_ros.msg import SkeletonArray
 
 from mmkp_ros.core.rig import load_rig
+from mmkp_ros.msg import SkeletonArray
 from mmkp_ros.radar.encoder import encode_frame
 
 pytestmark = pytest.mark.full_ros
@@ -34,7 +35,7 @@ def radar(board, clouds):
 def test_the_launched_rig_is_echoed_tuned_respawned_and_stopped(spawn, user, radar, until, tmp_path):
     skeletons, at = user.hear(SkeletonArray, "skeletons"), f"/{user.namespace}"
     given = (f"port:={radar.port}", "height:=0.94", "rate:=10", "save:=raw.bin", f"namespace:={user.namespace}")
-    launch = spawn(*LAUNCH, *given, "titl:=5")
+    launch = spawn(*LAUNCH, *given, "private:=true", "titl:=5")
     launch.says("did you mean 'tilt'?")
     until(lambda: skeletons and skeletons[-1].skeletons, 300)
 
@@ -43,6 +44,8 @@ def test_the_launched_rig_is_echoed_tuned_respawned_and_stopped(spawn, user, rad
     assert "- left_wrist" in echoed
     tune = ("param", "set", "--no-daemon", "--spin-time", "10", f"{at}/fusion", "tracker.hold")
     assert "successful" in ros2(*tune, "3")
+
+    assert "loopback.xml" in Path(f"/proc/{pids(launch, 'pose')[0]}/environ").read_text()
 
     for name in ("pose", "radar"):
         os.kill(pids(launch, name)[0], signal.SIGKILL)

@@ -8,11 +8,11 @@ import urllib.request
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseArray, Twist, Vector3
-from mmkp_ros.msg import Event, SkeletonArray
 from scipy.spatial.transform import Rotation
 from visualization_msgs.msg import Marker, MarkerArray
 
 from mmkp_ros.core.resources import share_dir
+from mmkp_ros.msg import Event, SkeletonArray
 from mmkp_ros.nodes.base import LATCHED
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from mmkp_ros.msg import SkeletonArray, TrackArray
 from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
@@ -20,6 +19,7 @@ from visualization_msgs.msg import MarkerArray
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.datasets.bags import Bag
 from mmkp_ros.datasets.messages import CLOUD
+from mmkp_ros.msg import SkeletonArray, TrackArray
 from mmkp_ros.nodes.messages import skeletons_from
 from mmkp_ros.radar.encoder import encode_frame
 
@@ -94,7 +94,7 @@ def test_a_board_is_started_survives_a_replug_and_is_stopped(run, user, board, c
     radar = board(endless(clouds), rate=30)
     skeletons = user.hear(SkeletonArray, "skeletons")
     cfg = share_dir() / "config" / "iwr6843.cfg"
-    program = run("--port", radar.port, "--cli-port", radar.cli_port, "--cfg", cfg, "--height", 0.94)
+    program = run("--port", radar.port, "--cli-port", radar.cli_port, "--cfg", cfg, "--height", 0.94, "--private")
     until(lambda: skeletons and skeletons[-1].skeletons)
 
     radar.unplug()
@@ -109,6 +109,7 @@ def test_a_board_is_started_survives_a_replug_and_is_stopped(run, user, board, c
 
     assert program.stop(signal.SIGTERM) == 0
     assert not radar.firmware.running
+    assert "Other computers" not in program.output
 
 
 def test_a_stalled_subscriber_holds_nobody_up(run, spawn, user, board, clouds, until):

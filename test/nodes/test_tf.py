@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from geometry_msgs.msg import TransformStamped
-from mmkp_ros.msg import SkeletonArray
 from rclpy.time import Time
 from sensor_msgs.msg import PointCloud2
 
 from mmkp_ros.core.pointcloud2 import points_from_message
 from mmkp_ros.core.transform import Transform
+from mmkp_ros.msg import SkeletonArray
 from mmkp_ros.simulation.scenes import walking_about
 
 pytestmark = pytest.mark.full_ros

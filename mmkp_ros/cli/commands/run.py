@@ -35,6 +35,7 @@ def command(
     namespace: Annotated[str, _option("ROS", "Namespace of the nodes and topics, and prefix of the frames.")] = "",
     params: Annotated[Path | None, _option("ROS", "Parameter file; see config/params.yaml.")] = None,
     nodes: Annotated[str | None, _option("ROS", "Start only these nodes, such as radar or fusion,pose.")] = None,
+    private: Annotated[bool, _option("ROS", "Keep the topics on this computer.", "--private")] = False,
     use_sim_time: Annotated[bool, _option("ROS", "Take the time from /clock.", "--use-sim-time")] = False,
 ) -> None:
     """Run the ROS 2 nodes in one process: radar bytes in, skeletons out."""
