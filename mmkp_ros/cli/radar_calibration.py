@@ -59,7 +59,7 @@ class RadarCalibration:
         if radar.tilt is not None and abs(radar.tilt - measured["tilt"]) > 3:
             console.print(f"the given tilt of {radar.tilt:g} is kept; leave it out to use the one from the floor")
         if radar.height is None:
-            console.print("the height is the least sure result; a tape measure and --height improve on it")
+            console.print("from the walk alone the height may be off by 10 cm; measure it and give --height")
         self._mount |= unknown_parts(measured, radar)
         self._write(fit.camera, fit.delay)
 

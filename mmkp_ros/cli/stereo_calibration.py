@@ -13,18 +13,16 @@ from mmkp_ros.stereo.chessboard import Board, calibrate_pair
 
 
 def calibrate_stereo(
-    sources: list[Path], corners: str, square: float, output: Path, fisheye: bool, overwrite: bool
+    sources: list[Path], corners: str, square: float, output: Path, size: str | None, fisheye: bool, overwrite: bool
 ) -> None:
-    counts = [int(count) for count in re.findall(r"\d+", corners)]
-    if len(counts) != 2 or not all(3 <= count <= 50 for count in counts):
-        raise MmkpError(f"--board {corners}: give the inner corners across and down, 3 to 50 each, such as 9x6")
+    board = Board(*_two_numbers(corners, 3, 50, "--board", "the inner corners, such as 9x6"), square)
+    view_size = _two_numbers(size, 120, 8192, "--size", "one view's pixels, such as 640x480") if size else None
     picture = output.with_suffix(".png")
     if picture == output:
         raise MmkpError(f"{output}: that name is the picture's; end the calibration's with .yml")
     for path in (output, picture):
         refuse_existing(path, overwrite)
-    board = Board(counts[0], counts[1], square)
-    views, count = board_views(sources, console.print)
+    views, count = board_views(sources, view_size, console.print)
     with progress_bars() as bars:
         searched = bars.track(views, count or None, description="Finding corners")
         fit = calibrate_pair(searched, board, fisheye, str(sources[0]))
@@ -43,3 +41,10 @@ def calibrate_stereo(
     if fit.pair.centres[1, 0] < -fit.pair.baseline / 2:
         console.print("the right camera stands to the left of the left one: swapped? Keep this order when labelling")
     console.print(f"wrote {output} and {picture}")
+
+
+def _two_numbers(text: str, least: int, most: int, option: str, meaning: str) -> tuple[int, int]:
+    numbers = [int(number) for number in re.findall(r"\d{1,9}", text)]
+    if len(numbers) != 2 or not all(least <= number <= most for number in numbers):
+        raise MmkpError(f"{option} {text}: give {meaning}; across and down, {least} to {most} each")
+    return numbers[0], numbers[1]

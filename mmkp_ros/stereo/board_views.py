@@ -1,5 +1,6 @@
 """Finding the pairs of chessboard images that a user points at."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,25 +11,28 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import SIDES
+from mmkp_ros.stereo.cameras import Size
 from mmkp_ros.stereo.video import Videos, both_views
 
 VIEWS_A_SECOND = 3
+LIVE_VIEWS = 180
 _IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".tiff")
 
 Views = Iterator[tuple[str, list[Array]]]
 
 
-def board_views(paths: list[Path], note: Callable[[str], None]) -> tuple[Views, int]:
-    """Named pairs of images, and about how many there are, from one or two videos or folders.
+def board_views(paths: list[Path], size: Size | None, note: Callable[[str], None]) -> tuple[Views, int]:
+    """Named pairs of images, and about how many there are, from one or two cameras, videos or folders.
 
     One folder holds files with `left` and `right` in their names, or else images with both views side by side.
     """
     if not all(path.is_dir() for path in paths):
-        videos = Videos(paths)
+        videos = Videos(paths, size)
         rate = videos.rate
         every = max(round(rate / VIEWS_A_SECOND), 1)
-        pairs = videos.pairs(note, every)
-        return ((f"{n * every / rate:.1f} s", images) for n, images in enumerate(pairs)), videos.frames // every
+        pairs = itertools.islice(videos.pairs(note, every), LIVE_VIEWS if videos.live else None)
+        count = LIVE_VIEWS if videos.live else videos.frames // every
+        return ((f"{n * every / rate:.1f} s", images) for n, images in enumerate(pairs)), count
     sides = [sorted(file for file in folder.iterdir() if file.suffix.lower() in _IMAGES) for folder in paths]
     by_name = [[file for file in sides[0] if side in file.stem.lower()] for side in SIDES]
     numbered = [_by_number(files) for files in (by_name if len(sides) == 1 and all(by_name) else sides)]

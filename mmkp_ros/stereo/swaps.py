@@ -1,9 +1,11 @@
-"""Mending the detector's confusion of left and right, for the face, the arms and the legs apart."""
+"""Mending the detector's confusion of left and right, which may strike the face, the arms and the legs apart."""
+
+import itertools
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.stereo.body import ADULT, FAR, GROUP_OF, GROUPS, NEAR, TWINS, limb_lengths
+from mmkp_ros.stereo.body import ADULT, FAR, GROUP_OF, GROUPS, LEGS, NEAR, TWINS, joints, limb_lengths
 from mmkp_ros.stereo.cameras import StereoPair
 from mmkp_ros.stereo.triangulation import DIRECTION, SCORE
 
@@ -12,6 +14,13 @@ STATES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], bool)
 _CHANGES = STATES[:, None] != STATES[None]
 _MEMBERS = np.eye(len(GROUPS))[GROUP_OF]  # (J, G)
 _OWN_LIMBS = _MEMBERS[NEAR] * _MEMBERS[FAR]
+# A body's state is one for each group.
+_BODIES = np.array(list(itertools.product(range(len(STATES)), repeat=len(GROUPS))))
+_EACH_GROUP = np.arange(len(GROUPS))
+# A left joint in each group, and an adult's width from it to its twin.
+_GIRDLES, _WIDTHS = np.array([joints(part)[0] for part in ("ear", "shoulder", "hip")]), np.array([0.15, 0.35, 0.21])
+_HIPS, _KNEES, _ANKLES = (joints(part) for part in ("hip", "knee", "ankle"))
+TWISTS = np.array([4.0, 10.0])  # the cost, a frame, of a head and of hips that face away from the shoulders
 DISSENT = 1.5  # the cost, a frame, of overruling every pass of a sure detector
 
 
@@ -38,28 +47,33 @@ def consensus(passes: Array) -> Array:
 
 
 class SwapSearch:
-    """A Viterbi search over time. Swaps show as rays that miss each other, odd limbs, and limbs that jump."""
+    """A Viterbi search over time.
+
+    Swaps show as rays that miss each other, odd limbs, limbs that jump, a twisted trunk and knees that bend backwards.
+    """
 
     def __init__(self, pair: StereoPair) -> None:
         self._pair = pair
-        self._costs = np.zeros((len(GROUPS), len(STATES)))
+        self._costs = np.zeros(len(_BODIES))
         self._before: tuple[float, Array] | None = None
 
     def step(self, t: float, marks: Array, votes: Array, centre: Array) -> Array:
-        """Take one frame's marks (2, J, 6) and votes (2, G). Return (G, 4), the best state before each state."""
+        """Take one frame's marks (2, J, 6) and votes (2, G). Return the best state before each state."""
         ranges = np.linalg.norm(centre - self._pair.centres, axis=1)
-        arriving = self._costs[:, None, :] + self._jump_costs(t, marks, ranges)
-        costs = arriving.min(-1) + self._shape_costs(marks, ranges) + DISSENT * (STATES @ votes).T
-        self._costs, self._before = costs - costs.min(1, keepdims=True), (t, marks)
+        face, arms, legs = self._jump_costs(t, marks, ranges)
+        arriving = self._costs + _combined(_combined(face, arms), legs)
+        own = self._shape_costs(marks, ranges) + DISSENT * (STATES @ votes).T
+        costs = arriving.min(-1) + own[_EACH_GROUP, _BODIES].sum(1) + _twist_costs(marks, ranges)
+        self._costs, self._before = costs - costs.min(), (t, marks)
         return arriving.argmin(-1)
 
     def swaps(self, steps: list[Array]) -> Array:
         """(2, T, G): what to swap in the latest frames, from what `step` returned for each."""
-        state, path = self._costs.argmin(1), []
+        state, path = self._costs.argmin(), []
         for previous in reversed(steps):
             path.append(state)
-            state = previous[range(len(GROUPS)), state]
-        return STATES[np.array(path[::-1])].transpose(2, 0, 1)
+            state = previous[state]
+        return STATES[_BODIES[path[::-1]]].transpose(2, 0, 1)
 
     def _shape_costs(self, marks: Array, ranges: Array) -> Array:
         hypotheses = np.where(STATES.T[..., None, None], marks[:, None, TWINS], marks[:, None])
@@ -68,7 +82,9 @@ class SwapSearch:
         depth_sigma = 0.03 * max(ranges.mean() / self._pair.baseline, 1)
         odd_limbs = np.log1p(((limb_lengths(points) - ADULT) / (0.2 * ADULT + depth_sigma)) ** 2)
         misses = scores * np.log1p((gaps / 0.04) ** 2)
-        return (misses @ _MEMBERS + (np.minimum(scores[:, NEAR], scores[:, FAR]) * odd_limbs) @ _OWN_LIMBS).T
+        costs = misses @ _MEMBERS + (np.minimum(scores[:, NEAR], scores[:, FAR]) * odd_limbs) @ _OWN_LIMBS
+        costs[:, -1] += 2 * scores[:, LEGS].mean(1) * np.log1p((_backward_bend(points) / depth_sigma) ** 2).sum(1)
+        return costs.T
 
     def _jump_costs(self, t: float, marks: Array, ranges: Array) -> Array:
         if self._before is None:
@@ -82,3 +98,27 @@ class SwapSearch:
 
         # Evidence from neighbouring frames repeats itself, so a jump must outweigh several frames of it.
         return 4 * (_CHANGES @ (jumps(before[:, TWINS]) - jumps(before))).transpose(2, 0, 1)
+
+
+def _combined(first: Array, second: Array) -> Array:
+    """From two groups' costs of going between states, those of going between pairs of states."""
+    return (first[:, None, :, None] + second[None, :, None, :]).reshape(len(first) * len(second), -1)
+
+
+def _twist_costs(marks: Array, ranges: Array) -> Array:
+    """For each of a body's states: how far the ears, shoulders and hips run against each other in the images."""
+    left, right = marks[:, _GIRDLES], marks[:, TWINS[_GIRDLES]]
+    across = (left - right)[..., DIRECTION] * ranges[:, None, None] / _WIDTHS[:, None]
+    scores = np.minimum(left, right)[..., SCORE]
+    alike = np.clip((across[:, :-1] * across[:, 1:]).sum(-1), -1, 1) * np.minimum(scores[:, :-1], scores[:, 1:])
+    signs = 1 - 2 * STATES[_BODIES].swapaxes(1, 2)
+    return (np.maximum(-alike * signs[..., :-1] * signs[..., 1:], 0) @ TWISTS).sum(1)
+
+
+def _backward_bend(points: Array) -> Array:
+    """(..., 2) metres by which each knee lies behind its leg, as it does when both views swap left and right."""
+    hips, knees, ankles = (points[..., part, :] for part in (_HIPS, _KNEES, _ANKLES))
+    forward = np.cross(hips[..., :1, :] - hips[..., 1:, :], hips - ankles)
+    # Hips that the detector drew together say little of which way they face.
+    forward /= np.maximum(np.linalg.norm(forward, axis=-1, keepdims=True), 0.1)
+    return np.maximum((((hips + ankles) / 2 - knees) * forward).sum(-1), 0)

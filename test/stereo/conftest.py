@@ -160,8 +160,8 @@ def simulated_rig():
             for frame, t in enumerate(times)
         ]
 
-        def labels():
-            labeller = LiveLabeller(pair)
+        def labels(placed=None):
+            labeller = LiveLabeller(pair, placed)
             scenes = [scene for seen in sightings for scene in labeller.step(seen.t, seen)]
             return [(scene.t + 100, person) for scene in scenes for person in scene.people]
 

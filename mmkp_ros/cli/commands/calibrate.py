@@ -10,19 +10,20 @@ command = typer.Typer(help="Calibrate a stereo camera, and place it against the 
 
 @command.command()
 def stereo(
-    left: Annotated[Path, typer.Argument(help="The left view's folder of images, or video. Alone, it holds both.")],
+    left: Annotated[Path, typer.Argument(help="The left camera, its video or its images. Alone, it holds both.")],
     right: Annotated[Path | None, typer.Argument(help="The right view's.")] = None,
     *,
     board: Annotated[str, typer.Option(help="The chessboard's inner corners, such as 9x6.")],
     square_mm: Annotated[float, typer.Option(min=1, max=1000, help="The side of one square in millimetres.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Its picture goes beside it.")] = Path("stereo.yml"),
+    size: Annotated[str | None, typer.Option(help="The size of one view to ask a camera for, such as 640x480.")] = None,
     fisheye: Annotated[bool, typer.Option("--fisheye", help="For lenses wider than about 110 degrees.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Calibrate two cameras from views of a chessboard."""
     from mmkp_ros.cli.stereo_calibration import calibrate_stereo
 
-    calibrate_stereo([left, right] if right else [left], board, square_mm / 1000, output, fisheye, overwrite)
+    calibrate_stereo([left, right] if right else [left], board, square_mm / 1000, output, size, fisheye, overwrite)
 
 
 @command.command()
