@@ -127,7 +127,7 @@ def frames(
     data: Annotated[Path, typer.Argument(help="The folder of the mmPose-NLP authors' data.")],
     preset: Preset = "small",
     most: Annotated[int, typer.Option(min=1, max=64, help="Sweep from one input frame to this many.")] = 10,
-    epochs: Annotated[int, typer.Option(min=1, max=5000, help="Passes over the training frames.")] = 6,
+    epochs: Annotated[int, typer.Option(min=1, max=5000, help="Passes over the training frames.")] = 3,
     seed: options.Seed = 0,
     as_json: Json = False,
 ) -> None:

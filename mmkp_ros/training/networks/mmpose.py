@@ -34,4 +34,4 @@ _PAPER = Recipe(
     inputs=InputSettings(encoder="projections", points=8 * 8),
     schedule=Schedule(epochs=50, batch=128),
 )
-RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 15, 3e-3)}
+RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 10, 3e-3)}

@@ -91,7 +91,7 @@ RECIPES = {
         build=partial(
             MmPoseNLP, vocabulary=SpelledVoxels, embedding=32, encoder=(96, 64), attention=16, teacher_forcing=False
         ),
-        schedule=Schedule(epochs=50, batch=64, learning_rate=6e-3, decay="cosine", weight_decay=0.02),
+        schedule=Schedule(epochs=30, batch=64, learning_rate=6e-3, decay="cosine", weight_decay=0.02),
         augmentation=OTHER_PEOPLE,
     ),
     "paper": _PAPER,

@@ -1,0 +1,125 @@
+"""The papers' networks, their inputs and their experiments, at sizes that train in moments."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.datasets.mmpose_nlp import read_mmpose_nlp
+from mmkp_ros.evaluation.selection import Selection
+from mmkp_ros.evaluation.trial import run_trial
+from mmkp_ros.perception.encoders import projections, voxels
+from mmkp_ros.perception.model import Model
+from mmkp_ros.training.experiments import ablation, frames
+from mmkp_ros.training.experiments.splits import compare_networks
+from mmkp_ros.training.experiments.study import Study
+from mmkp_ros.training.networks import find_recipe, st_convlstm
+from mmkp_ros.training.run import Split, prepare, train_model
+from mmkp_ros.training.vocabulary import WholeVoxels
+
+NAMES = ("head", "left_wrist", "right_wrist")
+FRAMES = 90
+
+
+@pytest.fixture(scope="module")
+def two(mars):
+    def opening(recording):
+        rows = {name: getattr(recording, name)[:FRAMES] for name in ("t", "joints", "valid")}
+        return replace(recording, **rows, offsets=recording.offsets[: FRAMES + 1], part=np.arange(FRAMES) // 30)
+
+    return [opening(mars[3]), opening(mars[-4])]
+
+
+def brief(recipe):
+    inputs = recipe.inputs.model_copy(update={"window": min(recipe.inputs.window, 2)})
+    return replace(recipe, inputs=inputs, schedule=replace(recipe.schedule, epochs=1, batch=8))
+
+
+@pytest.mark.parametrize(
+    ("network", "preset", "sizes"),
+    [
+        ("st-convlstm", "paper", {}),
+        ("mmpose-nlp", "paper", {"embedding": 4, "encoder": (16, 8), "attention": 4}),
+        ("mmpose-nlp", "small", {}),
+        ("mmpose", "paper", {}),
+        ("mars-cnn", "paper", {}),
+    ],
+)
+def test_the_live_model_gives_what_keras_gives_on_the_training_inputs(two, tmp_path, network, preset, sizes):
+    recipe = brief(find_recipe(network, preset))
+    recipe = replace(recipe, build=partial(recipe.build, **sizes))
+    (sequence,) = prepare(two[:1], NAMES, recipe)
+    trainer = train_model([sequence], NAMES, recipe, tmp_path / "model", network=network, split=Split(everything=True))
+    model = Model(tmp_path / "model")
+    live = run_trial(model, two[:1], Selection())
+
+    ends = np.arange(-20, 0)
+    windows = ends[:, None] + np.arange(1 - recipe.inputs.window, 1)
+    joints = trainer.network(model.encode(sequence.points[windows], sequence.context[windows]))["joints"][:, -1].numpy()
+    if not sizes:  # a whole-voxel decoder names the same voxels in every frame after so few steps
+        assert np.ptp(joints, axis=0).max() > 1e-4
+    # Training sees each frame in the person's own frame and the live model answers in `rig`, so compare distances.
+    distances = np.linalg.norm(joints - sequence.joints[ends], axis=-1)
+    np.testing.assert_allclose(np.linalg.norm(live.errors[ends], axis=-1), distances, atol=1e-4)
+
+
+def test_projection_images_hold_one_pixel_a_point_in_any_order():
+    points = np.zeros((16, 6), np.float32)
+    points[:2] = [[0, -1, 1.1, 5, 0, 1], [1, 1, 2.1, 0, 4, 1]]
+    front, top = projections.encode(points, None)
+    assert front[0, :2].tolist() == [[179, 179, 154], [77, 128, 128]]
+    assert top[0, :2].tolist() == [[179, 179, 128], [77, 128, 255]]
+    assert np.count_nonzero(front) == np.count_nonzero(top) == 6
+    np.testing.assert_array_equal(projections.encode(points[::-1], None), (front, top))
+
+
+def test_tokens_are_the_authors_own(shared_data):
+    from scipy.io import loadmat
+
+    root = shared_data / "mmpose-nlp"
+    theirs = loadmat(root / "Dataset and Predictions" / "Data_1_Frames" / "Data_Test.mat")
+    test = [frames.centred(r, 90) for r in read_mmpose_nlp(root) if r.name.startswith("Data_Test")]
+    np.testing.assert_array_equal(np.concatenate([voxels.tokens_of(s.points) for s in test]), theirs["Input_ML"][:, 0])
+    joints = np.pad(np.concatenate([s.joints for s in test]), ((0, 0), (0, 0), (0, 3)), constant_values=1)
+    np.testing.assert_array_equal(voxels.tokens_of(joints), theirs["Output_GT"])
+
+
+def test_an_unseen_voxel_is_read_as_its_nearest(two):
+    sequences = prepare(two[:1], NAMES, find_recipe("mmpose-nlp"))
+    vocabulary = WholeVoxels(sequences, 2)
+    known, words = vocabulary.cells.numpy(), vocabulary.word_of_token.numpy()
+    assert len(known) < voxels.TOKENS / 10
+    assert words[voxels.PADDING] == 0
+    tokens = np.arange(1, voxels.TOKENS, 97)
+    distances = np.linalg.norm(voxels.cells_of(tokens)[:, None] - known, axis=-1)
+    np.testing.assert_allclose(distances[np.arange(len(tokens)), words[tokens] - 1], distances.min(axis=1))
+
+
+def test_splits_leave_each_subject_out_and_reuse_only_their_own_models(two, tmp_path):
+    said = []
+    scores, tables = compare_networks(Study(two, [], tmp_path, epochs=1), ["mmpose:small"])
+    assert (scores["time"]["mmpose:small"].frames, scores["subjects"]["mmpose:small"].frames) == (60, 180)
+    assert Model(tmp_path / "mmpose-small" / "without-subject2").card.training["subjects"] == ["subject4"]
+    assert compare_networks(Study(two, [], tmp_path, epochs=1, say=said.append), ["mmpose:small"])[1] == tables
+    assert not any("epoch" in line for line in said)
+    with pytest.raises(MmkpError, match="other data or settings"):
+        compare_networks(Study(two, [], tmp_path, epochs=2), ["mmpose:small"])
+
+
+def test_each_arm_of_the_ablation_gets_its_own_inputs(two, tmp_path, monkeypatch):
+    # The arms differ in their inputs alone, so the quickest network that reads those will do.
+    monkeypatch.setitem(st_convlstm.RECIPES, "brief", brief(find_recipe("mmpose")))
+    scores, tables = ablation.ablate(Study(two, [], tmp_path), "brief", "subject4")
+    inputs = [Model(folder).card.inputs for folder in sorted(tmp_path.glob("*/without-subject4"))]
+    assert [(i.fusion_frames, i.align) for i in inputs] == [(1, True), (3, True), (3, False)]
+    assert [result.frames for result in scores["pose"].values()] == [FRAMES] * 4
+    assert "A-DBSCAN" in tables[-1].markdown()
+
+
+def test_the_sweep_scores_25_and_17_joints(shared_data):
+    recordings = read_mmpose_nlp(shared_data / "mmpose-nlp")
+    scores, _ = frames.sweep_frames([*recordings[:3], recordings[-1]], "small", [2], 1, 0, print)
+    assert list(scores) == ["mean pose", "2"]
+    assert scores["2"]["17"].mae < scores["2"]["25"].mae < 1.3 * scores["mean pose"]["25"].mae
