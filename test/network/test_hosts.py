@@ -1,0 +1,82 @@
+"""Two computers on one cable."""
+
+import itertools
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mmkp_ros.core.resources import share_dir
+from mmkp_ros.radar.encoder import encode_frame
+from mmkp_ros.simulation.board import EmulatedBoard
+from mmkp_ros.simulation.scenes import walking_about
+
+MMKP = (sys.executable, "-m", "mmkp_ros")
+LISTEN = (sys.executable, Path(__file__).with_name("listen.py"))
+NOTHING = np.empty((0, 5))
+
+
+def until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.1)
+
+
+def heard(listener):
+    """The joints of everybody in each frame that held somebody."""
+    messages = map(json.loads, listener.output().split("\n")[:-1])
+    return [message["people"] for message in messages if message["people"]]
+
+
+@pytest.fixture(scope="module")
+def clouds():
+    return [cloud.points for cloud in walking_about(seconds=6).clouds()]
+
+
+def test_radar_and_pose_on_two_hosts_lose_no_frame_to_packet_loss(hosts, clouds, mmkp, tmp_path):
+    small, big = hosts
+    lost = [host.count("input", 'iifname "cable" numgen random mod 10 < 2 counter drop') for host in hosts]
+    # Without shared memory, which the two have in common, all must cross the cable.
+    dds = {
+        "FASTRTPS_DEFAULT_PROFILES_FILE": share_dir() / "config/dds/lossy.xml",
+        "FASTDDS_BUILTIN_TRANSPORTS": "UDPv4",
+    }
+    listener = small.start(*LISTEN, **dds)
+    scene = [NOTHING] * 10 + clouds
+
+    def radar():
+        while not listener.output():
+            yield NOTHING
+        yield from scene
+
+    with EmulatedBoard(itertools.starmap(encode_frame, enumerate(radar(), 1)), running=True) as board:
+        big.start(*MMKP, "run", "--nodes", "fusion,pose", "--height", 1, **dds)
+        small.start(*MMKP, "run", "--nodes", "radar", "--port", board.port, "--rate", 10, **dds)
+        (tmp_path / "same.bin").write_bytes(b"".join(itertools.starmap(encode_frame, enumerate(scene, 1))))
+        lines = mmkp("predict", tmp_path / "same.bin", "--height", 1, "--rate", 10).stdout.splitlines()
+        offline = [[list(person["joints"].values()) for person in json.loads(line)["people"]] for line in lines]
+        expected = list(filter(None, offline))
+        until(lambda: len(heard(listener)) >= len(expected))
+
+    assert len(expected) > 40
+    assert min(count() for count in lost) > 10
+    np.testing.assert_allclose(np.vstack(heard(listener)), np.vstack(expected), atol=0.005)
+
+
+def test_the_demo_is_heard_on_its_own_host_and_sends_nothing_to_one_that_asks(hosts):
+    home, neighbour = hosts
+    asked = home.count("input", 'iifname "cable" meta l4proto udp counter')
+    sent = home.count("output", 'oifname "cable" meta l4proto udp counter')
+    far = neighbour.start(*LISTEN, ROS_STATIC_PEERS=home.address)
+    # This listener has its ROS on loopback too, or it would answer the neighbour itself.
+    loopback = share_dir() / "config/dds/loopback.xml"
+    near = home.start(*LISTEN, ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", FASTRTPS_DEFAULT_PROFILES_FILE=loopback)
+    until(asked)
+    demo = home.start(*MMKP, "demo", "--seconds", 6, ROS_STATIC_PEERS=neighbour.address)
+    assert demo.wait(240) == 0
+    assert heard(near)
+    assert (far.output(), sent()) == ("", 0)
