@@ -51,7 +51,7 @@ class BodyFit:
         support = self._support(lines)
         lately = gaussian_filter1d(support, spread, axis=1, mode="nearest")
         vouched = (lately.max(0) > 0.15) & (support.max(0).mean(1, keepdims=True) > 0.15)
-        vouched &= gaussian_filter1d(support, 4 * spread, axis=1, mode="nearest").min(0) > 0.03
+        vouched &= gaussian_filter1d(support, 4 * spread, axis=1, mode="nearest").min(0) > 0.1
         return np.where(vouched, sigmas, np.inf)
 
     def _support(self, lines: Sightlines) -> Array:

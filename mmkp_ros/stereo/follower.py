@@ -45,14 +45,16 @@ class Follower:
         self._frames = self._searches = self._id = 0
         self._person: Pairing | None = None
         self._crops: list[Crop] = []
-        self._seen_at = self._searched_at = 0.0
+        self._seen_at = self._searched_at = self._adopted_at = 0.0
 
     def step(self, t: float, images: Sequence[Array]) -> Sighting | None:
         self._pictures = [Picture(image) for image in images]
         if not 0 <= t - self._seen_at <= PATIENCE:
             self._person = None
         sighting = self._follow(t) if self._person else None
-        if not (sighting and sighting.agreed) or t - self._searched_at > LOOK_AROUND:
+        # The first person found may be a bystander, so searches start close together.
+        pause = np.clip(self._searched_at - self._adopted_at, 0.05, LOOK_AROUND)
+        if not (sighting and sighting.agreed and 0 <= t - self._searched_at < pause):
             self._searched_at = t
             found = self._search(followed=bool(sighting and sighting.agreed))
             if found and self._adopt(t, found):
@@ -97,7 +99,7 @@ class Follower:
         elif self._person and found.prominence < TAKEOVER * self._person.prominence:
             return False
         else:
-            self._id += 1
+            self._id, self._adopted_at = self._id + 1, t
         self._settle_on(t, found)
         return True
 

@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 import json
 import re
 from dataclasses import replace
@@ -12,12 +13,14 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import COCO
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.stereo.alignment.rigid import fit_rigid
-from mmkp_ros.stereo.body import TWINS
+from mmkp_ros.stereo.body import ARMS, TWINS
 from mmkp_ros.stereo.calibration import Calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair
 from mmkp_ros.stereo.download import LIGHTNING_SHA256, download
-from mmkp_ros.stereo.live import LiveLabeller, LivePipeline
+from mmkp_ros.stereo.follower import Follower
+from mmkp_ros.stereo.live import LiveLabeller
 from mmkp_ros.stereo.offline import label_sightings, label_video
+from mmkp_ros.stereo.swaps import swap
 
 LIMBS = np.array([0, 1, 2, 3, 6, 7, 8, 9])  # of the twelve body joints, each runs to the one two places on
 
@@ -59,6 +62,12 @@ def offline(clip, detector):
     return run
 
 
+@pytest.fixture(scope="module")
+def real_sightings(clip, detector):
+    follower = Follower(clip.pair, detector)
+    return [follower.step(frame / 30, images) for frame, images in enumerate(clip.frames)]
+
+
 def test_real_videos_meet_the_goal(shared_data, mmkp, detector, reference):
     left, right, calibration = (
         shared_data / "stereo/person" / name for name in ("left.mp4", "right.mp4", "stereo.yml")
@@ -71,10 +80,10 @@ def test_real_videos_meet_the_goal(shared_data, mmkp, detector, reference):
     assert (found.error < 60, found.aligned < 47, found.limb_sd < 16, found.kept > 0.9) == (True,) * 4, found
 
 
-def test_live_labels_come_once_for_each_frame_and_are_nearly_as_good(clip, detector):
-    pipeline = LivePipeline(Calibration([clip.pair]), detector)
-    released = [pipeline.step(frame / 30, images) for frame, images in enumerate(clip.frames)]
-    scenes = [scene for some in (*released, pipeline.flush()) for scene in some]
+def test_live_labels_come_once_for_each_frame_and_are_nearly_as_good(clip, real_sightings):
+    labeller = LiveLabeller(clip.pair)
+    released = [labeller.step(seen.t, seen) for seen in real_sightings]
+    scenes = [scene for some in (*released, labeller.flush()) for scene in some]
     assert [len(some) for some in released] == [0] * 6 + [1] * 24
     assert [scene.t for scene in scenes] == [frame / 30 for frame in range(30)]
     found = measure(body_joints(scene.to_json() for scene in scenes), clip.reference)
@@ -143,6 +152,15 @@ def test_a_larger_bystander_in_one_view_is_ignored(offline, clip):
     assert (found.error < 70, found.kept) == (True, 1), found
 
 
+@pytest.mark.parametrize("parts", [(False, True, False), (False, False, True), (True, True, True)])
+def test_a_detector_that_mostly_confuses_left_and_right_is_overruled(clip, real_sightings, parts):
+    def confused(frame, seen):
+        return replace(seen, marks=swap(seen.marks, np.outer([frame > 8, True], parts)[:, None]))
+
+    scenes = label_sightings(clip.pair, itertools.starmap(confused, enumerate(real_sightings)), 30)
+    assert measure(body_joints(scene.to_json() for scene in scenes), clip.reference).error < 60
+
+
 def test_nobody_is_labelled_once_the_person_has_gone(offline, clip):
     floor = [cv2.resize(image[440:], (360, 640)) for image in clip.frames[0]]
     joints = offline([*clip.frames[:5], *[floor] * 6])
@@ -171,6 +189,8 @@ def test_swaps_are_mended_and_hidden_joints_are_left_out(simulated_rig, live):
     rig = simulated_rig(seed=1, seconds=12, camera_baseline=2.0)
     for seen in rig.sightings[60:75]:
         seen.marks[1] = seen.marks[1][:, TWINS]
+    for seen in rig.sightings[120:200]:
+        seen.marks[..., ARMS, :] = seen.marks[..., TWINS[ARMS], :]
     for seen in rig.sightings[280:340]:
         seen.marks[0, :, COCO.index("left_wrist"), 3] = 0
     if live:
@@ -180,7 +200,7 @@ def test_swaps_are_mended_and_hidden_joints_are_left_out(simulated_rig, live):
         scenes = label_sightings(rig.pair, rig.sightings, 30, rig.camera)
     joints, truth = body_joints(scene.to_json() for scene in scenes), rig.truth[:, 5:]
     assert len(joints) == len(truth)
-    for frames in (slice(None), slice(60, 75)):
+    for frames in (slice(None), slice(60, 75), slice(120, 200)):
         found = measure(joints[frames], truth[frames])
         assert (found.error < 65, found.kept > 0.9) == (True, True), found
     assert np.isnan(joints[298:322, COCO[5:].index("left_wrist")]).all()
