@@ -175,12 +175,14 @@ class MmkpNode(Node):
     def _declare_parameters(self) -> Settings:
         known = [name for name, _, _ in leaves(self.Parameters())]
         given = {name: p.value for name, p in self._parameter_overrides.items() if not name.startswith(OWNED_BY_ROS)}
-        for name in given.keys() - set(known):
+        strange = sorted(given.keys() - set(known))
+        for name in strange:
             # A robot's launch file may set a parameter on all its nodes, so only a near miss is an error.
             if difflib.get_close_matches(name.lower(), known, cutoff=0.75):
                 raise MmkpError(f"{self.get_name()}: {unknown_name('parameter', name, known)}")
-            self.get_logger().warning(f"ignoring the unknown parameter '{name}'")
             del given[name]
+        if strange:
+            self.get_logger().info(f"not parameters of this node: {', '.join(strange)}")
         settings = validated(self.Parameters, nested(given), self.get_name())
         declared = [(name, value, describe(field, self._is_live(name))) for name, value, field in leaves(settings)]
         self.declare_parameters("", declared, ignore_override=True)

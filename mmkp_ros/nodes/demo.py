@@ -25,6 +25,7 @@ from mmkp_ros.simulation.board import EmulatedBoard
 
 _DISCOVERY_SECONDS = 0.5
 _PATIENCE = 5.0  # seconds without a frame, after the board has sent its last
+_QUIET = ["--ros-args", "--log-level", "error"]  # a log line would break up the live table
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def play(
     show: Show,
     folder: Path,
     on_frame: Callable[[Cloud, Scene], None],
+    say: Callable[[str], object],
     stop: Stop,
     model: str | None = None,
     view: bool = False,
@@ -48,7 +50,7 @@ def play(
     stay_on_loopback()
     frames = [encode_frame(number, cloud.points) for number, cloud in enumerate(show.clouds, start=1)]
     save_rig(show.rig, folder / "rig.yaml")
-    with EmulatedBoard(frames, show.rate) as board, Process() as process:
+    with EmulatedBoard(frames, show.rate) as board, Process(_QUIET) as process:
         arguments = Arguments(
             port=board.port,
             rate=show.rate,
@@ -60,10 +62,15 @@ def play(
         )
         nodes = add_nodes(process, make_plan(arguments, can_pair=False))
         demo = process.add(MmkpNode, "demo", arguments.namespace)
-        demo.logs_health = False
         Watcher(demo, on_frame)
         if show.simulated:
             demo.create_publisher(String, "simulated", LATCHED).publish(String(data=show.title))
+        if arguments.namespace:
+            say(f"A rig is already running, so the demo's topics are under /{arguments.namespace}")
+        if view:
+            say(f"Showing the room at {nodes['viewer'].view.url}")
+        if show.rig.radars[0].pose is None:
+            say("No --height is given, so skeletons come only once it has been measured from someone who walks")
         process.start()
         _wait(lambda: nodes["radar"].health().values.get("port"), stop, _PATIENCE)
         board.play()
@@ -80,11 +87,7 @@ def _unused_namespace(process: Process) -> str:
     """The demo's people must not mingle with those of a rig that runs on this computer."""
     scout = process.add(Node, f"_demo_{os.getpid()}")
     time.sleep(_DISCOVERY_SECONDS)
-    if not any(map(scout.count_publishers, ("/radar/points", "/skeletons"))):
-        return ""
-    namespace = f"demo_{os.getpid()}"
-    scout.get_logger().info(f"a rig is already running, so the demo's topics are under /{namespace}")
-    return namespace
+    return f"demo_{os.getpid()}" if any(map(scout.count_publishers, ("/radar/points", "/skeletons"))) else ""
 
 
 def _wait(done: Callable[[], object], stop: Stop, seconds: float) -> None:

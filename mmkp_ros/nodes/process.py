@@ -21,12 +21,15 @@ class Process:
 
     def __init__(self, arguments: list[str] | None = None, domain_id: int | None = None) -> None:
         self.context = rclpy.Context()
-        rclpy.init(
-            args=arguments or [],
-            context=self.context,
-            domain_id=domain_id,
-            signal_handler_options=SignalHandlerOptions.NO,
-        )
+        try:
+            rclpy.init(
+                args=arguments or [],
+                context=self.context,
+                domain_id=domain_id,
+                signal_handler_options=SignalHandlerOptions.NO,
+            )
+        except RuntimeError as error:
+            raise MmkpError(f"ROS cannot start: {str(error).partition(', at /')[0]}") from None
         # The default executor rebuilds its wait set from every entity for each message.
         self._executor = EventsExecutor(context=self.context)
         self._thread = threading.Thread(target=self._spin, name="executor", daemon=True)

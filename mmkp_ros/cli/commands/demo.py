@@ -48,7 +48,7 @@ def command(
     console.print(f"{show.title}: sending {len(show.clouds) / show.rate:.0f} s of TI frames through a pty to the nodes")
     table = LiveTable(show)
     with stop_requests() as stop, Live(table, console=console, refresh_per_second=5):
-        last_word = play(show, folder, table.add, stop, model, view)
+        last_word = play(show, folder, table.add, console.print, stop, model, view)
     console.line(0 if console.is_terminal else 1)
     print(folder / "bag", flush=True)
     if stop.requested:
