@@ -14,6 +14,7 @@ from mmkp_ros.datasets.store import read_recordings
 
 pytestmark = pytest.mark.full_ros
 DOMAIN = 97  # `record -a` hears everything, so no other test may share it
+BURST = 16  # over two topics, this fits the recorder's queues; each acknowledgement takes seconds
 
 
 def republish(messages, types):
@@ -28,9 +29,10 @@ def republish(messages, types):
         while not all(publisher.get_subscription_count() for publisher in publishers.values()):
             assert time.monotonic() < deadline
             time.sleep(0.1)
-        for topic, data in messages:
-            publishers[topic].publish(data)
-            assert publishers[topic].wait_for_all_acked(Duration(seconds=60))
+        for first in range(0, len(messages), BURST):
+            for topic, data in messages[first : first + BURST]:
+                publishers[topic].publish(data)
+            assert all(publisher.wait_for_all_acked(Duration(seconds=60)) for publisher in publishers.values())
     finally:
         node.destroy_node()
         context.shutdown()
