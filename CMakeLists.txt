@@ -8,6 +8,12 @@ find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
+# `ros2 launch` runs on the system's Python, yet our launch file needs what pip put into the virtual environment.
+if(EXISTS "${Python3_SITELIB}/../../../pyvenv.cfg")
+  file(WRITE ${PROJECT_BINARY_DIR}/venv.dsv "prepend-non-duplicate;PYTHONPATH;${Python3_SITELIB}\n")
+  ament_environment_hooks(${PROJECT_BINARY_DIR}/venv.dsv)
+endif()
+
 file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES geometry_msgs sensor_msgs std_msgs)
 
@@ -29,7 +35,6 @@ if(NOT MESSAGES_ONLY)
   install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN "*.pyc" EXCLUDE)
   install(DIRECTORY config launch rviz DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
 
-  # `env` finds the active virtual environment, whichever Python ran colcon.
   function(install_script name module)
     set(script ${PROJECT_BINARY_DIR}/scripts/${name})
     file(WRITE ${script} "#!/usr/bin/env python3\nfrom ${PROJECT_NAME}.${module} import main\n\nmain()\n")

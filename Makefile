@@ -2,7 +2,8 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --python $(BIN)/python
+# Compiled ahead, as pip would: where Python may not write bytecode, every start would compile NumPy anew.
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
 
 # A sourced ROS, or another environment's ROS wheels, must not mix with these.
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH RMW_IMPLEMENTATION ROS_DISTRO ROS_VERSION
@@ -13,7 +14,7 @@ unexport MMKP_OFFLINE_ONLY _ROS_WHEELS_BOOTSTRAP_COMPLETE
 demo: install
 	$(BIN)/mmkp demo $(ARGS)
 
-test: .venv/dev.done
+test: install .venv/dev.done
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --timeout 600 $(ARGS)
 
 lint: .venv/dev.done
@@ -23,6 +24,7 @@ lint: .venv/dev.done
 	$(BIN)/mypy
 
 install: .venv/run.done
+	@$(BIN)/python -m compileall -q mmkp_ros
 
 clean:
 	rm -rf .venv build *.egg-info
