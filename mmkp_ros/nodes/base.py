@@ -87,7 +87,7 @@ class MmkpNode(Node):
         backlog = self._backlogs.setdefault(topic, Backlog())
 
         def receive(message: Any) -> None:
-            if not self.may_skip or backlog.admits(self.executor):
+            if not (self.may_skip and self.executor) or backlog.admits(self.executor):
                 handle(message)
             meter.tick()
 
@@ -184,7 +184,9 @@ class MmkpNode(Node):
         if strange:
             self.get_logger().info(f"not parameters of this node: {', '.join(strange)}")
         settings = validated(self.Parameters, nested(given), self.get_name())
-        declared = [(name, value, describe(field, self._is_live(name))) for name, value, field in leaves(settings)]
+        declared: list[Any] = [
+            (key, value, describe(field, self._is_live(key))) for key, value, field in leaves(settings)
+        ]
         self.declare_parameters("", declared, ignore_override=True)
         return settings
 

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from launch import Action, LaunchContext
+from launch.action import Action
 from launch.actions import ExecuteProcess, OpaqueFunction, TimerAction
+from launch.launch_context import LaunchContext
 from launch.logging import get_logger
 from launch_ros.actions import Node
 from pydantic import Field

@@ -37,6 +37,7 @@ class Broadcaster:
         from tf2_msgs.msg import TFMessage
 
         topic, qos = ("/tf_static", LATCHED) if static else ("/tf", RELIABLE)
+        self._type = TFMessage
         self._publisher = node.create_publisher(TFMessage, topic, qos)
 
     @property
@@ -44,7 +45,7 @@ class Broadcaster:
         return bool(self._publisher.get_subscription_count())
 
     def send(self, links: list[TransformStamped]) -> None:
-        self._publisher.publish(self._publisher.msg_type(transforms=links))
+        self._publisher.publish(self._type(transforms=links))
 
 
 class Listener:

@@ -155,7 +155,7 @@ def person():
 
     def make(number, x=2.0, y=0.0, heading=0.0, lean=0.0):
         positions = Transform.from_rpy((x, y, 0), (0, lean, heading)).apply(np.array(list(joints.values())))
-        return Skeleton(number, tuple(joints), positions, np.full(len(joints), 0.05), "standing")
+        return Skeleton(number, tuple(joints), positions, np.linspace(0.02, 0.1, len(joints)), "standing")
 
     return make
 
