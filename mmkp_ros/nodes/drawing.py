@@ -14,8 +14,6 @@ from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.nodes.messages import point_messages
 from mmkp_ros.views import style
 
-SIGMA_STEP = 1.25  # a marker is costly, so joints of nearly the same sigma share one
-
 
 def skeleton_markers(
     header: Header,
@@ -56,10 +54,8 @@ def _figure(person: Skeleton, colour: style.Colour, sigmas: bool) -> Iterator[Ma
     if ends := point_messages(style.limbs(person).reshape(-1, 3)):
         yield _shape("bones", Marker.LINE_LIST, Vector3(x=0.025), colour, points=ends)
     if sigmas and person.sigmas is not None:
-        steps = np.rint(np.log(np.maximum(person.sigmas, 1e-3)) / np.log(SIGMA_STEP))
-        for step in np.unique(steps).tolist():
-            alike = [joints[index] for index in np.flatnonzero(steps == step)]
-            yield _shape("sigma", Marker.SPHERE_LIST, _ball(2 * SIGMA_STEP**step), colour, alpha=0.2, points=alike)
+        for joint, sigma in zip(joints, person.sigmas.tolist(), strict=True):
+            yield _shape("sigma", Marker.SPHERE, _ball(2 * sigma), colour, at=joint, alpha=0.2)
 
 
 def _ball(size: float) -> Vector3:

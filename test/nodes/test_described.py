@@ -11,6 +11,7 @@ from visualization_msgs.msg import MarkerArray
 
 from mmkp_ros.cli.commands.run import command
 from mmkp_ros.core.resources import share_dir
+from mmkp_ros.nodes.base import LATCHED
 from mmkp_ros.nodes.catalog import NODES, node_class
 from mmkp_ros.nodes.parameters import leaves
 from mmkp_ros.nodes.plan import Arguments
@@ -40,7 +41,7 @@ def test_rviz_shows_what_the_nodes_publish(user, board, frames, shared_data, unt
         latched = publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
         assert latched == (display["Topic"]["Durability Policy"] == "Transient Local")
         kind = {"PointCloud2": PointCloud2, "MarkerArray": MarkerArray}[display["Class"].rpartition("/")[2]]
-        heard[topic] = user.hear(kind, topic, publisher.qos_profile)
+        heard[topic] = user.hear(kind, topic, LATCHED if latched else 100)
     until(lambda: user.status("radar")[1]["port"])
     radar.play()
     until(lambda: all(heard.values()))

@@ -31,8 +31,8 @@ def test_markers_show_each_person_and_disappear(user, tell, person, until, tmp_p
     assert [marker.action for marker in (two[0], one[0], *nobody)] == [Marker.DELETEALL] * 3
     assert len({(marker.ns, marker.id) for marker in two}) == len(two)
     assert [marker.text for marker in two if marker.text] == ["#1 standing", "#2 standing"]
-    spheres = [marker.scale.x / 2 for marker in two if marker.ns == "sigma" for _ in marker.points]
-    np.testing.assert_allclose(spheres, np.tile(person(1).sigmas, 2), rtol=0.12)
+    spheres = [marker.scale.x / 2 for marker in two if marker.ns == "sigma"]
+    np.testing.assert_allclose(spheres, np.tile(person(1).sigmas, 2), rtol=1e-6)
     assert {marker.ns for marker in one[1:]} == {"joints", "bones", "labels"}
     assert all(marker.lifetime.sec == 1 for marker in two[1:])
     assert [marker.text for marker in areas[0].markers if marker.text] == ["bed"]
