@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import VELOCITY, Z
+from mmkp_ros.core.cloud import SNR, VELOCITY, Z
 from mmkp_ros.perception.area import floor_of
 from mmkp_ros.perception.target import CORE, Support, Target
 
@@ -28,16 +28,15 @@ def share_out(points: Array, votes: Array, people: list[Target], candidates: lis
     if not targets:
         every = np.ones(len(points), bool)
         return Shares(every[None][:0], [], every, every)
-    doppler = points[:, VELOCITY]
-    if math.isnan(doppler @ doppler):
-        doppler = np.nan_to_num(doppler)
+    if math.isnan(np.vdot(points, points)):
+        points = np.nan_to_num(points)
     places = np.array([(target.position, 1 / (CORE * target.size)) for target in targets], np.complex64)
     offsets = floor_of(points) - places[:, :1]
     distances = np.abs(offsets)
     cores = distances * places[:, 1:].real
     owned = distances < reach
     if count > 1:
-        likelihood = _likelihood(people, cores[:count], doppler)
+        likelihood = _likelihood(people, cores[:count], points[:, VELOCITY])
         owned[:count] &= likelihood.argmax(axis=0) == np.arange(count)[:, None]
     nearest = cores.min(axis=0) if len(targets) > 1 else cores[0]
     nobodys = unexplained = nearest > EXPLAINED
@@ -49,7 +48,7 @@ def share_out(points: Array, votes: Array, people: list[Target], candidates: lis
         if rivals := [row for row, target in enumerate(candidates, count) if target.rival]:
             followed = owned.copy()
             followed[:count] &= ~owned[rivals].any(axis=0)
-    return Shares(owned, _measure(points, doppler, votes, offsets, cores, followed), nobodys, unexplained)
+    return Shares(owned, _measure(points, votes, offsets, cores, followed), nobodys, unexplained)
 
 
 def _likelihood(people: list[Target], cores: Array, doppler: Array) -> Array:
@@ -59,30 +58,35 @@ def _likelihood(people: list[Target], cores: Array, doppler: Array) -> Array:
     return traits[:, :1] / (closeness * (0.5 + np.square(doppler - traits[:, 1:])))
 
 
-def _measure(points: Array, doppler: Array, votes: Array, offsets: Array, cores: Array, owned: Array) -> list[Support]:
+def _measure(points: Array, votes: Array, offsets: Array, cores: Array, owned: Array) -> list[Support]:
     """Every sum that any target needs, in one matrix product."""
-    terms = np.empty((5, len(points)), np.float32)
-    z = terms[2] = points[:, Z]
-    terms[0], terms[1], terms[3], terms[4] = 1, votes * ((z > BODY_BOTTOM) & (z < BODY_TOP)), z * z, doppler
-    rows = np.empty((6, *owned.shape), np.float32)
+    terms, z = np.empty((7, len(points)), np.float32), points[:, Z]
+    terms[0], terms[1], terms[2] = 1, votes * ((z > BODY_BOTTOM) & (z < BODY_TOP)), z * z
+    terms[3:6], terms[6] = points[:, Z : SNR + 1].T, np.abs(points[:, VELOCITY])
+    rows = np.empty((7, *owned.shape), np.float32)
     squared = cores * cores
     rows[0], rows[1] = owned, owned & (cores < 1)
     weights = rows[2] = rows[0] * np.maximum(votes, 0.25) / np.square(1 + 3 * squared)
     rows[3], rows[4], rows[5] = weights * offsets.real, weights * offsets.imag, weights * squared
+    rows[6] = rows[5] * rows[1]
     return [_support(*sums) for sums in zip(*(rows @ terms.T).tolist(), strict=True)]
 
 
 def _support(*sums: list[float]) -> Support:
-    owned, core, (near, _, z, z_squared, doppler), x, y, squared = sums
-    mean = 1 / max(near, 1e-6)
+    owned, core, (near, _, z_squared, z, doppler, snr, speed), x, y, squared, core_squared = sums
+    mean, core_mean = 1 / max(near, 1e-6), 1 / max(core[0], 1)
     return Support(
         core=core[0],
         votes=core[1],
         around=owned[0] - core[0],
+        core_height_variance=core[2] * core_mean - (core[3] * core_mean) ** 2,
         near=near,
         offset=complex(x[0], y[0]) * mean,
         cores_squared=squared[0] * mean,
+        core_scatter=core_squared[0] * mean,
         height=z * mean,
         height_variance=z_squared * mean - (z * mean) ** 2,
         doppler=doppler * mean,
+        speed=speed * mean,
+        snr=snr * mean,
     )

@@ -26,6 +26,7 @@ class ClutterMap:
     def __init__(self) -> None:
         self._paid_until = np.full(CELLS, -np.inf)
         self._fixed_until = -math.inf
+        self._restless_until = np.full(CELLS, -np.inf)
 
     def sift(self, points: Array, t: float, dt: float, still_speed: float) -> tuple[Array, Array]:
         """The points that are no fixed reflector's, and their votes. Without Doppler, a point in a new place moves."""
@@ -40,6 +41,9 @@ class ClutterMap:
             votes = np.where(np.isnan(speed), np.where(earned < FRESH, MOVING, UNSURE), votes)
         kept = (earned < FIXED) | (speed >= DOPPLER_NOISE * still_speed)
         self._pay(cells[~kept], t, dt)
+        if (muted := self._restless_until[cells] > t).any():
+            self._mute(cells[muted], np.minimum(self._restless_until[cells[muted]] + GAIN * dt, t + MAX_EARNED))
+            kept &= ~muted
         return points[kept], votes[kept]
 
     def learn(self, points: Array, t: float, dt: float, still_speed: float) -> None:
@@ -48,6 +52,14 @@ class ClutterMap:
             still = points[~(np.abs(points[:, VELOCITY]) >= still_speed)]
             if len(still):
                 self._pay(_cells(still), t, dt)
+
+    def mute(self, points: Array, t: float) -> None:
+        """Take the points of a fixture that has Doppler. Its cells count for nothing while they keep giving points."""
+        self._mute(_cells(points), np.full(len(points), t + FIXED))
+
+    def _mute(self, cells: Array, until: Array) -> None:
+        self._restless_until[cells] = until
+        self._fixed_until = max(self._fixed_until, until.max(initial=-math.inf))
 
     def _pay(self, cells: Array, t: float, dt: float) -> None:
         paid = np.minimum(np.maximum(self._paid_until[cells], t) + GAIN * dt, t + MAX_EARNED)

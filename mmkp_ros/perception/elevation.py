@@ -20,15 +20,13 @@ class ElevationCheck:
         self._proven = False
 
     def passes(self, cloud: Cloud) -> bool:
-        """Whether the cloud may be used. Raises once it is certain that the radar is flat."""
-        if not len(cloud.points):
-            return True
-        if np.abs(cloud.points[:, Z]).max() > FLAT:
+        """Whether the cloud may be used. Raises, for empty clouds too, while it is certain that the radar is flat."""
+        if np.abs(cloud.points[:, Z]).max(initial=0) > FLAT:
             self._flat_points = self._flat_frames = 0
             self._proven = True
             return True
         self._flat_points += len(cloud.points)
-        self._flat_frames += 1
+        self._flat_frames += bool(len(cloud.points))
         # Coarse elevation bins can hold a level target for a while, so a proven radar gets more patience.
         patience = 30 if self._proven else 1
         if self._flat_points >= CERTAIN_POINTS * patience and self._flat_frames >= CERTAIN_FRAMES * patience:
@@ -44,5 +42,6 @@ class ElevationCheck:
         return MmkpError(
             f"{self._name}: every point has z = 0, so the data has no elevation, and pose needs it. Enable all three "
             "transmitters (channelCfg with a TX mask of 7, and a chirpCfg for each) in firmware that reports 3D "
-            "points; an xWR1642 cannot measure elevation at all"
+            "points. An xWRL6432 needs both transmitters, and an elevation FFT of 2 or more in sigProcChainCfg. "
+            "An xWR1642 cannot measure elevation at all"
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.perception.area import floor_of
+from mmkp_ros.perception.distances import ONE, distance_form, lifted
 
 MIN_POINTS = 5
 MAX_SOURCE_POINTS = 64  # three unknowns need no more
@@ -16,6 +17,7 @@ MAX_PAIR_DISTANCE = 0.3
 # More than a person does between two frames.
 MAX_SHIFT = 0.5
 MAX_TURN = 0.5
+_IDENTITY = np.eye(5, dtype=np.float32)
 
 
 class Motion(NamedTuple):
@@ -36,29 +38,36 @@ def icp(source: Array, target: Array) -> Motion:
     """The motion that lays `source` on `target`, or no motion if they do not match. Points are paired in 3D."""
     if min(len(source), len(target)) < MIN_POINTS:
         return Motion()
-    source = source[:: -(-len(source) // MAX_SOURCE_POINTS), :3]
-    origin = source.sum(axis=0) / len(source)
-    moved = (source - origin).astype(np.float32, order="C")
-    fixed = (target[:, :3] - origin).astype(np.float32, order="C")
-    moved_floor, fixed_floor = floor_of(moved), floor_of(fixed)
-    half_norms = 0.5 * (fixed * fixed).sum(axis=1)
+    origin = source[0, :3]
+    moved = moving = lifted(source[:: -(-len(source) // MAX_SOURCE_POINTS), :3] - origin)
+    fixed = np.zeros((5, len(target) + 1), np.float32)
+    fixed[:, :-1] = lifted(target[:, :3] - origin)
+    # The spare column stands for no partner: it lies at the limit from every point, and adds nothing to any sum.
+    form = distance_form(fixed)
+    form[ONE, -1] = MAX_PAIR_DISTANCE**2
     turn, shift = 1 + 0j, 0j
     for _ in range(MAX_ITERATIONS):
-        nearest = (moved @ fixed.T - half_norms).argmax(axis=1)
-        gaps = fixed[nearest] - moved
-        paired = (gaps * gaps).sum(axis=1) < MAX_PAIR_DISTANCE**2
-        a, b = moved_floor[paired], fixed_floor[nearest[paired]]
-        if len(a) < MIN_POINTS:
+        partners = fixed.take(moved.T.dot(form).argmin(axis=1), axis=1)
+        (xx, xy, _, x, _), (yx, yy, _, y, _), _, (to_x, to_y, _, pairs, _), _ = moving.dot(partners.T).tolist()
+        if pairs < MIN_POINTS:
             return Motion()
-        mean_a, mean_b = complex(a.sum()) / len(a), complex(b.sum()) / len(a)
-        step_turn = cmath.rect(1, cmath.phase(complex(np.vdot(a - mean_a, b - mean_b))))
-        step_shift = mean_b - step_turn * mean_a
-        moved_floor *= step_turn
-        moved_floor += step_shift
-        turn, shift = step_turn * turn, step_turn * shift + step_shift
-        if abs(step_shift) + abs(step_turn - 1) * MAX_PAIR_DISTANCE < CONVERGED:
+        start, end = complex(x, y) / pairs, complex(to_x, to_y) / pairs
+        best_turn = cmath.rect(1, cmath.phase(complex(xx + yy, xy - yx) - pairs * start.conjugate() * end))
+        change = abs(turn * start + shift - end) + abs(best_turn - turn) * MAX_PAIR_DISTANCE
+        turn, shift = best_turn, end - best_turn * start
+        if change < CONVERGED:
             break
-    if abs(shift) > MAX_SHIFT or abs(cmath.phase(turn)) > MAX_TURN:
+        moved = _on_lifted(turn, shift).dot(moving)
+    if abs(end - start) > MAX_SHIFT or abs(cmath.phase(turn)) > MAX_TURN:
         return Motion()
-    centre = complex(origin[0], origin[1])
-    return Motion(turn, centre + shift - turn * centre)
+    return Motion(turn, shift + complex(*origin[:2].tolist()) * (1 - turn))
+
+
+def _on_lifted(turn: complex, shift: complex) -> Array:
+    """The motion as a matrix that moves lifted points."""
+    back, matrix = 2 * shift / turn, _IDENTITY.copy()
+    matrix[0, 0] = matrix[1, 1] = turn.real
+    matrix[0, 1], matrix[1, 0] = -turn.imag, turn.imag
+    matrix[0, ONE], matrix[1, ONE] = shift.real, shift.imag
+    matrix[4, 0], matrix[4, 1], matrix[4, ONE] = back.real, back.imag, abs(shift) ** 2
+    return matrix

@@ -10,6 +10,7 @@ from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.perception.area import Polygon
 from mmkp_ros.perception.posture import PostureSettings, PostureWatch, trunk_of
+from mmkp_ros.perception.timing import LATE
 
 
 class MonitorSettings(PostureSettings):
@@ -32,8 +33,8 @@ class Monitor:
         self._t = -math.inf
 
     def step(self, t: float, skeletons: list[Skeleton]) -> Scene:
-        present = {skeleton.id for skeleton in skeletons} if t >= self._t else set()
-        self._t = t
+        present = {skeleton.id for skeleton in skeletons} if t > self._t - LATE else set()
+        self._t = max(t, self._t) if present else t
         gone = [id_ for id_ in self._people if id_ not in present]
         events = [Event("leave", id_, zone) for id_ in gone for zone in self._people.pop(id_).zones]
         people, places = [], {}
@@ -41,7 +42,7 @@ class Monitor:
             if skeleton.id not in self._people:
                 self._people[skeleton.id] = _Person()
             watch = self._people[skeleton.id].watch
-            trunk = trunk_of(t, skeleton)
+            trunk = trunk_of(self._t, skeleton)
             if trunk:
                 places[skeleton.id] = trunk.floor
                 if watch.step(trunk, self.settings):

@@ -8,6 +8,7 @@ WALKING_NOISE = 1.5
 # Seconds in which velocity dies away, and the most that the variance of position grows to.
 COASTING = (4.0, 0.2)
 STOPPING = (0.4, 0.05)
+LYING = (0.12, 0.05)
 
 
 class FloorFilter:
@@ -19,9 +20,9 @@ class FloorFilter:
         self.position, self.velocity = position, 0j
         self._variance, self._covariance, self._velocity_variance = 0.03, 0.0, 0.7
 
-    def predict(self, dt: float, agitation: float, coasting: bool) -> None:
+    def predict(self, dt: float, agitation: float, inertia: tuple[float, float]) -> None:
         """`agitation` is a speed that other evidence suggests, in any direction."""
-        lasts, limit = COASTING if coasting else STOPPING
+        lasts, limit = inertia
         keep = math.exp(-dt / lasts)
         noise = STANDING_NOISE + WALKING_NOISE * min(max(abs(self.velocity), agitation), 1.2) ** 2
         self.position += self.velocity * dt

@@ -3,16 +3,19 @@
 import math
 from typing import NamedTuple
 
-from mmkp_ros.perception.motion import FloorFilter
+from mmkp_ros.perception.motion import COASTING, LYING, STOPPING, FloorFilter
+from mmkp_ros.perception.presence import Presence
+from mmkp_ros.perception.timing import longer_than
 
 CORE = 0.5  # metres about an upright body within which most of its points lie
 STRAY_SHARE = 0.22  # the core's area over that of the ring about it
 MEMORY = 0.4  # seconds over which a target's traits are averaged
-REFLECTOR_SIZE = 0.1  # a fixed reflector's points spread less than this
+# How far points spread, in metres: less for a fan, mostly more for a body, and never more for a reflector.
+POINTLIKE, BODILY, BROAD = 0.05, 0.09, 0.2
+LIVELY = 0.4
 LOW = 0.5  # the points of somebody on the floor lie below this
-STRIDING_SPEED = 0.4
-WALKED = 1.0  # metres from where they were first seen
-STRIDING_HOLD = 1.03  # seconds; long enough to pass behind somebody
+FEW_POINTS = 4  # as many as one false detection gives
+LURCH_LASTS = 1.5  # seconds
 
 
 class Support(NamedTuple):
@@ -21,39 +24,44 @@ class Support(NamedTuple):
     core: float  # points in the core
     votes: float  # on whether those move
     around: float  # points within reach but outside the core
+    core_height_variance: float
     near: float
     offset: complex  # their mean on the floor, from the target
     cores_squared: float  # their mean squared distance, in cores
+    core_scatter: float  # the core's part of that
     height: float
     height_variance: float
     doppler: float
+    speed: float  # the mean size of the Doppler
+    snr: float  # 0 where the radar gives none
+
+    @property
+    def excess(self) -> float:
+        """The points in the core, less as many as evenly scattered strays would put there."""
+        return self.core - STRAY_SHARE * self.around
 
 
 class Target:
     def __init__(self, position: complex, height: float, t: float) -> None:
         self.id = 0  # until confirmed
+        self.born = t
         self.filter = FloorFilter(position)
-        self.height = height
+        self.presence = Presence(position, t)
+        self.followed = True  # whether this frame's points were taken for the body's
+        self.height = height  # of its points
         self.size = 1.0  # of the core: up to 2 when stretched out on the floor
-        self.seen = t
         self.latest = 0.0  # points in the core in this frame
         self.strength = 0.0  # points a frame of late, less strays
         self.doppler = 0.0
+        self.snr = 0.0
         self.tallness = 0.0  # standard deviation of the points' heights
         self.evidence = 0.0  # that a candidate is a person
         self.rival = False  # a candidate that looks like a second body right beside a person
-        self.crowded = 0.0  # seconds spent in another person's place
-        self._extent = 0.0
-        self._credit = 0.0  # seconds for which they are kept without points
-        self._origin: complex | None = position  # None once they have walked
-        self._agitation = 0.0
+        self.proof = self.doubt = 0.0  # seconds in which a person has looked like one, and of late has not
+        self._extent = 0.0  # how far the core's points spread
+        self._liveliness = 0.0  # how one-sided their Doppler is, plus how much their number and middle change
+        self._agitation = 0.0  # a speed that Doppler or a loss of height suggests
         self._lurched = -math.inf
-        self._speed = 0.0  # when last seen
-        self._in_stride = False
-        self.had_body = False
-        self.born = t
-        self.heading = 0j
-        self._followed = True
         self._frames = 0
 
     @property
@@ -62,57 +70,60 @@ class Target:
 
     @property
     def has_body(self) -> bool:
-        return self._extent > REFLECTOR_SIZE**2
+        return self._extent > BODILY
+
+    @property
+    def is_pointlike(self) -> bool:
+        return 0 < self._extent < POINTLIKE
+
+    @property
+    def is_fixture(self) -> bool:
+        """A fan is tiny. A strong reflector leaks into the Doppler bins on both sides, the same in every frame."""
+        return self.is_pointlike or (self._liveliness < LIVELY and self._extent < BROAD)
+
+    @property
+    def on_floor(self) -> bool:
+        return self.height < LOW
 
     def cores_from(self, position: complex) -> float:
         return abs(position - self.position) / (CORE * self.size)
 
     def predict(self, dt: float) -> None:
-        self.filter.predict(dt, self._agitation, coasting=self._in_stride or (self._followed and self.height > LOW))
+        upright = COASTING if self.followed else STOPPING
+        inertia = COASTING if self.presence.in_stride else LYING if self.on_floor else upright
+        self.filter.predict(dt, self._agitation, inertia)
 
     def update(self, support: Support, t: float, dt: float) -> None:
         self._frames += 1
         blend = max(1 - math.exp(-dt / MEMORY), 1 / self._frames)
-        excess = support.core - STRAY_SHARE * support.around
+        excess = support.excess
         self.latest = support.core
         self.strength += blend * (excess - self.strength)
         self._agitation *= 1 - blend
-        # A lone stray must not move somebody who is still.
-        self._followed = (support.near > 0.3 and max(excess, 0) + 2 * self.strength > 2) or (
-            support.core + support.around > 3 and self.strength > 1
-        )
-        if self._followed:
+        self.followed = self._is_own(support)
+        if self.followed:
             self._follow(support, t, blend)
-        self._credit -= dt
-        if support.votes > 0 or self.has_body:
-            # Evenly scattered strays take as much as they give.
-            self._credit += 2 * dt * min(max(excess, -3), 3)
-            if self._followed and excess > 0.2 * self.strength:
-                self.seen = t
-                self._speed = abs(self.filter.velocity) if self.height > LOW and t - self._lurched > 1.53 else 0.0
-                self.heading = self.filter.velocity
-                vigorous = min(abs(self.doppler), abs(support.doppler)) > 0.4 or excess > max(0.8 * self.strength, 4)
-                self._in_stride = self._speed > STRIDING_SPEED and vigorous
+        alive = support.votes > 0 or self.has_body
+        self.presence.earn(excess if alive else 0, dt)
+        if alive and self.followed and excess > 0.2 * self.strength:
+            walking = not self.on_floor and longer_than(t - self._lurched, LURCH_LASTS)
+            vigorous = min(abs(self.doppler), abs(support.doppler)) > 0.4 or excess > max(0.8 * self.strength, 4)
+            self.presence.see(t, self.position, self.filter.velocity if walking else 0j, vigorous)
 
-    def has_left(self, t: float, hold: float, settled_hold: float, at_edge: bool) -> bool:
-        """Who vanished in mid-stride has left. Who walked here and stopped, or lies on the floor, is still here."""
-        settled = self.height < LOW or (self._origin is None and self._speed < 2 * STRIDING_SPEED and not at_edge)
-        self._credit = min(self._credit, settled_hold if settled else hold)
-        striding = self._in_stride or (at_edge and self._speed > STRIDING_SPEED)
-        return self._credit < -0.03 or (striding and t - self.seen > STRIDING_HOLD)
-
-    def take_over(self, lost: "Target") -> None:
-        self.id, self._origin, self._credit = lost.id, lost._origin, max(lost._credit, self._credit)
+    def _is_own(self, support: Support) -> bool:
+        """A lone stray must neither move somebody who is still, nor lift somebody off the floor."""
+        points = support.core + support.around
+        if self.on_floor and points <= FEW_POINTS and support.height > self.height + LOW:
+            return False
+        central = support.near > 0.3 and max(support.excess, 0) + 2 * self.strength > 2
+        return central or (points >= FEW_POINTS and self.strength > 1)
 
     def _follow(self, support: Support, t: float, blend: float) -> None:
-        near, step = max(support.near, 1e-3), abs(support.offset)
-        spread = max(support.cores_squared * (CORE * self.size) ** 2 - step**2, 0)
-        sinking = support.height < min(self.height - 0.15, 1.1) and self.strength > 2
-        left_core = support.around > max(support.core, 2) and spread < 0.1 * self.size**2 and t - self.seen < 0.47
-        if left_core and (sinking or (step > 0.65 and support.around > max(self.strength, 5))):
-            # The body has moved as a whole, which an arm does not make it do.
+        near = max(support.near, 1e-3)
+        spread = max(support.cores_squared * (CORE * self.size) ** 2 - abs(support.offset) ** 2, 0)
+        if self._has_lurched(support, spread, t):
             self._lurched = t
-            self.filter.doubt(step)
+            self.filter.doubt(abs(support.offset))
             near = max(near, 0.3 * support.around)
         # A wide cloud has limbs in it, and says less about the trunk.
         self.filter.correct(self.position + support.offset, 0.003 + 0.03 / near + 0.2 * spread)
@@ -122,8 +133,24 @@ class Target:
         self.height += quick * (support.height - self.height)
         self.size = min(max(1 + (0.7 - self.height) / 0.4, 1.0), 2.0)
         self.doppler += quick * (support.doppler - self.doppler)
+        self.snr += (blend * trust if self.snr else 1) * (support.snr - self.snr)
         self.tallness += blend * trust * (math.sqrt(max(support.height_variance, 0)) - self.tallness)
-        self._extent += blend * (spread + 0.3 * support.height_variance - self._extent)
-        self.had_body = self.had_body or self.has_body
-        if self._origin is not None and abs(self.position - self._origin) > WALKED:
-            self._origin = None
+        self._note_shape(support, blend)
+
+    def _note_shape(self, support: Support, blend: float) -> None:
+        if support.core > 1:
+            across = max(support.core_scatter * (CORE * self.size) ** 2 - abs(support.offset) ** 2, 0)
+            extent = math.sqrt(across + 0.3 * max(support.core_height_variance, 0) + 1e-4)
+            # A geometric mean, which a stray now and then hardly lifts.
+            self._extent = self._extent ** (1 - blend) * extent**blend if self._extent else extent
+        change = abs(support.excess - self.strength) / (support.core + 1) + abs(support.offset) / CORE
+        one_sided = abs(support.doppler) / support.speed if support.speed else 1
+        self._liveliness += blend * (one_sided + 2 * change - self._liveliness)
+
+    def _has_lurched(self, support: Support, spread: float, t: float) -> bool:
+        """Whether the body has left the core as a whole, as in a fall. An arm does not make it do that."""
+        if support.around <= max(support.core, 2) or spread >= 0.1 * self.size**2:
+            return False
+        sinking = support.height < min(self.height - 0.15, 1.1) and self.strength > 2
+        leaping = abs(support.offset) > 0.65 and support.around > max(self.strength, 5)
+        return (sinking or leaping) and not longer_than(t - self.presence.seen, MEMORY)

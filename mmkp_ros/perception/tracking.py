@@ -15,16 +15,23 @@ from mmkp_ros.perception.association import EXPLAINED, share_out
 from mmkp_ros.perception.clustering import NOISE, adbscan, dbscan
 from mmkp_ros.perception.clutter import ClutterMap
 from mmkp_ros.perception.ghosts import Judge, Verdict
-from mmkp_ros.perception.target import Support, Target
+from mmkp_ros.perception.target import CORE, Support, Target
+from mmkp_ros.perception.timing import LATE, longer_than
 
 LOWEST, HIGHEST = -0.4, 2.8  # the floor and a raised hand, with room for elevation noise
 MAX_TARGETS = 32
 HALF_VIEW = math.radians(58)
-# Times lie off the multiples of common frame periods, so that jitter in the stamps changes no decision.
+# How far from a person who gives no points they may turn up, in metres: at first, and once they have long been still.
+STRAYED, STIRRED = 1.6, 1.1
+SPARSE = 8  # points; a frame with fewer is clustered together with the one before
+MAX_NOISE_STEP = 8
+# Seconds.
+FIRST_STEP = 0.1
 MAX_STEP = 0.33
-STILL_AFTER = 0.37
-LOST_AFTER = 0.17
-CROWDED_FOR = 1.53
+LOST_AFTER = 0.15
+STILL_AFTER = 0.35
+LONG_STILL_AFTER = 1.5
+FIXTURE_AFTER = 1.0
 
 
 class TrackerSettings(Settings):
@@ -38,7 +45,7 @@ class TrackerSettings(Settings):
     )
     still_speed: float = Field(0.1, ge=0.01, le=1, description="Points with less Doppler than this do not move (m/s)")
     echo_share: float = Field(
-        0.25, ge=0, le=1, description="A cluster with less than this share of a person's points is their echo"
+        0.14, ge=0, le=1, description="This share of a person's points may be echoes; thrice it, if farther and dimmer"
     )
     fixed_radius: float = Field(0.0, ge=0, le=2, description="Use plain DBSCAN of this radius; 0 for A-DBSCAN (m)")
 
@@ -57,7 +64,8 @@ class Tracker:
 
     def step(self, cloud: Cloud) -> list[Track]:
         """The people in this frame. An id is never used for a second person."""
-        t, dt, settings = cloud.t, self._advance(cloud.t), self.settings
+        dt = self._advance(cloud.t)
+        t, settings = self._t, self.settings
         points, votes = self._clutter.sift(self._in_bounds(cloud.points), t, dt, settings.still_speed)
         targets = self._people + self._candidates
         for target in targets:
@@ -66,8 +74,12 @@ class Tracker:
         for target, support in zip(targets, shares.supports, strict=True):
             target.update(support, t, dt)
         strays = points[shares.unexplained & (votes > 0)]
-        self._judge_candidates(shares.supports[len(self._people) :], len(strays), dt)
-        self._drop_departed(dt)
+        # A newcomer's first frame is all strays, and must not pass for a noisy room.
+        self._noise += dt * (min(len(strays), self._noise + MAX_NOISE_STEP) - self._noise)
+        judge = Judge(targets, max(len(strays), self._noise), dt, settings.echo_share)
+        self._judge_candidates(shares.supports[len(self._people) :], judge)
+        self._people = [person for person in self._people if self._stays(person, judge)]
+        self._mute_fixtures(targets, points)
         self._find_candidates(strays)
         self._clutter.learn(points[shares.nobodys], t, dt, settings.still_speed)
         return [self._track(person, points[shares.owned[targets.index(person)]]) for person in self._people]
@@ -77,14 +89,17 @@ class Tracker:
         self._candidates: list[Target] = []
         self._clutter = ClutterMap()
         self._strays = no_points()
+        self._noise = 0.0  # strays a frame, over the last second
 
     def _advance(self, t: float) -> float:
         """The time to predict over. A clock that jumps back, or a long silence, starts afresh."""
-        dt, self._t = t - self._t, t
-        if not 0 <= dt <= self.settings.hold:
+        dt = t - self._t
+        if dt < -LATE or longer_than(dt, self.settings.hold):
+            self._t = t
             self._forget()
-            return 0.1
-        return min(dt, MAX_STEP)
+            return FIRST_STEP
+        self._t = max(t, self._t)
+        return min(max(dt, 0), MAX_STEP)
 
     def _in_bounds(self, points: Array) -> Array:
         points = np.ascontiguousarray(points, np.float32)
@@ -96,18 +111,17 @@ class Tracker:
             inside &= ~mask.contains(floor_of(points))
         return points.compress(inside, axis=0)
 
-    def _judge_candidates(self, supports: list[Support], strays: int, dt: float) -> None:
-        targets = self._people + self._candidates
+    def _judge_candidates(self, supports: list[Support], judge: Judge) -> None:
         for candidate, support in zip(self._candidates.copy(), supports, strict=True):
             nearest = min(self._people, key=lambda person: person.cores_from(candidate.position), default=None)
             lost = nearest if nearest and self._may_be(nearest, candidate) else None
-            judge = Judge(targets, complex(*self._sensor(candidate)[:2]), strays, dt, self.settings.echo_share)
-            verdict = judge.weigh(candidate, support, None if lost else nearest)
+            verdict = judge.weigh(candidate, support, complex(*self._sensor(candidate)[:2]), None if lost else nearest)
             if verdict is Verdict.OPEN:
                 continue
             self._candidates.remove(candidate)
             if verdict is Verdict.PERSON and lost:
-                candidate.take_over(lost)
+                candidate.id, candidate.born, candidate.proof = lost.id, lost.born, lost.proof
+                candidate.presence.take_over(lost.presence)
                 self._people[self._people.index(lost)] = candidate
             elif verdict is Verdict.PERSON:
                 candidate.id = self._last_id = self._last_id + 1
@@ -115,28 +129,30 @@ class Tracker:
 
     def _may_be(self, person: Target, candidate: Target) -> bool:
         """Whether a person who gives no points may have turned up as this candidate."""
-        unseen = self._t - person.seen
-        within = 1.6 if unseen < 1.53 else 1.1
-        return unseen > LOST_AFTER and abs(person.position - candidate.position) < within
+        within = STIRRED if self._unseen_for(person, LONG_STILL_AFTER) else STRAYED
+        return self._unseen_for(person, LOST_AFTER) and abs(person.position - candidate.position) < within
 
-    def _drop_departed(self, dt: float) -> None:
-        """Also the weaker of two tracks that have come to follow one body."""
-        for person in self._people:
-            crowded = any(o.strength > person.strength and o.cores_from(person.position) < 0.7 for o in self._people)
-            person.crowded = max(person.crowded + (dt if crowded else -dt), 0)
-        hold, settled_hold = self.settings.hold, max(self.settings.settled_hold, self.settings.hold)
-        self._people = [
-            p
-            for p in self._people
-            if p.crowded < CROWDED_FOR and not p.has_left(self._t, hold, settled_hold, self._at_edge(p))
-        ]
+    def _unseen_for(self, person: Target, seconds: float) -> bool:
+        return longer_than(self._t - person.presence.seen, seconds)
+
+    def _mute_fixtures(self, targets: list[Target], points: Array) -> None:
+        """They would otherwise be found again, or capture the track of whoever walks past."""
+        for target in targets:
+            fixed = target.is_fixture and longer_than(self._t - target.born, FIXTURE_AFTER)
+            if fixed and all(abs(person.position - target.position) > self.settings.reach for person in self._people):
+                self._clutter.mute(points[np.abs(floor_of(points) - target.position) < CORE / 2], self._t)
+
+    def _stays(self, person: Target, judge: Judge) -> bool:
+        holds = (self.settings.hold, self.settings.settled_hold)
+        left = person.presence.has_left(self._t, *holds, self._at_edge(person), person.on_floor)
+        return not left and judge.review(person, complex(*self._sensor(person)[:2])) is Verdict.PERSON
 
     def _find_candidates(self, strays: Array) -> None:
-        """Cluster what no target explains. A sparse frame is helped by the one before."""
+        """Cluster what no target explains."""
         earlier, self._strays = self._strays, strays
         if len(strays) < 2 or len(strays) + len(earlier) < 4:
             return
-        points = np.concatenate([strays, earlier]) if len(strays) < 8 else strays
+        points = np.concatenate([strays, earlier]) if len(strays) < SPARSE else strays
         radius = self.settings.fixed_radius
         labels = dbscan(points, radius) if radius else adbscan(points)
         sizes = np.bincount(labels[labels != NOISE])
@@ -147,9 +163,9 @@ class Tracker:
 
     def _at_edge(self, person: Target) -> bool:
         """Whether the next step would take a person who has vanished out of the room, or of every radar's view."""
-        if self._t - person.seen < STILL_AFTER:
+        if not self._unseen_for(person, STILL_AFTER):
             return False
-        ahead = person.position + 0.5 * person.heading
+        ahead = person.position + 0.5 * person.presence.heading
         if self._room and not self._room.contains(np.array([ahead]))[0]:
             return True
         sights = (pose.inverse().apply(np.array([ahead.real, ahead.imag, 1.0])) for pose in self.sensors.values())
@@ -160,7 +176,7 @@ class Tracker:
         return sensors[0] if len(sensors) == 1 else min(sensors, key=lambda at: abs(complex(*at[:2]) - target.position))
 
     def _track(self, person: Target, points: Array) -> Track:
-        place, velocity, unseen = person.position, person.filter.velocity, self._t - person.seen
+        place, velocity, unseen = person.position, person.filter.velocity, self._t - person.presence.seen
         position, velocity_3d = np.array([(place.real, place.imag, person.height), (velocity.real, velocity.imag, 0)])
-        points = points if unseen < STILL_AFTER else no_points()
+        points = points if person.followed and not longer_than(unseen, STILL_AFTER) else no_points()
         return Track(person.id, position, velocity_3d, points, self._sensor(person), unseen)

@@ -63,6 +63,14 @@ def slid(take: Take, ahead: float, left: float) -> Take:
     return take.carried(Transform.from_rpy((ahead, left, 0), (0, 0, 0)))
 
 
+def drawn_in(take: Take, away: tuple[float, float], start: int = 30, steps: int = 20) -> Take:
+    """Starting `away` metres from their spot, the person glides to it."""
+    left = np.clip((start + steps - np.arange(len(take.frames))) / steps, 0, 1)
+    shifts = np.outer(left, (*away, 0, 0, 0)).astype(np.float32)
+    frames = [points + shift for points, shift in zip(take.frames, shifts, strict=True)]
+    return Take(frames, take.joints + shifts[:, None, None, :3])
+
+
 def overlaid(*takes: Take) -> Take:
     """All in one room, for as long as the shortest lasts."""
     frames = [np.concatenate(parts) for parts in zip(*(take.frames for take in takes), strict=False)]
