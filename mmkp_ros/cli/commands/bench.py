@@ -20,7 +20,7 @@ def command(
         typer.Option(metavar="LEFT RIGHT CALIBRATION", help="Videos of a person, to time labelling."),
     ] = None,
     detector: Annotated[str, typer.Option(help="MoveNet: a .tflite file, or lightning to download it.")] = "lightning",
-    effort: Annotated[float, typer.Option(min=0.001, max=100, help="Scales the numbers of rounds and frames.")] = 1.0,
+    effort: Annotated[float, typer.Option(min=0.001, max=10, help="Scales the numbers of rounds and frames.")] = 1.0,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON line a result, not tables.")] = False,
 ) -> None:
     """Time each stage beside what one would otherwise use, and check that both give the same result."""
@@ -37,6 +37,8 @@ def command(
     if math.isnan(effort):
         raise MmkpError("--effort must be a number")
     chosen, machine, wrong = chosen_stages(stages), describe_machine(), []
+    for path in stereo or ():
+        path.stat()  # refuse a missing file now, not minutes later
     footage = Footage(*stereo, find_detector(detector)) if stereo else None
     with TemporaryDirectory(prefix="mmkp-bench-") as folder:
         workload = Workload(Path(folder), data, effort, footage)

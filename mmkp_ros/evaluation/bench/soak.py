@@ -16,6 +16,7 @@ from mmkp_ros.perception.pipeline import Pipeline
 from mmkp_ros.radar.decoder import Decoder
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation import scenes
+from mmkp_ros.simulation.room import Room
 
 FRAMES = 1_000_000
 EMPTY_SECONDS = 100  # long enough for everybody to be forgotten
@@ -41,8 +42,8 @@ class _Rig:
 
 def run(workload: Workload) -> Iterator[Result]:
     demo, model = scenes.demo_room(), load_model()
-    empty = scenes.empty_room(seconds=EMPTY_SECONDS)
-    rooms = (demo, scenes.crossing(), scenes.walking_about(seconds=15), scenes.a_fall(), empty)
+    strays, empty = scenes.empty_room(seconds=15), Room([], surroundings=scenes.FURNISHED, seconds=EMPTY_SECONDS)
+    rooms = (demo, scenes.crossing(), scenes.walking_about(seconds=15), scenes.a_fall(), strays, empty)
     clouds = (cloud for room in rooms for cloud in room.clouds())
     lap = [encode_frame(number, cloud.points) for number, cloud in enumerate(clouds, start=1)]
     frames = workload.count(FRAMES, least=2 * len(lap))
