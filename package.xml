@@ -44,6 +44,9 @@
 
   <test_depend>ament_cmake_pytest</test_depend>
   <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-pytest-timeout</test_depend>
+  <test_depend>python3-sklearn</test_depend>
+  <test_depend>rosidl_runtime_py</test_depend>
   <test_depend>sensor_msgs_py</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
