@@ -2,12 +2,13 @@
 
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import rclpy
 from rclpy.experimental import EventsExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.logging import get_logger
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
@@ -19,17 +20,10 @@ from mmkp_ros.nodes.stopping import stop_requests
 class Process:
     """Nodes that share a ROS context and one thread. Leaving the `with` block closes them, the newest first."""
 
-    def __init__(self, arguments: list[str] | None = None, domain_id: int | None = None) -> None:
+    def __init__(self, arguments: list[str] | None = None) -> None:
         self.context = rclpy.Context()
-        try:
-            rclpy.init(
-                args=arguments or [],
-                context=self.context,
-                domain_id=domain_id,
-                signal_handler_options=SignalHandlerOptions.NO,
-            )
-        except RuntimeError as error:
-            raise MmkpError(f"ROS cannot start: {str(error).partition(', at /')[0]}") from None
+        with _starting_ros():
+            rclpy.init(args=arguments or [], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
         # The default executor rebuilds its wait set from every entity for each message.
         self._executor = EventsExecutor(context=self.context)
         self._thread = threading.Thread(target=self._spin, name="executor", daemon=True)
@@ -39,7 +33,8 @@ class Process:
     def add(self, kind: type, name: str, namespace: str = "", **parameters: Any) -> Any:
         """Build a node of the class `kind`. It hears nothing until `start`."""
         overrides = [Parameter(key, value=value) for key, value in parameters.items()]
-        node = kind(name, context=self.context, namespace=namespace, parameter_overrides=overrides)
+        with _starting_ros():
+            node = kind(name, context=self.context, namespace=namespace, parameter_overrides=overrides)
         self._nodes.append(node)
         self._executor.add_node(node)
         return node
@@ -78,6 +73,15 @@ class Process:
             if self._thread.is_alive():
                 self._executor.create_task(lambda: None)
                 self._thread.join()
+
+
+@contextmanager
+def _starting_ros() -> Iterator[None]:
+    """A wrong argument, domain id or keystore shows when the context or the first node is made."""
+    try:
+        yield
+    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+        raise MmkpError(f"ROS cannot start: {str(error).partition(', at /')[0]}") from None
 
 
 def executable(kind: type, name: str) -> Callable[[], None]:

@@ -190,3 +190,8 @@ def test_bad_input_gets_one_line(mmkp, tmp_path, arguments, words):
     (line,) = mmkp("run", *arguments, "--record", "bag", fails=True, cwd=tmp_path).stderr.splitlines()
     assert words in line
     assert not (tmp_path / "bag").exists()
+
+
+def test_a_wrong_ros_setting_is_named(mmkp):
+    result = mmkp("run", "--topic", "points", fails=True, env=os.environ | {"ROS_DOMAIN_ID": "kitchen"})
+    assert "ROS_DOMAIN_ID" in result.stderr.splitlines()[-1]
