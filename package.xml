@@ -32,7 +32,6 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- Ubuntu lacks the rest of requirements.txt, or has it too old: see docs/install.md. -->
-  <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>

@@ -4,8 +4,8 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import h5py
@@ -117,10 +117,12 @@ def read_recordings(path: Path) -> list[Recording]:
 
 
 def each_recording(path: Path) -> Iterator[Recording]:
-    return (next(pieces) for pieces in recordings_in_pieces(path, frames=sys.maxsize))
+    # The traceback of a damaged recording would otherwise keep the file open.
+    with closing(recordings_in_pieces(path, frames=sys.maxsize)) as recordings:
+        yield from map(next, recordings)
 
 
-def recordings_in_pieces(path: Path, frames: int = PIECE_FRAMES) -> Iterator[Iterator[Recording]]:
+def recordings_in_pieces(path: Path, frames: int = PIECE_FRAMES) -> Generator[Iterator[Recording], None, None]:
     """Each recording as consecutive pieces. Take a recording's pieces before the next recording."""
     if is_mars(path) or is_mmpose_nlp(path):
         yield from (iter([recording]) for recording in (read_mars if is_mars(path) else read_mmpose_nlp)(path))
