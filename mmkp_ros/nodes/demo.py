@@ -14,6 +14,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig, save_rig
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.nodes.base import LATCHED, MmkpNode
+from mmkp_ros.nodes.health import OK
 from mmkp_ros.nodes.loopback import stay_on_loopback
 from mmkp_ros.nodes.plan import Arguments, make_plan
 from mmkp_ros.nodes.process import Process
@@ -46,7 +47,7 @@ def play(
     model: str | None = None,
     view: bool = False,
 ) -> str:
-    """Play at true speed, recording into `folder`. Returns what the fusion node last said of itself."""
+    """Play at true speed, recording into `folder`. Returns what the fusion node found wrong, if anything."""
     stay_on_loopback()
     frames = [encode_frame(number, cloud.points) for number, cloud in enumerate(show.clouds, start=1)]
     save_rig(show.rig, folder / "rig.yaml")
@@ -80,7 +81,8 @@ def play(
         process.drain()
         if not (received.count or stop.requested):
             raise MmkpError(f"no frame came through {board.port}: {nodes['radar'].health().message}")
-        return str(nodes["fusion"].fault or nodes["fusion"].health().message)
+        health = nodes["fusion"].health()
+        return str(nodes["fusion"].fault or ("" if health.level == OK else health.message))
 
 
 def _unused_namespace(process: Process) -> str:

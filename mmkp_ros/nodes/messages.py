@@ -1,6 +1,7 @@
 """The core's types to and from ROS messages."""
 
 import array
+from functools import cache
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -10,6 +11,7 @@ from std_msgs.msg import Header
 
 from mmkp_ros import msg
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import no_points
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.pointcloud2 import point_layout
 from mmkp_ros.core.skeleton import Event, Skeleton
@@ -25,7 +27,7 @@ def header(t: float, frame_id: str) -> Header:
 
 def cloud_message(header: Header, points: Array, ids: Array | None = None) -> PointCloud2:
     layout = point_layout(points, ids)
-    layout["fields"] = [PointField(**field) for field in layout["fields"]]
+    layout["fields"] = _point_fields(ids is not None)
     layout["data"] = array.array("B", layout["data"])
     return PointCloud2(header=header, **layout)
 
@@ -56,6 +58,12 @@ def event_message(header: Header, event: Event) -> msg.Event:
 
 def event_from(message: msg.Event) -> Event:
     return Event(message.kind, message.id, message.zone or None)
+
+
+@cache
+def _point_fields(with_ids: bool) -> list[PointField]:
+    layout = point_layout(no_points(), np.empty(0) if with_ids else None)
+    return [PointField(**field) for field in layout["fields"]]
 
 
 def _track_message(track: Track) -> msg.Track:

@@ -36,6 +36,11 @@ def test_a_recording_plays_beside_a_running_rig_and_ctrl_c_keeps_the_bag(spawn, 
         assert bag.count(f"/demo_{demo.pid}/skeletons") >= 1
 
 
+def test_a_recording_that_cannot_give_pose_fails_with_the_cause(mmkp, shared_data, tmp_path):
+    flat = ("--recording", shared_data / "uart" / "iwr6843_sdk3_demo.dat", "--height", 1, "--seconds", 1)
+    assert "no elevation" in mmkp("demo", *flat, fails=True, cwd=tmp_path).stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [(["--height", 1], "describe a --recording"), (["--recording", "absent.bin"], "absent.bin")],

@@ -48,13 +48,13 @@ def command(
     console.print(f"{show.title}: sending {len(show.clouds) / show.rate:.0f} s of TI frames through a pty to the nodes")
     table = LiveTable(show)
     with stop_requests() as stop, Live(table, console=console, refresh_per_second=5):
-        last_word = play(show, folder, table.add, console.print, stop, model, view)
+        trouble = play(show, folder, table.add, console.print, stop, model, view)
     console.line(0 if console.is_terminal else 1)
     print(folder / "bag", flush=True)
     if stop.requested:
         raise typer.Exit(130)
-    if not table.frames:
-        raise MmkpError(f"{recording or 'the simulation'}: gave no skeletons: {last_word}")
+    if trouble and not any(scene.people for _, scene in table.frames):
+        raise MmkpError(f"{recording or 'the simulation'}: gave no skeletons: {trouble}")
     with console.status("Drawing the animation"):
         save_animation(folder / "demo.gif", table.frames, show.rate, show.title, show.rig)
     print(folder / "demo.gif")
