@@ -67,7 +67,7 @@ class StereoNode(CameraReader):
 
         self._pipeline: LivePipeline | None = None
         self._headers: deque[Header] = deque()  # of the frames in the pipeline
-        self._labelled, self._offered, self._joints = Meter(), 0, 0
+        self._labelled, self._offered, self._joints = Meter(), Meter(), 0
         # Labelling has its own thread, so that it holds up neither the cameras nor this process's other nodes.
         self._waiting: deque[Callable[[], None] | None] = deque(maxlen=2)
         self._arrived = threading.Condition()
@@ -81,14 +81,16 @@ class StereoNode(CameraReader):
 
     def health(self) -> Health:
         source = super().health()
-        skipped = max(self._offered - self._labelled.count - len(self._waiting) - 1, 0)
+        skipped = max(self._offered.count - self._labelled.count - len(self._waiting) - 1, 0)
         values = source.values | {"labelled (Hz)": self._labelled.rate, "skipped": skipped, "joints": self._joints}
         if source.level != OK:
             return Health(ERROR, source.message, values)
         if self._calibration is None:
             return Health(WARN, "waiting for both camera_info topics, as no calibration is given", values)
-        if self._labelled.silence > SILENT_AFTER:
-            return Health(WARN, "images arrive, but no pair is labelled; are both views stamped alike?", values)
+        if self._offered.silence > SILENT_AFTER:
+            return Health(WARN, "images arrive, but none are paired; are both views stamped alike?", values)
+        if self._labelled.count > 30 and self._labelled.rate < self._offered.rate / 2:
+            return Health(WARN, "most pairs are skipped; lower the cameras' rate or size, or free a core", values)
         try:
             if self._pipeline and self._pipeline.follower:
                 self._pipeline.follower.check.raise_if_wrong(finished=True)
@@ -144,7 +146,7 @@ class StereoNode(CameraReader):
         """A job that has waited too long makes way. None ends the worker."""
         with self._arrived:
             if None not in self._waiting:
-                self._offered += 1
+                self._offered.tick()
                 self._waiting.append(job)
                 self._arrived.notify()
 

@@ -45,11 +45,13 @@ class Follower:
         self._frames = self._searches = self._id = 0
         self._person: Pairing | None = None
         self._crops: list[Crop] = []
+        self._missed = False
         self._seen_at = self._searched_at = self._adopted_at = 0.0
 
     def step(self, t: float, images: Sequence[Array]) -> Sighting | None:
         self._pictures = [Picture(image) for image in images]
-        if not 0 <= t - self._seen_at <= PATIENCE:
+        # A stalled camera alone loses nobody: it takes a frame without them.
+        if t < self._seen_at or (t - self._seen_at > PATIENCE and self._missed):
             self._person = None
         sighting = self._follow(t) if self._person else None
         # The first person found may be a bystander, so searches start close together.
@@ -59,7 +61,7 @@ class Follower:
             found = self._search(followed=bool(sighting and sighting.agreed))
             if found and self._adopt(t, found):
                 sighting = self._follow(t)
-        self._frames += 1
+        self._frames, self._missed = self._frames + 1, not (sighting and sighting.agreed)
         return sighting
 
     def _follow(self, t: float) -> Sighting:

@@ -48,7 +48,7 @@ def opencv_entries(text: str) -> dict[str, Any]:
     if len(re.findall(r"[\[{<:]|-(?![\d.])", re.sub(r"#.*", "", text))) > MAX_OPENCV_ENTRIES:
         raise ValueError(f"past the limit of {MAX_OPENCV_ENTRIES} entries")
     if "<opencv_storage>" not in text:
-        text = "%YAML:1.0\n---\n" + re.sub(r"(?m)^(%YAML|---).*\n", "", text)
+        text = "%YAML:1.0\n---\n" + re.sub(r"(?m)^(%YAML|---).*\n", "", text.expandtabs(4))
     try:
         storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         keys = storage.root().keys()
@@ -137,7 +137,7 @@ def from_zed(text: str) -> Found:
     """The factory file, which describes the camera's raw images at each of its resolutions."""
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
-        parser.read_string(re.sub(r"(?m)^[ \t]+", "", text.lower().replace(",", ".")))
+        parser.read_string(re.sub(r'(?m)^[ \t]+|"', "", text.lower().replace(",", ".")))
     except configparser.Error as error:
         raise ValueError(error.message.splitlines()[0]) from None
     stereo, pairs = parser["stereo"], []

@@ -11,7 +11,7 @@ from mmkp_ros.core.transform import Transform
 from mmkp_ros.stereo.body import ADULT, FAR, NEAR, SLACK, limb_lengths, sure_joints
 from mmkp_ros.stereo.calibration import Calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, Size, StereoPair, size_of
-from mmkp_ros.stereo.follower import Follower, Sighting
+from mmkp_ros.stereo.follower import PATIENCE, Follower, Sighting
 from mmkp_ros.stereo.kalman import Joints, Step, advance, smooth_first
 from mmkp_ros.stereo.swaps import SwapSearch, consensus, swap
 from mmkp_ros.stereo.triangulation import sigmas_of, triangulate
@@ -37,7 +37,7 @@ class LiveLabeller:
         if seen is None:
             return [*self.flush(), Scene(t)]
         scenes, dt = [], t - before.t if before and before.id == seen.id else 0
-        if dt <= 0:
+        if not 0 < dt < PATIENCE:
             scenes, dt = self.flush(), 0
             self._joints, self._search = Joints.unknown(), SwapSearch(self._pair)
         step = advance(self._joints, dt, *self._measure(seen))

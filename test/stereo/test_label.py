@@ -18,7 +18,7 @@ from mmkp_ros.stereo.calibration import Calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair
 from mmkp_ros.stereo.download import LIGHTNING_SHA256, download
 from mmkp_ros.stereo.follower import Follower
-from mmkp_ros.stereo.live import LiveLabeller
+from mmkp_ros.stereo.live import LiveLabeller, LivePipeline
 from mmkp_ros.stereo.offline import label_sightings, label_video
 from mmkp_ros.stereo.swaps import swap
 
@@ -88,6 +88,13 @@ def test_live_labels_come_once_for_each_frame_and_are_nearly_as_good(clip, real_
     assert [scene.t for scene in scenes] == [frame / 30 for frame in range(30)]
     found = measure(body_joints(scene.to_json() for scene in scenes), clip.reference)
     assert (found.aligned < 50, found.limb_sd < 22, found.kept > 0.9) == (True,) * 3, found
+
+
+def test_a_stall_loses_nobody_and_a_clock_jump_no_frame(clip, detector):
+    pipeline, times = LivePipeline(Calibration([clip.pair]), detector), [50.0, 50.1, 60.0, 1.0, 1.0]
+    scenes = [scene for t in times for scene in pipeline.step(t, clip.frames[0])] + pipeline.flush()
+    assert [scene.t for scene in scenes] == times
+    assert [scene.people[0].id for scene in scenes[:3]] == [1, 1, 1]
 
 
 def test_videos_of_unequal_length_are_labelled_as_far_as_both_go(label, clip):

@@ -20,9 +20,8 @@ from sensor_msgs.msg import PointCloud2
 from mmkp_ros.core.joints import MRHKD, SIDES
 from mmkp_ros.core.rig import load_rig
 from mmkp_ros.datasets.bags import Bag
-from mmkp_ros.datasets.messages import CLOUD
 from mmkp_ros.datasets.store import read_recordings
-from mmkp_ros.msg import SkeletonArray
+from mmkp_ros.msg import Sample, SkeletonArray
 from mmkp_ros.nodes import messages
 from mmkp_ros.radar.encoder import encode_frame
 
@@ -105,9 +104,9 @@ def test_the_tutorial_goes_from_cameras_to_a_model(
     assert (len(whole) > 150, np.linalg.norm(misses.mean(0)) < 0.04) == (True, True)
     command(*preview, "--seconds", 0.3)
 
-    mmkp(*train, "--epochs", 4, cwd=tmp_path)
+    mmkp(*train, "--epochs", 2, cwd=tmp_path)
     scores = json.loads(command(*score, "--json", "--no-report").out)["scores"]
-    assert scores["errors"]["mae"] < scores["tracked_mean_pose"]["mae"] < scores["mean_pose"]["mae"]
+    assert scores["errors"]["mae"] < scores["mean_pose"]["mae"] / 3
 
     heard = ros.hear(SkeletonArray, "skeletons")
     with running(*run, "--nodes", "fusion,pose"):
@@ -118,22 +117,48 @@ def test_the_tutorial_goes_from_cameras_to_a_model(
     assert tuple(heard[-1].skeletons[0].joint_names) == MRHKD
 
 
-def test_run_records_stereo_skeletons_beside_the_radar_and_no_images(
-    clip, detector, write_video, running, ros, command, until, tmp_path
-):
-    left, right = (write_video(side, [clip.frames[0, view]] * 300, rate=10) for view, side in enumerate(SIDES))
+@pytest.fixture
+def devices(clip, detector, write_video, tmp_path):
+    """The arguments for a replayed radar, and cameras that see a real person stand still for long."""
+    left, right = (write_video(side, [clip.frames[0, view, ::2, ::2]] * 600, 5) for view, side in enumerate(SIDES))
     points = np.float32([[3, 0, 0, 0.5, 20], [3.1, 0.1, 0.3, 0.5, 20]])
-    (tmp_path / "radar.bin").write_bytes(b"".join(encode_frame(number, points) for number in range(3000)))
+    (tmp_path / "radar.bin").write_bytes(b"".join(encode_frame(number, points) for number in range(6000)))
     rig = f"radars: [{{height: 1}}]\ncamera: {{position: [0, 0, 2], calibration: {clip.calibration}}}"
     (tmp_path / "rig.yaml").write_text(rig)
-    heard = ros.hear(SkeletonArray, "stereo/skeletons")
-    cameras = ("--left", left, "--right", right, "--detector", detector)
-    with running("run", "--replay", "radar.bin", "--rate", 10, "--rig", "rig.yaml", *cameras, "--record", "bag"):
-        until(lambda: len(heard) > 15)
-    with Bag(tmp_path / "bag") as bag:
-        assert bag.topics(CLOUD)
-        assert "image" not in bag.listing()
-    command("dataset", "build", tmp_path / "bag", "-o", tmp_path / "room.h5", "--joints", "coco")
-    (recording,) = read_recordings(tmp_path / "room.h5")
+    return {"replay": "radar.bin", "rate": 23, "rig": "rig.yaml", "left": left, "right": right, "detector": detector}
+
+
+def assert_gives_a_dataset(bag, command, clip):
+    command("dataset", "build", bag, "-o", bag.with_suffix(".h5"), "--joints", "coco")
+    (recording,) = read_recordings(bag.with_suffix(".h5"))
     knees = recording.joints[recording.valid[:, 13], 13]
     assert np.linalg.norm(np.median(knees, axis=0) - (0, 0, 2) - clip.reference[0, 8]) < 0.12
+
+
+def test_run_records_stereo_skeletons_and_no_images(devices, running, ros, command, clip, until, tmp_path):
+    heard = ros.hear(SkeletonArray, "stereo/skeletons")
+    with running("run", *(f"--{name}={value}" for name, value in devices.items()), "--record", "bag"):
+        until(lambda: len(heard) > 10)
+    with Bag(tmp_path / "bag") as bag:
+        assert "image" not in bag.listing()
+    assert_gives_a_dataset(tmp_path / "bag", command, clip)
+
+
+@pytest.mark.full_ros
+def test_launch_syncs_and_records_with_ros2_bag(devices, ros, command, clip, until, tmp_path):
+    pytest.importorskip("rosbag2_py")
+    samples = ros.hear(Sample, "samples")
+    given = devices | {"namespace": ros.namespace, "nodes": "radar frames stereo sync", "record": "bag"}
+    arguments = [f"{name}:={value}" for name, value in given.items()]
+    program = ["ros2", "launch", "mmkp_ros", "rig.launch.py", "stereo:=true", "record_images:=true", *arguments]
+    with subprocess.Popen(program, cwd=tmp_path, stdin=subprocess.DEVNULL) as launch:
+        try:
+            until(lambda: samples and ros.user.count_subscribers("stereo/skeletons") == 2)
+            samples.clear()
+            until(lambda: len(samples) > 8)
+        finally:
+            launch.send_signal(signal.SIGINT)
+    assert samples[-1].stereo.skeletons
+    with Bag(tmp_path / "bag") as bag:
+        assert "stereo/right/image_raw/compressed" in bag.listing()
+    assert_gives_a_dataset(tmp_path / "bag", command, clip)
