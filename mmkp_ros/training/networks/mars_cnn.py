@@ -9,6 +9,9 @@ from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened
 from mmkp_ros.training.sequences import Sequence
 
+# Of x, y, z, velocity and SNR. Unscaled, the decibels would drown the metres.
+SPREADS = (0.15, 0.3, 0.6, 0.5, 4.0)
+
 
 class MarsCNN(Regression):
     def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
@@ -30,7 +33,7 @@ class MarsCNN(Regression):
 
     def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
         (maps,) = inputs
-        return {"joints": self.place.joints(self.read(each_frame(maps), training=training), maps.shape[1])}
+        return {"joints": self.place.joints(self.read(each_frame(maps) / SPREADS, training=training), maps.shape[1])}
 
 
 _PAPER = Recipe(
