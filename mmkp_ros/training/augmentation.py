@@ -18,6 +18,10 @@ from mmkp_ros.perception.view import (
     PRESENT,
 )
 
+ECHO_DISTANCE = (0.65, 0.95)
+ECHO_POINTS = 15
+ECHO_SPREAD = (0.08, 0.12, 0.25, 0.3, 2.5, 0)  # of each column
+
 
 @dataclass(frozen=True)
 class Augmentation:
@@ -36,6 +40,7 @@ class Augmentation:
     other_rate: float = 0.0  # chance of half or twice the frame rate
     dropout: float = 0.0  # the largest share of points dropped
     jitter: float = 0.0  # metres a point, at most
+    echoes: float = 0.0  # chance that somebody else's echo comes and goes beside the person
     no_snr: float = 0.0  # chance that the radar gives none
     no_velocity: float = 0.0
 
@@ -53,6 +58,7 @@ STYLE = np.dtype(
         ("mirrored", bool),
         ("linear", np.float32, (3, 3)),
         ("shift", np.float32, 3),
+        ("echo", np.float32, 3),  # its middle, or zeros
         *((name, np.float32) for name in ("build", "squash", "lift", "elevation", "speed", "stride", "keep", "jitter")),
         *((name, np.float32) for name in ("snr", "velocity", "bearing")),
     ]
@@ -72,6 +78,7 @@ def draw_style(spread: Augmentation, rng: np.random.Generator, log_size: float) 
         mirrored,
         scale[:, None] * turn,
         rng.normal(0, spread.shift, 3) * (1, 1, 0),
+        _beside(rng) * (rng.random() < spread.echoes),
         np.exp(rng.normal(0, spread.build)),
         np.exp(growth * (spread.height_shown - 1)),
         rng.normal(0, spread.lift),
@@ -87,9 +94,24 @@ def draw_style(spread: Augmentation, rng: np.random.Generator, log_size: float) 
     return np.array(style, STYLE)
 
 
+def _beside(rng: np.random.Generator) -> Array:
+    place = rng.uniform(*ECHO_DISTANCE) * np.exp(2j * np.pi * rng.random())
+    return np.array([place.real, place.imag, rng.uniform(0.6, 1.7)])
+
+
+def _add_echoes(points: Array, middles: Array, rng: np.random.Generator) -> None:
+    """In the last rows of some frames, which are mostly padding."""
+    for clip in np.flatnonzero(middles.any(axis=1)):
+        rows = points[clip, :, -ECHO_POINTS:]
+        counts = rng.integers(ECHO_POINTS, size=len(rows)) * (rng.random(len(rows)) < rng.random())
+        shown = np.arange(rows.shape[1]) < counts[:, None]
+        rows[shown] = rng.normal((*middles[clip], rng.normal(0, 0.3), -2, 1), ECHO_SPREAD, (shown.sum(), PRESENT + 1))
+
+
 def restyle_inputs(points: Array, context: Array, style: Array, rng: np.random.Generator) -> None:
     """Change a batch in place: `points` is (clips, frames, capacity, width) and `style` has one entry a clip."""
     clips = len(style)
+    _add_echoes(points, style["echo"], rng)
     kept = rng.random(points.shape[:-1], np.float32) < style["keep"][:, None, None]
     kept[..., 0] = True
     present = points[..., PRESENT] * kept
