@@ -24,7 +24,7 @@ def cluster_shares(
     totals: Counter[str] = Counter()
     for recording in recordings:
         is_hand = np.array([any(word in name for word in HAND_WORDS) for name in recording.joint_names])
-        for frame in np.flatnonzero(selection.frames(recording) & recording.valid.any(axis=1)):
+        for frame in np.flatnonzero(selection.frames(recording) & recording.valid.any(axis=1)).tolist():
             valid, xyz = recording.valid[frame], recording.cloud(frame).points[:, :3]
             for name, outcomes in _outcomes(cluster(xyz), cdist(xyz, recording.joints[frame, valid]), is_hand[valid]):
                 hits[name] += int(outcomes.sum())

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -17,7 +18,7 @@ from mmkp_ros.evaluation.tables import score_tables
 from mmkp_ros.evaluation.trial import Trial
 from mmkp_ros.perception.card import Card
 
-_CHART_STYLE = {
+_CHART_STYLE: dict[Any, object] = {
     "text.parse_math": False,
     "font.size": 9,
     "axes.titlesize": 9,

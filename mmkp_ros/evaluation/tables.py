@@ -7,7 +7,7 @@ from html import escape
 
 from mmkp_ros.evaluation.metrics import AXES, Errors, Scores
 
-Cell = str | float | None
+Cell = object  # a number, text, or None for an empty cell
 
 ERROR_COLUMNS = ("MAE", "MAD", "MPJPE", *(f"{axis} MAE" for axis in AXES), *(f"{axis} MAD" for axis in AXES))
 MAX_SUBJECT_ROWS = 40
@@ -73,4 +73,4 @@ def behaviour_table(scores: Mapping[str, Scores]) -> Table:
 
 
 def _text(cell: Cell) -> str:
-    return "" if cell is None else printable(cell) if isinstance(cell, str) else f"{cell:.2f}"
+    return "" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else printable(str(cell))

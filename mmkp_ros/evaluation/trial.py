@@ -15,7 +15,7 @@ from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pose import PoseEstimator
 from mmkp_ros.perception.tracking import Tracker, TrackerSettings
 
-_FLOOR = np.float32([1, 1, 0])
+_FLOOR = np.array([1, 1, 0], np.float32)
 
 Watch = Callable[[Sequence[int]], Iterable[int]]  # passes the recordings' numbers on, to show progress
 
@@ -62,7 +62,8 @@ def run_trial(
     scored = [selection.frames(r) & valid.any(axis=1) for r, (_, valid) in zip(recordings, labels, strict=True)]
     if not any(frames.any() for frames in scored):
         raise MmkpError(f"nothing to score: {selection} has no labelled frame; choose with --part or --subject")
-    mean = _mean_pose(*(np.concatenate(column) for column in zip(*labels, strict=True)), np.concatenate(scored))
+    truth, valid = (np.concatenate(column) for column in zip(*labels, strict=True))
+    mean = _mean_pose(truth, valid, np.concatenate(scored))
     numbers = [number for number, frames in enumerate(scored) if frames.any()]
     return Trial.joined(
         [_replay(model, recordings, n, np.flatnonzero(scored[n]), names, mean, tracking) for n in watch(numbers)]

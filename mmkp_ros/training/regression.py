@@ -1,5 +1,6 @@
 """What the networks that regress joints from point images share."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -32,7 +33,8 @@ class Regression(Network):
 def shortened(paper: Recipe, epochs: int, learning_rate: float) -> Recipe:
     """The same network, trained in minutes on one core, for people whom it has not seen."""
     schedule = Schedule(epochs, paper.schedule.batch, learning_rate, "cosine", weight_decay=0.02)
-    return replace(paper, build=partial(paper.build, absolute_loss=True), schedule=schedule, augmentation=OTHER_PEOPLE)
+    network: Callable[..., Network] = paper.build
+    return replace(paper, build=partial(network, absolute_loss=True), schedule=schedule, augmentation=OTHER_PEOPLE)
 
 
 def standardised(images: tf.Tensor) -> tf.Tensor:

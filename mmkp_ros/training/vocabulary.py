@@ -110,7 +110,7 @@ def token_at(positions: tf.Tensor) -> tf.Tensor:
 
 def _cell_at(positions: tf.Tensor) -> tf.Tensor:
     cells = tf.round((positions - CORNER) / VOXEL)
-    return tf.cast(tf.minimum(tf.maximum(cells, 0.0), np.float32(SHAPE) - 1), tf.int32)
+    return tf.cast(tf.minimum(tf.maximum(cells, 0.0), np.array(SHAPE, np.float32) - 1), tf.int32)
 
 
 def _tokens(positions: Array) -> Array:
@@ -129,11 +129,13 @@ def _spelling(tokens: tf.Tensor) -> tf.Tensor:
     """Each voxel's indices about the middle of the box, in units of a body's width."""
     layer, row, column = (tf.floor((tf.cast(tokens, tf.float32) - 0.5) / float(stride)) for stride in STRIDES[::-1])
     cells = tf.stack([column - row * SHAPE[0], row - layer * SHAPE[1], layer], axis=-1)
-    return (cells - np.float32(SHAPE) // 2) / 5
+    return (cells - np.array(SHAPE, np.float32) // 2) / 5
 
 
 def _log_odds(positions: Array) -> Array:
     """How often a joint has each index along each axis. Indices past the end of a shorter axis never occur."""
     cells = cells_of(_tokens(positions))
     counts = np.stack([np.bincount(column, minlength=max(SHAPE)) for column in cells.T])
-    return np.where(np.arange(max(SHAPE)) < np.int32(SHAPE)[:, None], np.log(counts / (len(cells) + 1) + 1e-3), -30)
+    return np.where(
+        np.arange(max(SHAPE)) < np.array(SHAPE, np.int32)[:, None], np.log(counts / (len(cells) + 1) + 1e-3), -30
+    )

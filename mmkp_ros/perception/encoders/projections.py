@@ -10,8 +10,8 @@ from mmkp_ros.perception.view import PRESENT
 FRONT = [Y, Z, SNR]
 TOP = [Y, X, VELOCITY]
 # Each column's range, by its middle and span: a 5 m box about the person, 10 m/s and 40 dB.
-MIDDLE = np.float32([0, 0, 1.1, 0, 0])
-SPAN = np.float32([5, 5, 5, 10, 40])
+MIDDLE = np.array([0, 0, 1.1, 0, 0], np.float32)
+SPAN = np.array([5, 5, 5, 10, 40], np.float32)
 WHITE = 255
 GREY = 128
 

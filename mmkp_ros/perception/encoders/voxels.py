@@ -8,8 +8,8 @@ from mmkp_ros.perception.view import PRESENT
 VOXEL = 0.05
 # The paper's box, standing on the floor: 1.4 m deep, 1.7 m wide and 2.2 m high. Numbered as its authors did.
 SHAPE = (29, 35, 45)
-CORNER = np.float32([-0.7, -0.85, 0])
-STRIDES = np.int32([1, SHAPE[0], SHAPE[0] * SHAPE[1]])
+CORNER = np.array([-0.7, -0.85, 0], np.float32)
+STRIDES = np.array([1, SHAPE[0], SHAPE[0] * SHAPE[1]], np.int32)
 TOKENS = int(np.prod(SHAPE)) + 1
 PADDING = 0
 
@@ -28,4 +28,4 @@ def tokens_of(points: Array) -> Array:
 
 def cells_of(tokens: Array) -> Array:
     """Each voxel's index along x, y and z."""
-    return (tokens[..., None] - 1) // STRIDES % np.int32(SHAPE)
+    return (tokens[..., None] - 1) // STRIDES % np.array(SHAPE, np.int32)

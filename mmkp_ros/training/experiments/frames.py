@@ -21,7 +21,7 @@ from mmkp_ros.training.fitting import Trainer
 from mmkp_ros.training.networks import find_recipe
 from mmkp_ros.training.sequences import Sequence, in_parts, mean_pose
 
-BOX_MIDDLE = voxels.CORNER + voxels.VOXEL * (np.float32(voxels.SHAPE) // 2)
+BOX_MIDDLE = voxels.CORNER + voxels.VOXEL * (np.array(voxels.SHAPE, np.float32) // 2)
 LAYOUTS = {"25": KINECT, "17": PAPER_JOINTS}
 
 

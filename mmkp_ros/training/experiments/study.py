@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.datasets.recording import Recording
@@ -62,7 +63,7 @@ class Study:
         fold = f"without-{split.hold_out}" if split.hold_out else "time"
         folder = self.folder / _file_name(entrant.name) / _file_name(fold)
         credit = tuple(filter(None, dict.fromkeys(recording.credit for recording in everyone)))
-        notes = {"preset": entrant.preset, "frames_given": sum(map(len, everyone))}
+        notes: dict[str, Any] = {"preset": entrant.preset, "frames_given": sum(map(len, everyone))}
         if folder.exists():
             card = read_card(folder)
             wanted = {"seed": self.seed, **asdict(split), **asdict(schedule), **notes}
