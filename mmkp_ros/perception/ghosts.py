@@ -29,7 +29,7 @@ APART = 1.2
 BEYOND_ARMS = 2.2
 BEYOND_LEGS = 2.8
 # Standard deviations of heights. Most arms are not tall, and points put at a wrong angle are thin.
-TALL, THIN = 0.2, 0.1
+THIN, TALL = 0.1, 0.2
 # A bounce comes from farther away than its source, and is dimmer.
 FARTHER = 1.1
 DIMMER = (4.0, 8.0)  # dB at which that begins to tell, and is plain

@@ -19,7 +19,7 @@ class MonitorSettings(PostureSettings):
 
 @dataclass(slots=True)
 class _Person:
-    watch: PostureWatch = field(default_factory=PostureWatch)
+    watch: PostureWatch
     zones: list[str] = field(default_factory=list)
 
 
@@ -40,7 +40,7 @@ class Monitor:
         people, places = [], {}
         for skeleton in skeletons:
             if skeleton.id not in self._people:
-                self._people[skeleton.id] = _Person()
+                self._people[skeleton.id] = _Person(PostureWatch(self._t))
             watch = self._people[skeleton.id].watch
             trunk = trunk_of(self._t, skeleton)
             if trunk:

@@ -85,6 +85,9 @@ class Target:
     def on_floor(self) -> bool:
         return self.height < LOW
 
+    def is_upright(self, t: float) -> bool:
+        return self.size == 1 and longer_than(t - self._lurched, LURCH_LASTS)
+
     def cores_from(self, position: complex) -> float:
         return abs(position - self.position) / (CORE * self.size)
 
@@ -131,11 +134,11 @@ class Target:
         quick = min(2 * blend * trust, 1) if self._frames > 1 else 1
         self._agitation = max(self._agitation, abs(self.doppler), 2 * trust * (self.height - support.height - 0.2))
         self.height += quick * (support.height - self.height)
-        self.size = min(max(1 + (0.7 - self.height) / 0.4, 1.0), 2.0)
         self.doppler += quick * (support.doppler - self.doppler)
         self.snr += (blend * trust if self.snr else 1) * (support.snr - self.snr)
         self.tallness += blend * trust * (math.sqrt(max(support.height_variance, 0)) - self.tallness)
         self._note_shape(support, blend)
+        self.size = min(max(1 + (0.7 - self.height) / 0.4, 1.0), 2.0) if self.id or self.has_body else 1.0
 
     def _note_shape(self, support: Support, blend: float) -> None:
         if support.core > 1:

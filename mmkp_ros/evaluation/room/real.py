@@ -15,6 +15,7 @@ from mmkp_ros.evaluation.room.takes import (
     Clutter,
     Fall,
     Take,
+    drawn_in,
     empty_room,
     moved,
     overlaid,
@@ -77,6 +78,7 @@ def elsewhere(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
         spots = zip(takes, cycle(SPOTS))
         away = [score_of(moved(take, *spot, facing, louder=8), model)[SETTLED] for take, spot in spots]
         yield Row(case, "frames with a skeleton", percent(s.seen for s in away), "98%")
+        yield Row(case, "frames with a second person", percent(s.too_many for s in away), "under 1%")
         yield _growth(case, [s.mae[0] for s in away], [s.mae[0] for s in at_home])
 
 
@@ -93,6 +95,14 @@ def pairs(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
         yield Row(case, "id changes", str(sum(s.id_changes for s in whole)), "0")
         yield Row(case, "skeleton within 0.5 s", tally(wait <= PROMPT for s in whole for wait in s.waits), "all")
         yield _growth(case, [mae for s in together for mae in s.mae], alone)
+
+
+def close_pairs(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
+    takes = [take_of(recording, 0, EXCERPT) for recording in recordings]
+    couples = [(slid(a, 0, 0.4), slid(b, 0, -0.4)) for a, b in zip(takes[::3], takes[::-3], strict=True)]
+    for name, away in (("who come together", (0, -1.2)), ("from the first frame", (0, 0))):
+        scores = [score_of(overlaid(a, drawn_in(b, away)), model)[SETTLED] for a, b in couples]
+        yield Row(f"Two people 0.8 m apart, {name}", "count right", percent(s.count_right for s in scores))
 
 
 def falls(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:

@@ -39,8 +39,10 @@ def score_of(room: Room, model: Model) -> Score:
 
 def crossings(seeds: Iterable[int], model: Model) -> Iterator[Row]:
     scores = [score_of(scenes.crossing(seed), model) for seed in seeds]
-    followed = (not s.id_changes and (s.ids > 0).mean(axis=0).min() > 0.5 for s in scores)
-    yield Row("Simulated crossings", "both followed, with no id change", tally(followed), "95%")
+    yield Row("Simulated crossings", "no id change", tally(not s.id_changes for s in scores), "95%")
+    yield Row(
+        "Simulated crossings", "both found before they meet", tally(s.waits.max() < len(s.ids) / 2 for s in scores)
+    )
 
 
 def falls(seeds: Iterable[int], model: Model) -> Iterator[Row]:

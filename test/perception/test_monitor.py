@@ -1,0 +1,117 @@
+"""Postures, falls and zones, from skeletons that are known to be right."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mmkp_ros.core.joints import COCO, KINECT, MARS
+from mmkp_ros.core.rig import Rig
+from mmkp_ros.core.skeleton import Event, Skeleton
+from mmkp_ros.perception.monitor import Monitor
+from mmkp_ros.simulation.actor import FALLS, Actor
+
+L_SHAPE = ((2, -1), (4, -1), (4, 0), (3, 0), (3, 1), (2, 1))
+
+
+def watch(script, rate=10, names=MARS, clock=lambda t: t, **rig):
+    motion, monitor = script.motion() if isinstance(script, Actor) else script, Monitor(Rig(**rig))
+    names = tuple(name for name in names if name in KINECT)
+    rows = [KINECT.index(name) for name in names]
+    times = np.arange(0, motion.end, 1 / rate).tolist()
+    return [replace(monitor.step(clock(t), [Skeleton(7, names, motion.at(t)[0][rows])]), t=t) for t in times]
+
+
+def events(scenes):
+    return [event for scene in scenes for event in scene.events]
+
+
+def standing(x, y, id_=1):
+    return Skeleton(id_, ("pelvis", "neck"), np.array([[x, y, 0.9], [x, y, 1.5]]))
+
+
+@pytest.mark.parametrize("stature", [1.55, 1.9])
+def test_postures_are_told_in_turn(stature):
+    actor, ends = Actor(5, 0, stature=stature), {}
+    ends["standing"] = actor.wait(2).time
+    ends["walking"] = actor.walk((2, 0)).time - 1.5
+    ends["sitting"] = actor.sit().wait(2).time
+    ends["lying"] = actor.get_up().lie_down().wait(2).time
+    scenes = watch(actor.wait(1))
+    assert [scenes[int(10 * t)].people[0].posture for t in ends.values()] == list(ends)
+    assert events(scenes) == []
+
+
+@pytest.mark.parametrize(
+    ("style", "rate", "names"), [*zip(FALLS, (5, 10, 20, 10), (MARS, MARS, KINECT, COCO), strict=True)]
+)
+def test_a_fall_is_one_event_however_long_they_lie_and_stir(style, rate, names):
+    scenes = watch(Actor(3, 0).wait(2).fall(70, style).wait(3).stir().wait(6), rate, names)
+    assert events(scenes) == [Event("fall", 7)]
+    assert 2.5 < next(scene.t for scene in scenes if scene.events) < 5
+
+
+@pytest.mark.parametrize(("step", "expected"), [(0.25, [Event("fall", 1)]), (0.05, [])], ids=["plunge", "crouch"])
+def test_a_pose_that_is_held_in_a_plunge_has_landed(step, expected):
+    heights = np.maximum(1.4 - step * np.maximum(np.arange(80) - 20, 0), 0.7)
+    trunks = (np.array([[2, 0, 0.6 * z], [2, 0.2, z]]) for z in heights)
+    monitor = Monitor(Rig())
+    assert (
+        events(monitor.step(n / 10, [Skeleton(1, ("pelvis", "neck"), at)]) for n, at in enumerate(trunks)) == expected
+    )
+
+
+def test_a_second_fall_after_getting_up_is_a_second_event():
+    assert events(watch(Actor(3, 0).wait(1).fall().wait(2).get_up().wait(1).fall(90).wait(2))) == [Event("fall", 7)] * 2
+
+
+def test_exercise_and_going_to_bed_are_no_falls():
+    actor = Actor(3, 0).exercise("squat", 3, seconds=1.5).lie_down(4.5, bed=0.4).wait(2).get_up().lie_down(4.5).wait(3)
+    assert events(watch(actor)) == []
+
+
+def test_kinect_skeletons_of_all_the_real_exercises_never_fall_or_lie(mars):
+    for recording in mars[10:20]:
+        monitor = Monitor(Rig())
+        scenes = [monitor.step(n / 10, [Skeleton(1, KINECT, joints)]) for n, joints in enumerate(recording.joints)]
+        assert events(scenes) == []
+        assert np.mean([scene.people[0].posture == "standing" for scene in scenes]) > 0.6
+        assert all(scene.people[0].posture != "lying" for scene in scenes)
+
+
+def test_jitter_in_the_stamps_changes_nothing():
+    motion, rng = Actor(5, 0).walk((3, 0)).sit().wait(2).get_up().fall().wait(3).motion(), np.random.default_rng(0)
+    live = watch(motion, clock=lambda t: 1.8e9 + t + rng.uniform(-2e-3, 2e-3))
+    told = [[(scene.people[0].posture, scene.events) for scene in scenes] for scenes in (live, watch(motion))]
+    assert told[0] == told[1]
+
+
+def test_a_skeleton_without_a_trunk_has_an_unknown_posture():
+    scene = Monitor(Rig()).step(0, [Skeleton(1, ("nose", "left_wrist"), np.ones((2, 3)))])
+    assert scene.people[0].posture == "unknown"
+
+
+def test_a_walk_through_zones_enters_and_leaves_each_once():
+    zones = {"desk": L_SHAPE, "door": ((5.5, 1), (4.5, -1))}
+    walk = Actor(5, 0.5).walk((3.5, 0.5), (1, 0.5))
+    assert [(e.kind, e.zone) for e in events(watch(walk, zones=zones))] == [
+        ("enter", "door"),
+        ("leave", "door"),
+        ("enter", "desk"),
+        ("leave", "desk"),
+    ]
+
+
+def test_swaying_on_a_border_enters_once_and_vanishing_leaves():
+    monitor = Monitor(Rig(zones={"desk": L_SHAPE}))
+    swaying = [monitor.step(n / 10, [standing(2 + 0.1 * (-1) ** n, 0), standing(0, 0, 2)]) for n in range(20)]
+    assert events(swaying) == [Event("enter", 1, "desk")]
+    assert monitor.step(2, []).events == [Event("leave", 1, "desk")]
+
+
+def test_a_looping_bag_is_no_fall_and_a_late_stamp_is_no_leaving():
+    monitor = Monitor(Rig(zones={"desk": L_SHAPE}))
+    lying = Skeleton(1, ("pelvis", "neck"), np.array([[0, 0, 0.15], [0, 0.6, 0.15]]))
+    scenes = [monitor.step(t, [standing(2.5, 0)]) for t in (50, 50.2, 50.1, 50.3)]
+    assert events(scenes) == [Event("enter", 1, "desk")]
+    assert events([monitor.step(n / 10, [lying]) for n in range(40)]) == [Event("leave", 1, "desk")]
