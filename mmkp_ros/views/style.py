@@ -61,8 +61,8 @@ def head(person: Skeleton) -> Array:
 
 
 def overhead(person: Skeleton) -> Array:
-    """Where the caption goes."""
-    return np.append(person.positions[:, :2].mean(0), person.positions[:, 2].max() + 0.28)
+    """Where the caption goes: high enough to clear someone who lies along the line of sight."""
+    return np.append(person.positions[:, :2].mean(0), max(person.positions[:, 2].max() + 0.28, 1.0))
 
 
 def caption(person: Skeleton) -> str:
