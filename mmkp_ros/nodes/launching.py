@@ -18,7 +18,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.rig import RIG_FRAME, Radar
 from mmkp_ros.core.settings import unknown_name, validated
-from mmkp_ros.nodes.loopback import stay_on_loopback
+from mmkp_ros.nodes.network import set_up_network
 from mmkp_ros.nodes.plan import Arguments, Plan, Planned, free_name, make_plan
 from mmkp_ros.nodes.topics import points_topic, recorded_topics
 
@@ -39,8 +39,7 @@ def start_rig(context: LaunchContext) -> list[Action]:
     given = {name: configured[name] for name in known if configured.get(name)}
     arguments = validated(LaunchArguments, given, "launch argument")
     plan = make_plan(arguments, can_pair=True, outer_namespace=configured.get("ros_namespace", ""))
-    if arguments.private:
-        stay_on_loopback()
+    set_up_network(arguments.private)
     actions = [_kept_running(node, partial(_record if node.kind == "recorder" else _node, plan)) for node in plan.nodes]
     return [*actions, _rviz(plan, bool(arguments.use_sim_time))] if arguments.rviz else actions
 

@@ -1,19 +1,16 @@
 """A plan's nodes in one process."""
 
-import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.nodes.catalog import node_class
-from mmkp_ros.nodes.loopback import stay_on_loopback
+from mmkp_ros.nodes.network import set_up_network
 from mmkp_ros.nodes.plan import Arguments, Plan, make_plan
 from mmkp_ros.nodes.process import Process
 from mmkp_ros.nodes.stopping import stop_requests
 from mmkp_ros.radar.ports import port_problem
-
-_NETWORK_CHOICES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI", "ROS_SECURITY_ENABLE")
 
 
 def add_nodes(process: Process, plan: Plan) -> dict[str, Any]:
@@ -31,13 +28,12 @@ def run(arguments: Arguments, say: Callable[[str], object]) -> None:
             if problem := port_problem(port):
                 raise MmkpError(problem)
         plan = make_plan(arguments, can_pair=find_spec("message_filters") is not None)
-        if arguments.private:
-            stay_on_loopback()
+        exposed = set_up_network(arguments.private)
         with Process() as process:
             nodes = add_nodes(process, plan)
             process.start()
             say(f"Running {', '.join(nodes)}. Ctrl-C stops them.")
-            if not any(map(os.environ.get, _NETWORK_CHOICES)):
+            if exposed:
                 say("Other computers can read the topics; --private keeps them here.")
             if "recorder" in nodes:
                 say(f"Recording to {nodes['recorder'].settings.bag}")
