@@ -55,6 +55,8 @@ def _hierarchy(lines: list[list[str]]) -> list[_Joint]:
         elif key == "}" and opened:
             opened.pop()
         elif key == "offset" and joints:
+            if len(values) != 3:
+                raise ValueError(f"the OFFSET of {joints[-1].name} is not three numbers")
             joints[-1].offset = [float(value) for value in values]
         elif key == "channels" and joints:
             joints[-1].channels = values[1:]
