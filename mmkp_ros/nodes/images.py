@@ -77,8 +77,8 @@ def camera_infos(pair: StereoPair) -> list[CameraInfo]:
     for lens, size, turn, projection in zip(pair.lenses, (left.size, right.size), rectified, rectified[2:]):  # noqa: B905
         terms = lens.distortion if lens.fisheye else np.pad(lens.distortion, (0, max(5 - lens.distortion.size, 0)))
         model = {4: "equidistant", 5: "plumb_bob"}.get(terms.size, "rational_polynomial")
-        numbers = {"k": lens.matrix, "d": terms, "r": turn, "p": projection}
-        lists = {key: value.ravel().tolist() for key, value in numbers.items()}
+        numbers: dict[str, Any] = {"k": lens.matrix, "d": terms, "r": turn, "p": projection}
+        lists = {key: np.ravel(value).tolist() for key, value in numbers.items()}
         infos.append(CameraInfo(width=size[0], height=size[1], distortion_model=model, **lists))
     return infos
 

@@ -140,11 +140,10 @@ def _solve(corners: Array, board: Board, sizes: list[Size], fisheye: bool) -> tu
         # The pinhole solver then finds the pose between the two, from where a perfect lens would put each corner.
         rays = [lens.directions(seen) @ lens.matrix.T for lens, seen in zip(lenses, pixels, strict=True)]
         pixels, terms = [(ray[..., :2] / ray[..., 2:]).astype(np.float32) for ray in rays], [np.zeros(5), np.zeros(5)]
+    (m1, m2), (d1, d2), (seen1, seen2) = (lens.matrix.copy() for lens in lenses), terms, (list(each) for each in pixels)
+    flags = cv2.CALIB_FIX_INTRINSIC if fisheye else cv2.CALIB_USE_INTRINSIC_GUESS
     _, m1, d1, m2, d2, rotation, translation, *_, errors = cv2.stereoCalibrateExtended(
-        *(model, list(pixels[0]), list(pixels[1])),
-        *(lenses[0].matrix.copy(), terms[0], lenses[1].matrix.copy(), terms[1], sizes[0], np.eye(3), np.zeros((3, 1))),
-        flags=cv2.CALIB_FIX_INTRINSIC if fisheye else cv2.CALIB_USE_INTRINSIC_GUESS,
-        criteria=_PRECISE,
+        model, seen1, seen2, m1, d1, m2, d2, sizes[0], np.eye(3), np.zeros((3, 1)), flags=flags, criteria=_PRECISE
     )
     left, right = lenses if fisheye else (Lens(m1, d1.ravel(), sizes[0]), Lens(m2, d2.ravel(), sizes[1]))
     normals = np.array([cv2.Rodrigues(turn)[0][:, 2] for turn in turns[0]])
@@ -154,10 +153,10 @@ def _solve(corners: Array, board: Board, sizes: list[Size], fisheye: bool) -> tu
 def _solve_lens(model: list[Array], corners: Array, size: Size, fisheye: bool) -> tuple[Lens, list[Array]]:
     if fisheye:
         names = cv2.fisheye if hasattr(cv2.fisheye, "CALIB_FIX_SKEW") else cv2  # OpenCV 5 moved them
+        flags = names.CALIB_RECOMPUTE_EXTRINSIC | names.CALIB_FIX_SKEW | names.CALIB_FIX_K4
+        model, seen = [points[None].astype(float) for points in model], list(corners[:, None].astype(float))
         _, matrix, terms, turns, _ = cv2.fisheye.calibrate(
-            *([points[None].astype(float) for points in model], list(corners[:, None].astype(float)), size, None, None),
-            flags=names.CALIB_RECOMPUTE_EXTRINSIC | names.CALIB_FIX_SKEW | names.CALIB_FIX_K4,
-            criteria=_PRECISE,
+            model, seen, size, np.zeros((3, 3)), np.zeros(4), flags=flags, criteria=_PRECISE
         )
     else:
         _, matrix, terms, turns, _ = cv2.calibrateCamera(model, list(corners), size, None, None)

@@ -49,7 +49,8 @@ class Picture:
         """Brightness at float32 `pixels` (M, N, 2), which lie about `spacing` apart."""
         image, scale = self._reduced(spacing)
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32)
-        return cv2.remap(grey, *cv2.split(pixels * scale), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        x, y = cv2.split(pixels * scale)
+        return cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _reduced(self, spacing: float) -> tuple[Array, float]:
         level = max(0, int(np.log2(spacing / 1.2)))

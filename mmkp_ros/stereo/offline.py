@@ -60,7 +60,7 @@ def label_sightings(
     """One scene a frame, in the left camera's REP-103 frame, or in its parent if its pose `camera` is given."""
     placed = camera @ OPTICAL_IN_CAMERA if camera else OPTICAL_IN_CAMERA
     times = (frame / rate for frame in itertools.count())
-    for person, visit in itertools.groupby(sightings, lambda sighting: sighting and sighting.id):
+    for person, visit in itertools.groupby(sightings, lambda sighting: sighting.id if sighting else None):
         if person is None:
             yield from (Scene(next(times)) for _ in visit)
         else:
