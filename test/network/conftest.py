@@ -13,11 +13,12 @@ DDS_SETTINGS = ("ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY", "ROS_STAT
 
 
 class Host:
-    """A network namespace. Its only link is a cable to the other one."""
+    """A network namespace with shared memory of its own. Its only link is a cable to the other one."""
 
     def __init__(self, address, folder, cleanup):
         self.address, self.name = address, f"mmkp-{os.getpid()}-{address}"
         self._folder, self._cleanup = folder, cleanup
+        self._memory = mkdtemp(dir=folder)
         if subprocess.run(["ip", "netns", "add", self.name]).returncode:
             pytest.skip("this system allows no network namespaces")
         cleanup.callback(subprocess.run, ["ip", "netns", "delete", self.name])
@@ -38,9 +39,11 @@ class Host:
         """Start a program with DDS as it comes, but for `variables`. Its `output` is what it has printed so far."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(DDS_SETTINGS)}
         folder = Path(mkdtemp(dir=self._folder))
+        # The mount is the program's alone, since `ip netns exec` also makes a mount namespace.
+        enter = ["ip", "netns", "exec", self.name, "sh", "-ec", 'mount --bind "$0" /dev/shm; exec "$@"', self._memory]
         with (folder / "output").open("w") as output:
             program = subprocess.Popen(
-                ["ip", "netns", "exec", self.name, *map(str, command)],
+                [*enter, *map(str, command)],
                 env=inherited | {name: str(value) for name, value in variables.items()},
                 stdout=output,
                 cwd=folder,

@@ -40,12 +40,7 @@ def clouds():
 def test_radar_and_pose_on_two_hosts_lose_no_frame_to_packet_loss(hosts, clouds, mmkp, tmp_path):
     small, big = hosts
     lost = [host.count("input", 'iifname "cable" numgen random mod 10 < 2 counter drop') for host in hosts]
-    # Without shared memory, which the two have in common, all must cross the cable.
-    dds = {
-        "FASTRTPS_DEFAULT_PROFILES_FILE": share_dir() / "config/dds/lossy.xml",
-        "FASTDDS_BUILTIN_TRANSPORTS": "UDPv4",
-    }
-    listener = small.start(*LISTEN, **dds)
+    listener = small.start(*LISTEN)
     scene = [NOTHING] * 10 + clouds
 
     def radar():
@@ -54,8 +49,8 @@ def test_radar_and_pose_on_two_hosts_lose_no_frame_to_packet_loss(hosts, clouds,
         yield from scene
 
     with EmulatedBoard(itertools.starmap(encode_frame, enumerate(radar(), 1)), running=True) as board:
-        big.start(*MMKP, "run", "--nodes", "fusion,pose", "--height", 1, **dds)
-        small.start(*MMKP, "run", "--nodes", "radar", "--port", board.port, "--rate", 10, **dds)
+        big.start(*MMKP, "run", "--nodes", "fusion,pose", "--height", 1)
+        small.start(*MMKP, "run", "--nodes", "radar", "--port", board.port, "--rate", 10)
         (tmp_path / "same.bin").write_bytes(b"".join(itertools.starmap(encode_frame, enumerate(scene, 1))))
         lines = mmkp("predict", tmp_path / "same.bin", "--height", 1, "--rate", 10).stdout.splitlines()
         offline = [[list(person["joints"].values()) for person in json.loads(line)["people"]] for line in lines]
