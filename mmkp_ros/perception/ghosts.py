@@ -36,6 +36,7 @@ DIMMER = (4.0, 8.0)  # dB at which that begins to tell, and is plain
 BOUNCE_WITHOUT_SNR = 0.4
 BOUNCE_GAIN = 3.0  # times the points that a wrong angle gives
 # Seconds.
+FULL_FRAME = 0.097  # just under the usual period, so that jitter in the stamps tips no decision
 ESTABLISHED = 2.0  # for which a person has to look like one, to be doubted no more
 DOUBTED_FOR = 1.8
 
@@ -57,7 +58,7 @@ class Judge:
 
     def __init__(self, targets: list[Target], strays: float, dt: float, echo_share: float) -> None:
         self._targets, self._strays, self._dt, self._echo_share = targets, strays, dt, echo_share
-        self._pace = min(dt / 0.1, 1.0)  # echoes flare for a time, however many frames that is
+        self._pace = min(dt / FULL_FRAME, 1.0)  # echoes flare for a time, however many frames that is
 
     def weigh(self, candidate: Target, support: Support, sensor: complex, neighbour: Target | None) -> Verdict:
         """`neighbour` is the nearest person whose arm this might be."""
@@ -103,7 +104,9 @@ class Judge:
     def _echo(self, target: Target, sensor: complex) -> Echo:
         distance, echoes = abs(target.position - sensor), [Echo(0.0, 0.0, False)]
         for source in self._targets:
-            if source is not target and (source.id or source.strength > target.strength):
+            # A candidate this near is likelier another part of the same body.
+            apart = source.cores_from(target.position) > BEYOND_ARMS
+            if source is not target and (source.id or (apart and source.strength > target.strength)):
                 bounce = _dimness(target, source) if distance > FARTHER * abs(source.position - sensor) else 0.0
                 share = self._echo_share * (1 + bounce * (BOUNCE_GAIN - 1))
                 echoes.append(

@@ -64,7 +64,9 @@ def test_two_who_stand_80_cm_apart_are_two():
 def test_an_outstretched_arm_is_its_owners():
     stage = Stage()
     played = stage.play(2, lambda t: [stage.body(2, 0)])
-    played += stage.play(8, lambda t: [stage.body(2, 0, 10), stage.body(2, 0.7, 12, z=1.4, spread=(0.05, 0.1, 0.06))])
+    played += stage.play(
+        8, lambda t: [stage.body(2, 0, 10), stage.body(2, 0.65, 12, 1, z=1.4, spread=(0.05, 0.1, 0.06))]
+    )
     assert ids(played) == {1}
     assert len(played[-1][0].points) == 22
 
