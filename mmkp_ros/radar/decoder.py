@@ -8,7 +8,7 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, ChirpConfig
-from mmkp_ros.radar.framing import Contents, Kind, read_contents
+from mmkp_ros.radar.framing import Contents, Kind, lacks_checksum, read_contents
 from mmkp_ros.radar.layouts import FLOATS, HEADERS, MAGIC, MAX_PADDING, Header
 from mmkp_ros.radar.points import all_sound, plain_floats, salvage, to_points
 
@@ -106,6 +106,8 @@ class Decoder:
                     length, number, detections, tlvs = header.fields.unpack_from(data, start)
                     if not header.size <= length <= MAX_FRAME_BYTES:
                         continue
+                    if not tlvs and self._header not in (None, header) and lacks_checksum(data, start, header):
+                        continue  # a cut frame's counter and a zero coordinate can spell such a header
                     end = start + length
                     if end <= limit:
                         contents = read_contents(data, start, end, end, header, tlvs, detections)

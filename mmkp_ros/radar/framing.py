@@ -64,6 +64,11 @@ def read_contents(
     return None
 
 
+def lacks_checksum(data: bytes, start: int, header: Header) -> bool:
+    """Whether the header has a checksum field that was left at zero."""
+    return header.lab and data.startswith(b"\0\0", start + header.size - 2)
+
+
 def _checksum_holds(data: bytes, start: int, size: int) -> bool:
     *words, stated = struct.unpack_from(f"<{size // 2}H", data, start)
     total = sum(words)

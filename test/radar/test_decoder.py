@@ -107,6 +107,12 @@ def test_a_frame_cut_anywhere_is_dropped_and_costs_no_other(whole):
         assert numbers(stream) == numbers(*bytewise(stream)) == [1, 3], length
 
 
+def test_a_cut_frame_is_not_taken_for_an_empty_one_of_another_format():
+    for number in range(30, 100):
+        cut = float_frame(number, [(0, 1, 0, 0)] * 8)[:100]
+        assert numbers(tracking_frame(1) + cut + tracking_frame(3)) == [1, 3], number
+
+
 def test_boot_text_does_not_fill_a_cut_frame():
     for whole in (tracking_frame(2), float_frame(2, [(0, 1, 0, 0)] * 4)):
         assert numbers(whole[:-16] + BANNER + tracking_frame(3)) == [3]
