@@ -33,6 +33,7 @@ SAMPLE_ROWS = 2000
 # Loggers that stamp each point spread one frame over a few milliseconds.
 SAME_FRAME = 0.004
 BEHIND = 0.05  # metres
+FARTHEST = 50.0  # metres; a scene beyond it is more likely in centimetres or millimetres
 _NO_POINT = re.compile(r"# |(total|sum|mean|average)\W*$", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # the line's number, and its cells
@@ -59,6 +60,13 @@ def _lines(file: TextIO) -> Iterator[str]:
         yield line
 
 
+def _lie_along_y(x: Array, y: Array) -> bool:
+    """No radar sees behind itself, and none sees most of a scene over 70 degrees to its left."""
+    behind = (x < -BEHIND).sum() > max(0.1 * len(x), 10)
+    aside = (y > np.maximum(3 * np.abs(x), 0.5)).sum() > max(0.5 * len(x), 10)
+    return bool((behind or aside) and (y > -BEHIND).all())
+
+
 class _Table:
     def __init__(self, lines: Iterator[str]) -> None:
         header_line, separator, self._header = find_header(lines)
@@ -76,9 +84,12 @@ class _Table:
         self._time_scale = 1.0
         self._choose_clock(sample)
         self._rows = chain(sample, rows)
-        # No radar sees behind itself.
         x, y = self._points(sample)[:, :2].T
-        self.ti_axes = bool((x < -BEHIND).sum() > max(0.1 * len(x), 10) and (y > -BEHIND).all())
+        if len(x) and (distance := np.median(np.hypot(x, y))) > FARTHEST and not self._columns["x"].scale:
+            raise MmkpError(
+                f"most points lie about {distance:.0f} m away; give their unit, as in 'x (mm)', 'x (cm)' or 'x (m)'"
+            )
+        self.ti_axes = _lie_along_y(x, y)
 
     def clouds(self, rate: Callable[[], float]) -> Iterator[Cloud]:
         snr, first = SnrScale(), None

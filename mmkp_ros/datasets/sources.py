@@ -24,6 +24,7 @@ Note = Callable[[str], object]
 _BAG_STARTS = (b"#ROSBAG", b"\x89MCAP", b"SQLite format", b"\x28\xb5\x2f\xfd")
 _BAG_ENDS = (".bag", ".mcap", ".db3")
 _TABLE_ENDS = (".csv", ".tsv")
+_UTF16_STARTS = (b"\xff\xfe", b"\xfe\xff")  # as Excel's "Unicode Text" begins
 
 
 def _ignore(_: str) -> None:
@@ -119,7 +120,9 @@ def _kind(path: Path) -> str:
         raise MmkpError(f"{path}: the file is empty")
     if head.startswith(_BAG_STARTS) or path.suffix.lower() in _BAG_ENDS:
         return "bag"
-    if MAGIC not in head and (b"\0" not in head or path.suffix.lower() in _TABLE_ENDS):
+    if MAGIC not in head and (
+        b"\0" not in head or head.startswith(_UTF16_STARTS) or path.suffix.lower() in _TABLE_ENDS
+    ):
         return "table"
     if head.startswith(b"PK\x03\x04"):
         raise MmkpError(f"{path}: is a spreadsheet or an archive; save it as CSV, or unpack it")

@@ -111,6 +111,20 @@ def test_tis_axes_are_told_by_points_that_would_lie_behind_the_radar(read, cloud
     assert "TI's axes" in notes[0]
 
 
+def test_tis_axes_are_told_by_a_person_ahead_and_a_little_to_the_right(read):
+    (ahead,) = read("frame,x,y,z\n" + "1,0.3,2,0.5\n" * 20)
+    np.testing.assert_allclose(ahead.points[0, :3], [2, -0.3, 0.5])
+    (left,) = read("frame,x,y,z\n" + "1,1,1.7,0.5\n" * 20)
+    np.testing.assert_allclose(left.points[0, :3], [1, 1.7, 0.5])
+
+
+@pytest.mark.parametrize("row", ["1,203,-11,35", "1,2030,-110,350"])
+def test_centimetres_and_millimetres_are_not_read_as_metres(read, row):
+    with pytest.raises(MmkpError, match=r"give their unit, as in 'x \(mm\)'"):
+        read(f"frame,x,y,z\n{row}\n")
+    assert len(read(f"frame,x (m),y (m),z (m)\n{row}\n")[0].points) == 1
+
+
 def test_gaps_empty_frames_and_missing_values(read):
     first, empty, last = read("frame,x,y,z,snr\n1,2,0,1,\n,3,0,1,N/A\n1,nan,0,1,5\n2,,,,\n5,1,1,1,9", rate=20)
     assert [first.t, empty.t, last.t] == pytest.approx([0, 0.05, 0.2])
@@ -148,9 +162,11 @@ def test_what_cannot_be_read_names_file_and_cause(read, text, cause):
         read(text)
 
 
-def test_utf16_is_named(read, clouds):
+@pytest.mark.parametrize("name", ["points.csv", "points.txt"])
+def test_utf16_is_named(tmp_path, clouds, name):
+    (tmp_path / name).write_text(table(clouds[:1]), "utf-16")
     with pytest.raises(MmkpError, match="save it as 'CSV UTF-8'"):
-        read(table(clouds[:1]), "utf-16")
+        list(read_clouds(tmp_path / name))
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
