@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -84,7 +84,7 @@ class Parent(Placement):
 
 
 class Rig(Settings):
-    version: Literal[1] = 1
+    version: int = Field(1, ge=1, le=1)
     radars: tuple[Radar, ...] = Field((Radar(),), min_length=1, max_length=16)
     camera: Camera | None = None
     parent: Parent | None = None

@@ -53,7 +53,7 @@ def unknown_name(kind: str, name: str, known: list[str]) -> str:
 
 
 def read_yaml(path: Path) -> Any:
-    text = read_settings_text(path)
+    text = read_settings_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
     try:
         _refuse_oversized(text, path)
         return yaml.load(text, _Loader)

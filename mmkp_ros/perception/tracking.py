@@ -23,7 +23,7 @@ MAX_TARGETS = 32
 HALF_VIEW = math.radians(58)
 # How far from a person who gives no points they may turn up, in metres: at first, and once they have long been still.
 STRAYED, STIRRED = 1.6, 1.1
-ARMS_LENGTH = 0.9  # beyond it, the points about somebody upright are mostly echoes of the others
+UPRIGHT_REACH = 0.75  # of `reach`; beyond it, the points about somebody upright are mostly other people's echoes
 SPARSE = 8  # points; a frame with fewer is clustered together with the one before
 MAX_NOISE_STEP = 8
 # Seconds.
@@ -182,5 +182,5 @@ class Tracker:
         if not person.followed or longer_than(unseen, STILL_AFTER):
             points = no_points()
         elif person.is_upright(self._t):
-            points = points.compress(np.abs(floor_of(points) - place) < ARMS_LENGTH, axis=0)
+            points = points.compress(np.abs(floor_of(points) - place) < UPRIGHT_REACH * self.settings.reach, axis=0)
         return Track(person.id, position, velocity_3d, points, self._sensor(person), unseen)

@@ -66,12 +66,13 @@ def test_the_shipped_files_load(name, radars):
         RIG.replace("\n", "\r\n"),
         RIG.replace("\n", "\r"),
         "\ufeff" + RIG,
+        RIG.replace(" ", "\xa0"),
         "---\n" + RIG.replace("\n", "  \n\n") + "...\n",
         RIG.replace("height", "Height").replace("radars", "RADARS"),
         RIG.replace("yaw: 45", "yaw: 045").replace("tilt: 10", "tilt: 010"),
-        RIG.replace("1.5\n", "'1.5'\n").replace("tilt: 10", "tilt: 1e1"),
+        RIG.replace("1.5\n", "'1.5'\n").replace("tilt: 10", "tilt: 1e1").replace("n: 1", "n: '1'"),
     ],
-    ids=["crlf", "cr", "bom", "padding", "case", "leading zeros", "quotes and exponents"],
+    ids=["crlf", "cr", "bom", "no-break spaces", "padding", "case", "leading zeros", "quotes and exponents"],
 )
 def test_a_file_means_the_same_however_it_is_saved(load, saved):
     assert load(saved) == load(RIG)
