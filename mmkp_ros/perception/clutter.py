@@ -17,7 +17,7 @@ FIXED = 1.53
 MAX_EARNED = 10.0
 DOPPLER_NOISE = 2.5  # in a reflector's cell a point must be this many times faster to count as moving
 # A point's vote on whether something moves there.
-MOVING, STILL, UNSURE = np.float32([1.0, -0.5, -0.1])
+MOVING, STILL, UNSURE = np.float32(1.0), np.float32(-0.5), np.float32(-0.1)
 
 
 class ClutterMap:

@@ -63,6 +63,13 @@ class Tracker:
         self._t = -math.inf
         self._forget()
 
+    def _forget(self) -> None:
+        self._people: list[Target] = []
+        self._candidates: list[Target] = []
+        self._clutter = ClutterMap()
+        self._strays = no_points()
+        self._noise = 0.0  # strays a frame, over the last second
+
     def step(self, cloud: Cloud) -> list[Track]:
         """The people in this frame. An id is never used for a second person."""
         dt = self._advance(cloud.t)
@@ -84,13 +91,6 @@ class Tracker:
         self._find_candidates(strays)
         self._clutter.learn(points[shares.nobodys], t, dt, settings.still_speed)
         return [self._track(person, points[shares.owned[targets.index(person)]]) for person in self._people]
-
-    def _forget(self) -> None:
-        self._people: list[Target] = []
-        self._candidates: list[Target] = []
-        self._clutter = ClutterMap()
-        self._strays = no_points()
-        self._noise = 0.0  # strays a frame, over the last second
 
     def _advance(self, t: float) -> float:
         """The time to predict over. A clock that jumps back, or a long silence, starts afresh."""

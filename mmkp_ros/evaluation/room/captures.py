@@ -58,7 +58,7 @@ def ti_counts(path: Path) -> list[int]:
 def _ti_count(frame: bytes) -> int | None:
     for header in (header for header in HEADERS if header.size in TRACK_LISTS and header.size <= len(frame)):
         length, _, _, tlvs = header.fields.unpack_from(frame)
-        at, sizes = header.size, {}
+        at, sizes = header.size, dict[int, int]()
         while len(sizes) < tlvs and at + TLV.size <= len(frame):
             tag, size = TLV.unpack_from(frame, at)
             sizes[tag] = max(size - TLV.size * header.lab, 0)

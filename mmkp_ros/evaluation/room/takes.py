@@ -31,7 +31,7 @@ class Take:
 
     def clouds(self) -> list[Cloud]:
         """As the radar reports them."""
-        down = np.float32([0, 0, RADAR_HEIGHT, 0, 0])
+        down = np.array([0, 0, RADAR_HEIGHT, 0, 0], np.float32)
         return [Cloud(number * PERIOD, points - down) for number, points in enumerate(self.frames)]
 
     def carried(self, motion: Transform) -> Take:
