@@ -1,7 +1,6 @@
 """`mmkp eval` on real recordings."""
 
 import json
-import os
 import re
 from dataclasses import replace
 
@@ -47,7 +46,7 @@ def model():
 def test_prints_tables_and_writes_a_report_without_tensorflow(mmkp, dataset, tmp_path):
     (tmp_path / "tensorflow.py").write_text("raise ImportError")
     (tmp_path / "pointstream-report.html").write_text("earlier")
-    result = mmkp("eval", dataset, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    result = mmkp("eval", dataset, cwd=tmp_path)  # python -m imports from there first
     assert "over 100 frames and 19 joints" in result.stdout
     assert all(word in result.stdout for word in ("vertical MAD", "mean pose", "jitter", *MARS))
     assert "\x1b" not in result.stdout + result.stderr
