@@ -24,7 +24,12 @@ class Selection:
     def frames(self, recording: Recording) -> Array:
         """For each frame, whether it is selected."""
         parts = range(len(PARTS)) if self.part == EVERY_PART else [PARTS.index(self.part)]
-        return np.isin(recording.part, parts) & (self.subject in (None, recording.subject))
+        return np.isin(recording.part, parts) & self.includes(recording.subject)
+
+    def includes(self, subject: str) -> bool:
+        """A name that ends in * stands for all that begin so."""
+        wanted = "*" if self.subject is None else self.subject
+        return subject.startswith(wanted[:-1]) if wanted.endswith("*") else subject == wanted
 
     def __str__(self) -> str:
         part = "every part" if self.part == EVERY_PART else f"the {self.part} part"
@@ -34,7 +39,7 @@ class Selection:
 def select(recordings: Sequence[Recording], part: str | None = None, subject: str | None = None) -> Selection:
     """Unless a part is named: the test part, but everything of one subject or of data that has no test part."""
     subjects = sorted({recording.subject for recording in recordings})
-    if subject is not None and subject not in subjects:
+    if subject is not None and not any(map(Selection(subject=subject).includes, subjects)):
         raise MmkpError(unknown_name("subject", subject, subjects))
     if part is None:
         tested = subject is None and any(r.valid[r.frames_in("test")].any() for r in recordings)

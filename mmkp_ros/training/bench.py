@@ -41,13 +41,11 @@ def step_under_tf_function(workload: Workload, model: Model) -> Step:
     network, longest = recipe.build(card.joints, sequences), max(sequences, key=len).cut(slice(card.inputs.window))
     example = model.encode(longest.points[None], longest.context[None])
     network((*example, *([] if model.first_state is None else [model.first_state])))
-    load_weights(network, model.folder)
+    load_weights(network, model.folder, card.joints)
 
     @tf.function(autograph=False)
     def step(inputs: tuple[tf.Tensor, ...], state: tf.Tensor | None) -> dict[str, tf.Tensor]:
-        outputs = network(inputs if state is None else (*inputs, state), training=False)
-        newest = {name: outputs[name][:, -1] for name in ("joints", "sigma") if name in outputs}
-        return newest | ({} if state is None else {"state": outputs["state"]})
+        return network.live_step(inputs if state is None else (*inputs, state))
 
     return step
 

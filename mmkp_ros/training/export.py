@@ -13,7 +13,7 @@ import tensorflow as tf
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
 from mmkp_ros.core.quiet import silenced
-from mmkp_ros.perception.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card, write_card
+from mmkp_ros.perception.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card, read_card, write_card
 from mmkp_ros.training.fitting import Trainer
 from mmkp_ros.training.network import Network
 
@@ -43,14 +43,20 @@ def export_model(trainer: Trainer, folder: Path, overwrite: bool = False, **card
         write_card(described, draft / CARD_FILE)
 
 
-def load_weights(network: Network, folder: Path) -> None:
-    """Take every layer that has the same shapes. Those that depend on another joint layout start afresh."""
+def load_weights(network: Network, folder: Path, names: tuple[str, ...]) -> None:
+    """Take every layer that has the same shapes, and of the output layer the joints that `names` shares."""
     path = folder / WEIGHTS_FILE
     try:
         with np.load(path) as saved:
             values = dict(zip(map(id, network.weights), saved.values(), strict=True))
     except (ValueError, EOFError, BadZipFile):
         raise MmkpError(f"{path}: damaged, or not the weights of this network") from None
+    known = read_card(folder).joints
+    for weight in network.place.weights if network.place else ():
+        old, new = (np.array(array).reshape(*array.shape[:-1], -1, 3) for array in (values[id(weight)], weight))
+        for name in set(names) & set(known):
+            new[..., names.index(name), :] = old[..., known.index(name), :]
+        values[id(weight)] = new.reshape(weight.shape)
     for layer in [*network.layers, network]:
         if all(weight.shape == values[id(weight)].shape for weight in layer.weights):
             layer.set_weights([values[id(weight)] for weight in layer.weights])
@@ -63,14 +69,9 @@ def _to_litert(trainer: Trainer) -> bytes:
     if network.state_width:
         specs.append(tf.TensorSpec((1, network.state_width), tf.float32, "state"))
 
-    def step(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = network(inputs, training=False)
-        newest = {name: outputs[name][:, -1] for name in ("joints", "sigma") if name in outputs}
-        return newest | ({"state": outputs["state"]} if network.state_width else {})
-
     archive = keras.export.ExportArchive()
     archive.track(network)
-    archive.add_endpoint("step", step, input_signature=specs)
+    archive.add_endpoint("step", lambda *inputs: network.live_step(inputs), input_signature=specs)
     with TemporaryDirectory() as saved:
         archive.write_out(saved, verbose=False)
         converter = tf.lite.TFLiteConverter.from_saved_model(saved, signature_keys=["step"])

@@ -20,11 +20,18 @@ class Network(keras.Model):
     """
 
     state_width = 0
+    place: keras.layers.Dense | None = None  # the output layer, if it has three units for each joint in turn
 
     def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
         """The loss to minimise, and the outputs."""
         outputs = self(inputs, training=True)
         return masked_mean(tf.square(joint_errors(outputs["joints"], labels)), labels), outputs
+
+    def live_step(self, inputs: tuple[tf.Tensor, ...]) -> dict[str, tf.Tensor]:
+        """What an exported model gives: the newest frame's outputs, and the state."""
+        outputs = self(inputs, training=False)
+        newest = {name: outputs[name][:, -1] for name in ("joints", "sigma") if name in outputs}
+        return newest | ({"state": outputs["state"]} if self.state_width else {})
 
 
 def joint_errors(joints: tf.Tensor, labels: Labels) -> tf.Tensor:

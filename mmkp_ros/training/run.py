@@ -88,7 +88,7 @@ def train_model(
     if resume:
         trainer.restore(checkpoint)
     elif start_from:
-        load_weights(trainer.network, start_from)
+        load_weights(trainer.network, start_from, names)
     trainer.fit(checkpoint, on_epoch)
     subjects = sorted({s.subject for s in sequences if s.kind == "real"} - {split.hold_out})
     training = {"seed": seed, "subjects": subjects, **asdict(split), **asdict(recipe.schedule), **notes}

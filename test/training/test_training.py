@@ -83,13 +83,14 @@ def test_a_mirrored_scene_gives_the_mirrored_skeleton(trained, sequences):
     np.testing.assert_allclose(mirrored[:, :, mirror_order(MARS)] * (1, -1, 1), direct, atol=0.02)
 
 
-def test_fine_tuning_on_other_joints_keeps_all_but_the_layers_that_name_them(trained, recording):
+def test_fine_tuning_on_other_joints_keeps_what_the_layouts_share(trained, recording):
     base, folder = trained
     network = trainer_for(prepare([recording], ARMS, TINY), ARMS, TINY, Split(), seed=1).network
-    load_weights(network, folder)
-    for kept in ("embed", "follow", "decode"):
+    load_weights(network, folder, ARMS)
+    for kept in ("embed", "to_sum", "follow", "decode"):
         np.testing.assert_array_equal(getattr(network, kept).weights[0], getattr(base.network, kept).weights[0])
-    assert network.place.units == 3 * len(ARMS)
+    ours, theirs = (n.place.kernel.numpy().reshape(32, -1, 3) for n in (network, base.network))
+    np.testing.assert_array_equal(ours, theirs[:, [MARS.index(name) for name in ARMS]])
 
 
 def test_a_seed_fixes_the_weights_and_the_batches(sequences):

@@ -42,7 +42,7 @@ def score(
     part: Annotated[
         str | None, typer.Option(help="train, validate, test or all.", show_default="test; all with --subject")
     ] = None,
-    subject: Annotated[str | None, typer.Option(help="Score this subject alone.")] = None,
+    subject: Annotated[str | None, typer.Option(help="Score this subject alone, or all that begin with NAME*.")] = None,
     joints: Annotated[
         str | None, typer.Option(help="A layout, or names with commas.", show_default="those of both model and data")
     ] = None,

@@ -29,7 +29,6 @@ POINT_SCALE = np.float32([3, 2, 2, 1.2, 0.2])
 CONTEXT_SCALE = np.float32([5, 1, 1, 1, 1.5, 1, 1])
 WAVE_SPREAD = np.float32([2.5, 2, 1.5, 1.5, 0])
 WAVES = 27
-EMBEDDING = 128
 BUILD_FRAMES = 1000
 HABIT_FRAMES = 30
 DISAGREEMENT_FRAMES = 15
@@ -61,10 +60,12 @@ class PointStream(Network):
         self.waves = layers.Dense(
             WAVES, kernel_initializer=waves, bias_initializer=keras.initializers.RandomNormal(0, 2)
         )
-        self.embed = keras.Sequential([layers.Dense(64, "relu"), layers.Dense(EMBEDDING, "relu")])
+        self.embed = layers.Dense(64, "relu")
+        self.to_peak = layers.Dense(32, "relu")
+        self.to_sum = layers.Dense(96, "relu")
         self.summarise = keras.Sequential([layers.Dense(width), layers.LayerNormalization(), layers.ReLU()])
         self.follow = layers.GRU(width, return_sequences=True, unroll=True)
-        self.drop = layers.Dropout(dropout)
+        self.drop = layers.Dropout(dropout, noise_shape=(None, 1, None))
         self.measure = layers.Dense(len(bones) + 1, kernel_initializer="zeros")
         self.recall = layers.Dense(width, use_bias=False)
         self.decode = layers.Dense(width)
@@ -87,12 +88,16 @@ class PointStream(Network):
 
     def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, Outputs]:
         outputs = self(inputs, training=True)
-        error = tf.abs(joint_errors(outputs["joints"], labels))
+        offsets = joint_errors(outputs["joints"], labels)
+        error = tf.abs(offsets)
         # Before its bones are fitted the pose must be near too, or their directions could flip.
         pose = masked_mean(error + 0.3 * tf.abs(joint_errors(outputs["drawn"], labels)), labels)
+        # An error that changes from frame to frame is what the eye sees as shivering.
+        steps = Labels(labels.joints[:, 1:], labels.valid[:, 1:] * labels.valid[:, :-1])
+        shiver = masked_mean(tf.abs(offsets[:, 1:] - offsets[:, :-1]), steps)
         sigma = outputs["sigma"][..., None]
         surprise = masked_mean(np.sqrt(2) * tf.stop_gradient(error) / sigma + tf.math.log(sigma), labels)
-        return 10 * pose + 0.1 * surprise + 0.1 * self._build_loss(outputs, labels), outputs
+        return 10 * pose + 20 * shiver + 0.1 * surprise + 0.1 * self._build_loss(outputs, labels), outputs
 
     def _read(self, points: tf.Tensor, context: tf.Tensor, state: tf.Tensor, training: bool) -> Outputs:
         motion, build_sums, habit_sums = tf.split(state, self.reading_state, axis=-1)
@@ -148,8 +153,12 @@ class PointStream(Network):
 
     def _pool(self, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         rows = tf.reshape(points, (-1, points.shape[-1]))
-        embedded = tf.reshape(self._embed(rows) * rows[:, PRESENT:], (-1, *points.shape[1:3], EMBEDDING))
-        return tf.reduce_max(embedded, axis=2), tf.reduce_sum(embedded, axis=2)
+        embedded = self._embed(rows)
+        peaks, terms = (
+            tf.reshape(layer(embedded) * rows[:, PRESENT:], (*points.shape[:3], -1))
+            for layer in (self.to_peak, self.to_sum)
+        )
+        return tf.reduce_max(peaks, axis=2), tf.reduce_sum(terms, axis=2)
 
     def _pool_packed(self, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The same as `_pool` without embedding the padding: faster to train, but LiteRT needs fixed shapes."""
@@ -157,11 +166,9 @@ class PointStream(Network):
         rows = tf.reshape(points, (-1, width))
         real = tf.where(rows[:, PRESENT] > 0)[:, 0]
         embedded = self._embed(tf.gather(rows, real))
-        largest, total = (
-            tf.reshape(pool(embedded, real // capacity, clips * frames), (clips, frames, -1))
-            for pool in (tf.math.unsorted_segment_max, tf.math.unsorted_segment_sum)
-        )
-        return tf.nn.relu(largest), total
+        largest = tf.math.unsorted_segment_max(self.to_peak(embedded), real // capacity, clips * frames)
+        total = tf.math.unsorted_segment_sum(self.to_sum(embedded), real // capacity, clips * frames)
+        return tf.reshape(tf.nn.relu(largest), (clips, frames, -1)), tf.reshape(total, (clips, frames, -1))
 
     def _build_loss(self, outputs: Outputs, labels: Labels) -> tf.Tensor:
         build = (self.bones.lengths(labels.joints) / (self.typical_lengths + TINY) - 1) / BUILD_SCALE
@@ -185,7 +192,7 @@ def _running_mean(values: tf.Tensor, weight: tf.Tensor, sums: tf.Tensor, frames:
 _ANYWHERE = Recipe(
     build=PointStream,
     inputs=InputSettings(encoder="points"),
-    schedule=Schedule(epochs=150, batch=32, learning_rate=4e-3, decay="cosine", weight_decay=0.15, unroll=16),
+    schedule=Schedule(epochs=450, batch=32, learning_rate=3.5e-3, decay="cosine", weight_decay=0.12, unroll=16),
     augmentation=Augmentation(
         mirror=True,
         size=0.06,
@@ -193,17 +200,19 @@ _ANYWHERE = Recipe(
         height_shown=0.35,
         any_size=True,
         turn=0.2,
-        elsewhere=0.7,
+        elsewhere=0.55,
         shift=0.05,
         lift=0.035,
         speed=0.15,
         other_rate=0.15,
         dropout=0.6,
         jitter=0.02,
+        echoes=0.15,
         no_snr=0.1,
         no_velocity=0.04,
     ),
     tipped_share=0.06,
+    sigma_scale=1.4,
 )
 RECIPES = {
     "anywhere": _ANYWHERE,
@@ -213,5 +222,6 @@ RECIPES = {
         build=partial(PointStream, dropout=0.15, mirrored=False),
         augmentation=Augmentation(shift=0.03, speed=0.05, dropout=0.6, jitter=0.02),
         tipped_share=0.0,
+        sigma_scale=1.0,
     ),
 }
