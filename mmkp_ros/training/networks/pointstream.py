@@ -220,6 +220,7 @@ RECIPES = {
     "familiar": replace(
         _ANYWHERE,
         build=partial(PointStream, dropout=0.15, mirrored=False),
+        schedule=replace(_ANYWHERE.schedule, epochs=220),
         augmentation=Augmentation(shift=0.03, speed=0.05, dropout=0.6, jitter=0.02),
         tipped_share=0.0,
         sigma_scale=1.0,
