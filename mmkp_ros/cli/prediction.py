@@ -46,6 +46,9 @@ def print_scenes(path: Path, source: Source, pipeline: Pipeline, playback: Playb
     sys.stdout.flush()
     if not pipeline.frontend.placed:
         raise MmkpError(f"{path}: {pipeline.frontend.status}")
+    for mount in pipeline.frontend.mounts:
+        if mount.note:
+            console.print(f"{path}: {mount.note}; give these to have pose from the first frame")
     if pipeline.frontend.status:
         console.print(f"{path}: {pipeline.frontend.status}")
     console.print(f"{path}: {frames} frames, with people in {occupied}")

@@ -148,3 +148,13 @@ def test_a_closed_pipe_ends_it_quietly(capture):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_a_mount_that_was_measured_is_told(tmp_path):
+    mount = ["--height", "1.8", "--tilt", "12", "--seed", "77"]
+    CliRunner().invoke(
+        build_app(), ["simulate", "scene", "walk", str(tmp_path / "walk.bin"), "--seconds", "40", *mount]
+    )
+    lines, notes = predict(tmp_path / "walk.bin", "--rate", 10)
+    assert lines[-1]["people"]
+    assert float(notes.split("measured height")[1].split()[0]) == pytest.approx(1.8, abs=0.15)
