@@ -41,3 +41,5 @@ def run(arguments: Arguments, say: Callable[[str], object]) -> None:
             while not stop.wait(0.2 if replay else None) and not (replay and replay.finished.is_set()):
                 pass
             process.drain()
+            if replay and not stop.requested and "fusion" in nodes and (fault := nodes["fusion"].fault):
+                raise MmkpError(f"{arguments.replay}: {fault}")

@@ -164,6 +164,14 @@ def test_a_replay_ends_by_itself_with_every_frame_recorded(run, frames, mmkp, tm
     assert len(mmkp("predict", bag).stdout.splitlines()) == 40
 
 
+def test_a_replay_that_cannot_give_pose_fails(run, tmp_path):
+    flat = np.linspace((1, -1, 0, 0.5, 15), (3, 1, 0, 0.5, 15), 40, dtype=np.float32)
+    (tmp_path / "flat.bin").write_bytes(b"".join(encode_frame(number, flat) for number in range(10)))
+    program = run("--replay", "flat.bin", "--height", 1, "--rate", 50)
+    assert program.ends() == 1
+    assert "flat.bin: radar: every point has z = 0" in program.output
+
+
 @pytest.mark.parametrize(
     ("loaded", "number"),
     [("_rclpy_pybind11", signal.SIGINT), ("librmw_fastrtps_cpp", signal.SIGINT), ("litert", signal.SIGHUP)],
