@@ -31,6 +31,10 @@ class Recording:
     def __len__(self) -> int:
         return len(self.t)
 
+    @property
+    def labelled_joints(self) -> list[str]:
+        return [self.joint_names[joint] for joint in np.flatnonzero(self.valid.any(axis=0))]
+
     def cloud(self, frame: int) -> Cloud:
         return Cloud(float(self.t[frame]), self.points[self.offsets[frame] : self.offsets[frame + 1]], RIG_FRAME)
 

@@ -51,7 +51,7 @@ def select(recordings: Sequence[Recording], part: str | None = None, subject: st
 
 def joints_to_score(card: Card, recordings: Sequence[Recording], asked: str | None = None) -> tuple[str, ...]:
     """Those that the model gives and the data labels. Of a Kinect's 25 that is the 19 of the MARS benchmark."""
-    labelled = {r.joint_names[joint] for r in recordings for joint in np.flatnonzero(r.valid.any(axis=0))}
+    labelled = {name for recording in recordings for name in recording.labelled_joints}
     shared = tuple(name for name in card.joints if name in labelled)
     if not shared:
         raise MmkpError(f"the data labels none of the joints of {card.name}, which are {', '.join(card.joints)}")

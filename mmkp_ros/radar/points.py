@@ -27,7 +27,7 @@ def to_points(layout: PointLayout, units: Units, payload: bytes, side_info: byte
     """The records of any number of frames as (N, 5), turned from TI's axes (x right, y ahead) to REP-103."""
     if layout is not COMPRESSED or side_info:
         return _computed(layout, units, payload, side_info, doppler_step)
-    words = np.frombuffer(payload, _WORD_ROW)
+    words: Array = np.frombuffer(payload, _WORD_ROW)
     points: Array = _compressed_table(units).take(words.take(_WORD_OF_COLUMN, axis=1) + _COLUMN_STARTS)
     points[:, :3] *= words[:, _RANGE_WORD, None]
     return points

@@ -147,7 +147,7 @@ def restyle_labels(joints: Array, valid: Array, style: Array, twins: list[int] |
         mirrored = style["mirrored"]
         joints[mirrored] = joints[mirrored][:, :, twins]
         valid[mirrored] = valid[mirrored][:, :, twins]
-    middle = (joints * valid[..., None]).sum(axis=2, keepdims=True) * np.float32([1, 1, 0])
+    middle = (joints * valid[..., None]).sum(axis=2, keepdims=True) * np.array([1, 1, 0], np.float32)
     middle /= np.maximum(valid.sum(axis=2), 1)[..., None, None]
     resized = middle + (joints - middle) * style["build"][:, None, None, None]
     joints[:] = resized @ style["linear"][:, None] + style["shift"][:, None, None]

@@ -7,9 +7,7 @@ from mmkp_ros.datasets.recording import Recording
 
 def joints_to_train(asked: str | None, recordings: list[Recording]) -> tuple[str, ...]:
     """The layout or names in `asked`, else every joint that has labels."""
-    labelled = dict.fromkeys(
-        name for r in recordings for name, seen in zip(r.joint_names, r.valid.any(axis=0), strict=True) if seen
-    )
+    labelled = dict.fromkeys(name for recording in recordings for name in recording.labelled_joints)
     if not labelled:
         raise MmkpError("nothing to train on: the data has no labelled joint")
     if not asked or not asked.strip(", "):

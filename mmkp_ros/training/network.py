@@ -1,6 +1,7 @@
 """What the trainer and the exporter ask of a network."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -20,7 +21,7 @@ class Network(keras.Model):
     """
 
     state_width = 0
-    place: keras.layers.Dense | None = None  # the output layer, if it has three units for each joint in turn
+    place: Any = None  # the output layer, if it is a dense one with three units for each joint in turn
 
     def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
         """The loss to minimise, and the outputs."""

@@ -56,7 +56,7 @@ class Result:
         return "met" if self.limit or self.lead else ""
 
 
-def share_check(share: float, least: float, of: str) -> Check:
+def share_check(share: float | np.floating, least: float, of: str) -> Check:
     return Check(bool(share >= least), f"{share:.0%} {of}")
 
 

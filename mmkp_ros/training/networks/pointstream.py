@@ -24,10 +24,10 @@ from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence, mean_lengths, mean_pose
 
-POINT_CENTRE = np.float32([0, 0, 1.1, 0, 0])
-POINT_SCALE = np.float32([3, 2, 2, 1.2, 0.2])
-CONTEXT_SCALE = np.float32([5, 1, 1, 1, 1.5, 1, 1])
-WAVE_SPREAD = np.float32([2.5, 2, 1.5, 1.5, 0])
+POINT_CENTRE = np.array([0, 0, 1.1, 0, 0], np.float32)
+POINT_SCALE = np.array([3, 2, 2, 1.2, 0.2], np.float32)
+CONTEXT_SCALE = np.array([5, 1, 1, 1, 1.5, 1, 1], np.float32)
+WAVE_SPREAD = np.array([2.5, 2, 1.5, 1.5, 0], np.float32)
 WAVES = 27
 BUILD_FRAMES = 1000
 HABIT_FRAMES = 30
