@@ -27,7 +27,7 @@ SAME_PLACE = 0.7
 SAME_BODY = 1.0
 APART = 1.2
 BEYOND_ARMS = 2.2
-BEYOND_LEGS = 2.8
+ARM_SPAN = 2.9
 # Standard deviations of heights. Most arms are not tall, and points put at a wrong angle are thin.
 THIN, TALL = 0.1, 0.2
 # A bounce comes from farther away than its source, and is dimmer.
@@ -71,7 +71,7 @@ class Judge:
             likeness = max(echo.bounce, _ramp(candidate.tallness, TALL, THIN) if echo.stronger else 0)
             needed = IN_COMPANY + likeness * (LIKE_AN_ECHO - IN_COMPANY)
         unlike_a_body = candidate.is_pointlike
-        cores = neighbour.cores_from(candidate.position) if neighbour else BEYOND_LEGS
+        cores = neighbour.cores_from(candidate.position) if neighbour else ARM_SPAN
         beside = neighbour is not None and cores < _reach_of_limbs(neighbour, candidate)
         if neighbour and beside:
             split = longer_than(candidate.born - neighbour.born, ESTABLISHED)
@@ -104,9 +104,7 @@ class Judge:
     def _echo(self, target: Target, sensor: complex) -> Echo:
         distance, echoes = abs(target.position - sensor), [Echo(0.0, 0.0, False)]
         for source in self._targets:
-            # A candidate this near is likelier another part of the same body.
-            apart = source.cores_from(target.position) > BEYOND_ARMS
-            if source is not target and (source.id or (apart and source.strength > target.strength)):
+            if source is not target and (source.id or source.strength > target.strength):
                 bounce = _dimness(target, source) if distance > FARTHER * abs(source.position - sensor) else 0.0
                 share = self._echo_share * (1 + bounce * (BOUNCE_GAIN - 1))
                 echoes.append(
@@ -116,7 +114,8 @@ class Judge:
 
 
 def _reach_of_limbs(person: Target, candidate: Target) -> float:
-    return BEYOND_LEGS if candidate.tallness < TALL and candidate.strength < 2 * person.strength else BEYOND_ARMS
+    """A track may sit on one hand while the other shows. A far stronger candidate is no hand."""
+    return ARM_SPAN if candidate.strength < 2 * person.strength else BEYOND_ARMS
 
 
 def _dimness(target: Target, source: Target) -> float:
