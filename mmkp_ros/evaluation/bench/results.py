@@ -6,7 +6,7 @@ import re
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import orjson
 
@@ -56,8 +56,8 @@ class Result:
         return "met" if self.limit or self.lead else ""
 
 
-def share_check(share: float | np.floating, least: float, of: str) -> Check:
-    return Check(bool(share >= least), f"{share:.0%} {of}")
+def share_check(share: SupportsFloat, least: float, of: str) -> Check:
+    return Check(float(share) >= least, f"{float(share):.0%} {of}")
 
 
 def describe_machine() -> str:
