@@ -1,5 +1,7 @@
 """Tracks in, skeletons out."""
 
+import math
+
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
@@ -10,6 +12,9 @@ from mmkp_ros.perception.view import Viewer
 
 # How fast a joint may wander, in m / sqrt(s), without the radar seeing it move.
 UNSEEN_WANDER = 0.05
+# Metres: how far along the line of sight a skeleton may lie from its track, if the points are this high.
+MAX_DEPTH_GAP = 0.35
+UPRIGHT_HEIGHT = 0.7
 
 
 class PoseEstimator:
@@ -45,7 +50,9 @@ class _Person:
         outputs = self._model.run(self._window, self._state)
         self._state = outputs.get("state")
         sigmas = outputs["sigma"][0] * card.sigma_scale if "sigma" in outputs else None
-        skeleton = Skeleton(track.id, card.joints, view.to_rig(outputs["joints"][0]), sigmas)
+        skeleton = Skeleton(
+            track.id, card.joints, _on_track(view.to_rig(outputs["joints"][0]), view.axes[:, 0], track), sigmas
+        )
         self._last_seen = (t, track, skeleton)
         return skeleton
 
@@ -69,3 +76,11 @@ class _Person:
         doubt = UNSEEN_WANDER**2 * abs(t - then) + float(moved @ moved) / 4
         sigmas = None if skeleton.sigmas is None else np.sqrt(skeleton.sigmas**2 + doubt)
         return Skeleton(track.id, skeleton.names, skeleton.positions + moved, sigmas)
+
+
+def _on_track(joints: Array, sight: Array, track: Track) -> Array:
+    """Radar measures range well, yet a network may take a slowly approaching trunk for the arms of somebody behind."""
+    gap = float((track.position - joints.sum(axis=0) / len(joints)) @ sight)
+    if abs(gap) < MAX_DEPTH_GAP or track.position[2] < UPRIGHT_HEIGHT:
+        return joints
+    return joints + sight * (gap - math.copysign(MAX_DEPTH_GAP, gap))

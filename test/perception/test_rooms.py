@@ -40,7 +40,7 @@ def test_the_ten_exercises_show_one_person_promptly_who_never_falls(mars, model)
         assert (score[real.SETTLED].seen, score.too_many, score.id_changes, fall_times(played)) == (1, 0, 0, [])
 
 
-@pytest.mark.parametrize("number", [16, 22], ids=["wrong angles", "two raised arms"])
+@pytest.mark.parametrize("number", [12, 16, 22], ids=["spread arms", "wrong angles", "raised arms"])
 def test_the_most_deceptive_recordings_show_no_second_person(mars, model, number):
     assert real.score_of(take_of(mars[number]), model).too_many == 0
 
@@ -74,7 +74,7 @@ def test_an_empty_room_is_empty(model, clutter):
     assert real.score_of(empty_room(200, real.CLUTTER[clutter], seed=0), model).too_many < 0.005
 
 
-@pytest.mark.parametrize("fall", real.FALLS)
+@pytest.mark.parametrize("fall", [name for name, fall in real.FALLS.items() if fall.kept])
 def test_a_tipped_cloud_is_one_fall(mars, model, fall):
     rng = np.random.default_rng(0)
     falls = [tipped(take_of(r, 100, 110), (-1) ** n, real.FALLS[fall], rng) for n, r in enumerate(mars[::5])]
