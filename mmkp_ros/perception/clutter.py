@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import VELOCITY
+from mmkp_ros.core.cloud import SNR, VELOCITY, Z
+from mmkp_ros.perception.area import floor_of
 
 CELL = 0.25
 CELLS = 1 << 15
@@ -18,6 +19,10 @@ MAX_EARNED = 10.0
 DOPPLER_NOISE = 2.5  # in a reflector's cell a point must be this many times faster to count as moving
 # A point's vote on whether something moves there.
 MOVING, STILL, UNSURE = np.float32(1.0), np.float32(-0.5), np.float32(-0.1)
+# A trembling reflector's points: how near its strongest they are sought, and how wide and tall they lie (m).
+REFLECTOR_REACH, REFLECTOR_WIDTH, REFLECTOR_HEIGHT = 0.3, 0.1, 0.3
+TWIN_SNR, TWIN_SPEED, TWIN_SHARE = 2.0, 0.05, 0.55  # dB apart, m/s apart, and share of the points
+MAX_COMPARED = 64
 
 
 class ClutterMap:
@@ -65,6 +70,22 @@ class ClutterMap:
         paid = np.minimum(np.maximum(self._paid_until[cells], t) + GAIN * dt, t + MAX_EARNED)
         self._paid_until[cells] = paid
         self._fixed_until = max(self._fixed_until, paid.max(initial=-math.inf) - FIXED)
+
+
+def is_leakage(points: Array, sensor: complex) -> bool:
+    """Whether the strongest of these is a reflector that trembles, and so gets past the radar's clutter removal.
+
+    Its points come as twins of equal strength and opposite Doppler. So do those of a still body, but less compactly.
+    """
+    sights = floor_of(points) - sensor
+    strongest = sights[points[:, SNR].argmax()]
+    near = np.flatnonzero(np.abs(sights - strongest) < REFLECTOR_REACH)[:MAX_COMPARED]
+    height, velocity, snr = points[near].T[[Z, VELOCITY, SNR]]
+    width = np.ptp((sights[near] * strongest.conjugate()).imag)
+    if width > REFLECTOR_WIDTH * abs(strongest) or np.ptp(height) > REFLECTOR_HEIGHT:
+        return False
+    twins = (np.abs(velocity[:, None] + velocity) < TWIN_SPEED) & (np.abs(snr[:, None] - snr) < TWIN_SNR)
+    return bool(np.abs(velocity).min() > TWIN_SPEED and twins.any(axis=0).mean() > TWIN_SHARE)
 
 
 def _cells(points: Array) -> Array:

@@ -13,7 +13,7 @@ from mmkp_ros.core.track import Track
 from mmkp_ros.perception.area import Polygon, floor_of
 from mmkp_ros.perception.association import EXPLAINED, share_out
 from mmkp_ros.perception.clustering import NOISE, adbscan, dbscan
-from mmkp_ros.perception.clutter import ClutterMap
+from mmkp_ros.perception.clutter import STILL, ClutterMap, is_leakage
 from mmkp_ros.perception.ghosts import Judge, Verdict
 from mmkp_ros.perception.target import CORE, Support, Target
 from mmkp_ros.perception.timing import LATE, longer_than
@@ -85,7 +85,8 @@ class Tracker:
         # A newcomer's first frame is all strays, and must not pass for a noisy room.
         self._noise += dt * (min(len(strays), self._noise + MAX_NOISE_STEP) - self._noise)
         judge = Judge(targets, max(len(strays), self._noise), dt, settings.echo_share)
-        self._judge_candidates(shares.supports[len(self._people) :], judge)
+        first = len(self._people)
+        self._judge_candidates(shares.supports[first:], [points[owned] for owned in shares.owned[first:]], judge)
         self._people = [person for person in self._people if self._stays(person, judge)]
         self._mute_fixtures(targets, points)
         self._find_candidates(strays)
@@ -112,11 +113,14 @@ class Tracker:
             inside &= ~mask.contains(floor_of(points))
         return points.compress(inside, axis=0)
 
-    def _judge_candidates(self, supports: list[Support], judge: Judge) -> None:
-        for candidate, support in zip(self._candidates.copy(), supports, strict=True):
+    def _judge_candidates(self, supports: list[Support], clouds: list[Array], judge: Judge) -> None:
+        for candidate, support, points in zip(self._candidates.copy(), supports, clouds, strict=True):
+            sensor = complex(*self._sensor(candidate)[:2])
+            if support.votes > 1 and is_leakage(points, sensor):
+                support = support._replace(votes=float(STILL) * support.core)
             nearest = min(self._people, key=lambda person: person.cores_from(candidate.position), default=None)
             lost = nearest if nearest and self._may_be(nearest, candidate) else None
-            verdict = judge.weigh(candidate, support, complex(*self._sensor(candidate)[:2]), None if lost else nearest)
+            verdict = judge.weigh(candidate, support, sensor, None if lost else nearest)
             if verdict is Verdict.OPEN:
                 continue
             self._candidates.remove(candidate)

@@ -26,6 +26,7 @@ def room_rows(data: Path, model: Model, quick: bool = False) -> Iterator[Row]:
     yield from real.empty_rooms(seeds(10), model)
     yield from real.falls(recordings, model)
     yield from captures.real_rooms(data / "uart", model)
+    yield from simulated.furnished_rooms(seeds(20), model)
     yield from simulated.crossings(seeds(100), model)
     yield from simulated.falls(seeds(100), model)
     yield from simulated.daily_life(seeds(60), model)

@@ -18,6 +18,7 @@ from mmkp_ros.simulation.room import Room
 
 SETTLED = slice(10, None)
 MOUNTS = ((0.8, 0.0), (1.0, -4.0), (1.2, 5.0), (1.6, 10.0), (2.0, 15.0), (2.4, 25.0))
+UNTUNED = 100  # the first seed past those that the thresholds were chosen on
 
 
 def scenes_of(room: Room, model: Model) -> list[Scene]:
@@ -35,6 +36,12 @@ def true_joints(room: Room) -> Array:
 
 def score_of(room: Room, model: Model) -> Score:
     return score(scenes_of(room, model), true_joints(room))
+
+
+def furnished_rooms(seeds: Iterable[int], model: Model) -> Iterator[Row]:
+    rooms = (scenes_of(scenes.empty_room(UNTUNED + seed, seconds=20), model) for seed in seeds)
+    clean = (not any(scene.people for scene in room) for room in rooms)
+    yield Row("Simulated empty room with eight trembling reflectors", "rooms without a person", tally(clean), "all")
 
 
 def crossings(seeds: Iterable[int], model: Model) -> Iterator[Row]:
