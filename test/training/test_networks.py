@@ -15,6 +15,7 @@ from mmkp_ros.perception.model import Model
 from mmkp_ros.training.experiments import ablation, frames
 from mmkp_ros.training.experiments.splits import compare_networks
 from mmkp_ros.training.experiments.study import Study
+from mmkp_ros.training.export import FULL_PRECISION_PARAMETERS
 from mmkp_ros.training.networks import find_recipe, st_convlstm
 from mmkp_ros.training.run import Split, prepare, train_model
 from mmkp_ros.training.vocabulary import WholeVoxels
@@ -32,9 +33,9 @@ def two(mars):
     return [opening(mars[3]), opening(mars[-4])]
 
 
-def brief(recipe):
+def brief(recipe, epochs=1):
     inputs = recipe.inputs.model_copy(update={"window": min(recipe.inputs.window, 2)})
-    return replace(recipe, inputs=inputs, schedule=replace(recipe.schedule, epochs=1, batch=8))
+    return replace(recipe, inputs=inputs, schedule=replace(recipe.schedule, epochs=epochs, batch=8))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,8 @@ def brief(recipe):
     ],
 )
 def test_the_live_model_gives_what_keras_gives_on_the_training_inputs(two, tmp_path, network, preset, sizes):
-    recipe = brief(find_recipe(network, preset))
+    # Until its batch statistics settle, ST-ConvLSTM gives one pose whatever it sees.
+    recipe = brief(find_recipe(network, preset), epochs=20 if network == "st-convlstm" else 1)
     recipe = replace(recipe, build=partial(recipe.build, **sizes))
     (sequence,) = prepare(two[:1], NAMES, recipe)
     trainer = train_model([sequence], NAMES, recipe, tmp_path / "model", network=network, split=Split(everything=True))
@@ -62,7 +64,8 @@ def test_the_live_model_gives_what_keras_gives_on_the_training_inputs(two, tmp_p
         assert np.ptp(joints, axis=0).max() > 1e-4
     # Training sees each frame in the person's own frame and the live model answers in `rig`, so compare distances.
     distances = np.linalg.norm(joints - sequence.joints[ends], axis=-1)
-    np.testing.assert_allclose(np.linalg.norm(live.errors[ends], axis=-1), distances, atol=1e-4)
+    tolerance = 1e-3 if trainer.network.count_params() > FULL_PRECISION_PARAMETERS else 1e-4
+    np.testing.assert_allclose(np.linalg.norm(live.errors[ends], axis=-1), distances, atol=tolerance)
 
 
 def test_projection_images_hold_one_pixel_a_point_in_any_order():
