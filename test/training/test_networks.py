@@ -48,7 +48,11 @@ def brief(recipe, epochs=1):
         ("mars-cnn", "paper", {}),
     ],
 )
-def test_the_live_model_gives_what_keras_gives_on_the_training_inputs(two, tmp_path, network, preset, sizes):
+def test_the_live_model_gives_what_keras_gives_on_the_training_inputs(
+    two, tmp_path, monkeypatch, network, preset, sizes
+):
+    # A barely trained network may draw the skeleton far from its track, and the estimator would pull it back.
+    monkeypatch.setattr("mmkp_ros.perception.pose.MAX_DEPTH_GAP", np.inf)
     # Until its batch statistics settle, ST-ConvLSTM gives one pose whatever it sees.
     recipe = brief(find_recipe(network, preset), epochs=20 if network == "st-convlstm" else 1)
     recipe = replace(recipe, build=partial(recipe.build, **sizes))
