@@ -24,7 +24,7 @@ from mmkp_ros.nodes.watcher import Watcher
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.board import EmulatedBoard
 
-_DISCOVERY_SECONDS = 0.5
+_DISCOVERY_SECONDS = 5.0  # Fast DDS may find another process only at its next announcement, one in three seconds
 _PATIENCE = 5.0  # seconds without a frame, after the board has sent its last
 _QUIET = ["--ros-args", "--log-level", "error"]  # a log line would break up the live table
 
@@ -59,7 +59,7 @@ def play(
             model=model,
             record=folder / "bag",
             view=view,
-            namespace=_unused_namespace(process),
+            namespace=_unused_namespace(process, stop),
         )
         nodes = add_nodes(process, make_plan(arguments, can_pair=False))
         demo = process.add(MmkpNode, "demo", arguments.namespace)
@@ -85,11 +85,15 @@ def play(
         return str(nodes["fusion"].fault or ("" if health.level == OK else health.message))
 
 
-def _unused_namespace(process: Process) -> str:
+def _unused_namespace(process: Process, stop: Stop) -> str:
     """The demo's people must not mingle with those of a rig that runs on this computer."""
     scout = process.add(Node, f"_demo_{os.getpid()}")
-    time.sleep(_DISCOVERY_SECONDS)
-    return f"demo_{os.getpid()}" if any(map(scout.count_publishers, ("/radar/points", "/skeletons"))) else ""
+
+    def taken() -> bool:
+        return any(map(scout.count_publishers, ("/radar/points", "/skeletons")))
+
+    _wait(taken, stop, _DISCOVERY_SECONDS)
+    return f"demo_{os.getpid()}" if taken() else ""
 
 
 def _wait(done: Callable[[], object], stop: Stop, seconds: float) -> None:
