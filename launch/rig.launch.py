@@ -3,7 +3,7 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from mmkp_ros.nodes.launching import LaunchArguments, start_rig
+from mmkp_ros.nodes.support.launching import LaunchArguments, start_rig
 
 
 def generate_launch_description() -> LaunchDescription:

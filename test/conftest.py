@@ -22,7 +22,7 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def mars(shared_data):
-    from mmkp_ros.datasets.mars import read_mars
+    from mmkp_ros.datasets.labelled.mars import read_mars
 
     return read_mars(shared_data / "mars")
 

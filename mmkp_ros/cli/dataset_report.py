@@ -7,10 +7,10 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from mmkp_ros.cli.progress import console, progress_bars
-from mmkp_ros.datasets.motion import CATEGORIES
-from mmkp_ros.datasets.recording import PARTS
-from mmkp_ros.datasets.store import recordings_in_pieces
-from mmkp_ros.datasets.summary import Summary
+from mmkp_ros.datasets.labelled.motion import CATEGORIES
+from mmkp_ros.datasets.labelled.recording import PARTS
+from mmkp_ros.datasets.labelled.store import recordings_in_pieces
+from mmkp_ros.datasets.labelled.summary import Summary
 
 
 def report_written(path: Path) -> None:

@@ -14,7 +14,7 @@ from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig, load_rig
 from mmkp_ros.core.skeleton import Scene
-from mmkp_ros.nodes.demo import Show
+from mmkp_ros.nodes.support.demo import Show
 from mmkp_ros.radar.capture import DEFAULT_RATE
 from mmkp_ros.views import style
 
@@ -42,7 +42,7 @@ def recorded_show(path: Path, seconds: float, **given: Any) -> Show:
 
 
 def _is_dataset(path: Path) -> bool:
-    from mmkp_ros.datasets.mars import is_mars
+    from mmkp_ros.datasets.labelled.mars import is_mars
 
     if not path.is_file():
         return is_mars(path)
@@ -51,7 +51,7 @@ def _is_dataset(path: Path) -> bool:
 
 
 def _dataset_show(path: Path, seconds: float, rig_file: Path | None, height: float | None, tilt: float | None) -> Show:
-    from mmkp_ros.datasets.store import each_recording
+    from mmkp_ros.datasets.labelled.store import each_recording
 
     recording = next(each_recording(path), None)
     if recording is None or (mount := recording.rig.radars[0].pose) is None:

@@ -15,7 +15,7 @@ import orjson
 from mmkp_ros.cli.progress import console
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import refuse_existing
-from mmkp_ros.datasets.store import read_recordings
+from mmkp_ros.datasets.labelled.store import read_recordings
 from mmkp_ros.evaluation.tables import Table, printable
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import RIG_FRAME, load_rig
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.datasets.bags import Bag
-from mmkp_ros.datasets.bags.clouds import recorded_rig
-from mmkp_ros.datasets.labels import label_topic, sightings
+from mmkp_ros.datasets.labelled.labels import label_topic, sightings
+from mmkp_ros.datasets.readers.bags import Bag
+from mmkp_ros.datasets.readers.bags.clouds import recorded_rig
 from mmkp_ros.datasets.sources import ReadOptions, bag_source
 from mmkp_ros.stereo.alignment.reflectors import align_by_reflectors
 from mmkp_ros.stereo.alignment.rig_file import mount_on_floor, unknown_parts, write_placement

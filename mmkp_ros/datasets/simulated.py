@@ -11,9 +11,9 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
 from mmkp_ros.core.joints import KINECT
 from mmkp_ros.core.settings import unknown_name
-from mmkp_ros.datasets.bags import BagWriter
-from mmkp_ros.datasets.messages import TEXT, make
-from mmkp_ros.datasets.recording import PARTS, Recording
+from mmkp_ros.datasets.labelled.recording import PARTS, Recording
+from mmkp_ros.datasets.readers.bags import BagWriter
+from mmkp_ros.datasets.readers.messages import TEXT, make
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.realism import describe, reenact
 from mmkp_ros.simulation.room import Room

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig, load_rig
-from mmkp_ros.datasets.csv_points import read_csv
+from mmkp_ros.datasets.readers.csv_points import read_csv
 from mmkp_ros.radar.capture import DEFAULT_RATE, capture_clouds
 from mmkp_ros.radar.capture_note import known_rate
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.layouts import MAGIC
 
 if TYPE_CHECKING:
-    from mmkp_ros.datasets.bags import Bag
-    from mmkp_ros.datasets.bags.clouds import RadarFrame
+    from mmkp_ros.datasets.readers.bags import Bag
+    from mmkp_ros.datasets.readers.bags.clouds import RadarFrame
 
 Note = Callable[[str], object]
 
@@ -70,7 +70,7 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
     if cfg and cfg.pose_obstacle:
         raise MmkpError(cfg.pose_obstacle)
     if kind == "bag":
-        from mmkp_ros.datasets.bags import Bag
+        from mmkp_ros.datasets.readers.bags import Bag
 
         with Bag(path, options.note) as bag:
             yield bag_source(bag, options)
@@ -95,7 +95,7 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
 
 
 def bag_source(bag: "Bag", options: ReadOptions) -> Source:
-    from mmkp_ros.datasets.bags.clouds import radar_frames, radar_topics, recorded_rig
+    from mmkp_ros.datasets.readers.bags.clouds import radar_frames, radar_topics, recorded_rig
 
     recorded = None if options.rig_file else recorded_rig(bag)
     rig = options.rig(recorded)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.recording import Recording
 from mmkp_ros.evaluation.selection import Selection
-from mmkp_ros.perception.clustering import NOISE
+from mmkp_ros.perception.tracking.clustering import NOISE
 
 ON_BODY = 0.3  # metres from the nearest joint
 STRAY = 0.8

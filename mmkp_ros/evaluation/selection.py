@@ -9,8 +9,8 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import KINECT, MARS
 from mmkp_ros.core.settings import unknown_name
-from mmkp_ros.datasets.labels import joint_layout
-from mmkp_ros.datasets.recording import PARTS, Recording
+from mmkp_ros.datasets.labelled.labels import joint_layout
+from mmkp_ros.datasets.labelled.recording import PARTS, Recording
 from mmkp_ros.perception.card import Card
 
 EVERY_PART = "all"

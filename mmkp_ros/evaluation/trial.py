@@ -9,11 +9,11 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.recording import Recording
 from mmkp_ros.evaluation.selection import Selection, joints_to_score, labels_of
 from mmkp_ros.perception.model import Model
-from mmkp_ros.perception.pose import PoseEstimator
-from mmkp_ros.perception.tracking import Tracker, TrackerSettings
+from mmkp_ros.perception.pose.estimator import PoseEstimator
+from mmkp_ros.perception.tracking.tracker import Tracker, TrackerSettings
 
 _FLOOR = np.array([1, 1, 0], np.float32)
 

@@ -8,10 +8,10 @@ from pydantic import Field, model_validator
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.nodes.base import SILENT_AFTER, MmkpNode
-from mmkp_ros.nodes.health import ERROR, Health, Meter
-from mmkp_ros.nodes.parameters import RigParameters
-from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.support.base import SILENT_AFTER, MmkpNode
+from mmkp_ros.nodes.support.health import ERROR, Health, Meter
+from mmkp_ros.nodes.support.parameters import RigParameters
+from mmkp_ros.nodes.support.process import executable
 
 # A rig without cameras imports this file for its parameters, and must not pay for OpenCV.
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class CameraNode(CameraReader):
     Parameters = CameraParameters
 
     def __init__(self, node_name: str, **options: Any) -> None:
-        from mmkp_ros.nodes.images import ImagePublishers
+        from mmkp_ros.nodes.support.images import ImagePublishers
 
         super().__init__(node_name, **options)
         if not self.settings.left:

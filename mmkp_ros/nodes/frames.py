@@ -6,10 +6,10 @@ from std_msgs.msg import Header, String
 
 from mmkp_ros.core.rig import CAMERA_FRAME, RIG_FRAME, Rig
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.nodes import tf
-from mmkp_ros.nodes.base import LATCHED, MmkpNode
-from mmkp_ros.nodes.parameters import MountParameters
-from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.support import tf
+from mmkp_ros.nodes.support.base import LATCHED, MmkpNode
+from mmkp_ros.nodes.support.parameters import MountParameters
+from mmkp_ros.nodes.support.process import executable
 
 
 class FramesNode(MmkpNode):

@@ -17,17 +17,17 @@ from mmkp_ros.core.pointcloud2 import CloudReader, stamp_seconds
 from mmkp_ros.core.rig import RIG_FRAME
 from mmkp_ros.core.track import Track
 from mmkp_ros.msg import TrackArray
-from mmkp_ros.nodes import messages
-from mmkp_ros.nodes.base import LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
-from mmkp_ros.nodes.health import ERROR, OK, WARN, Health
-from mmkp_ros.nodes.parameters import MountParameters
-from mmkp_ros.nodes.placing import Placer
-from mmkp_ros.nodes.process import executable
-from mmkp_ros.nodes.tf import HAS_TF
-from mmkp_ros.nodes.topics import obstacle_topic, points_topic
+from mmkp_ros.nodes.support import messages
+from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
+from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health
+from mmkp_ros.nodes.support.parameters import MountParameters
+from mmkp_ros.nodes.support.placing import Placer
+from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.tf import HAS_TF
+from mmkp_ros.nodes.support.topics import obstacle_topic, points_topic
 from mmkp_ros.perception.frontend import Frontend, Tracked
-from mmkp_ros.perception.fusion import FusionWindow
-from mmkp_ros.perception.tracking import TrackerSettings
+from mmkp_ros.perception.tracking.fusion import FusionWindow
+from mmkp_ros.perception.tracking.tracker import TrackerSettings
 
 
 class FusionParameters(MountParameters):

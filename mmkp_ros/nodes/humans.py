@@ -13,11 +13,11 @@ from std_msgs.msg import Header
 from mmkp_ros.core.settings import Settings
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.msg import SkeletonArray
-from mmkp_ros.nodes import tf
-from mmkp_ros.nodes.base import RELIABLE, MmkpNode
-from mmkp_ros.nodes.body_frames import body_pose, link_positions
-from mmkp_ros.nodes.messages import point_messages, skeletons_from
-from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.support import tf
+from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.body_frames import body_pose, link_positions
+from mmkp_ros.nodes.support.messages import point_messages, skeletons_from
+from mmkp_ros.nodes.support.process import executable
 
 _POSTURES = {"standing": "STANDING", "walking": "STANDING", "sitting": "SITTING", "lying": "LAYING"}
 

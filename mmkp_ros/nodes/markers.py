@@ -9,11 +9,11 @@ from visualization_msgs.msg import MarkerArray
 
 from mmkp_ros.core.rig import RIG_FRAME
 from mmkp_ros.msg import SkeletonArray
-from mmkp_ros.nodes.base import LATCHED, RELIABLE, MmkpNode
-from mmkp_ros.nodes.drawing import area_markers, skeleton_markers
-from mmkp_ros.nodes.messages import skeletons_from
-from mmkp_ros.nodes.parameters import RigParameters
-from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.drawing import area_markers, skeleton_markers
+from mmkp_ros.nodes.support.messages import skeletons_from
+from mmkp_ros.nodes.support.parameters import RigParameters
+from mmkp_ros.nodes.support.process import executable
 
 
 class MarkersParameters(RigParameters):

@@ -4,11 +4,11 @@ from typing import Any
 
 from mmkp_ros.core.pointcloud2 import stamp_seconds
 from mmkp_ros.msg import Event, SkeletonArray
-from mmkp_ros.nodes.base import RELIABLE, MmkpNode
-from mmkp_ros.nodes.messages import event_message, skeletons_from
-from mmkp_ros.nodes.parameters import RigParameters
-from mmkp_ros.nodes.process import executable
-from mmkp_ros.perception.monitor import Monitor, MonitorSettings
+from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.messages import event_message, skeletons_from
+from mmkp_ros.nodes.support.parameters import RigParameters
+from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.perception.monitoring.monitor import Monitor, MonitorSettings
 
 
 class MonitorParameters(RigParameters):

@@ -9,14 +9,14 @@ from mmkp_ros.core.pointcloud2 import stamp_seconds
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import Settings
 from mmkp_ros.msg import SkeletonArray, TrackArray
-from mmkp_ros.nodes.base import RELIABLE, MmkpNode
-from mmkp_ros.nodes.health import Health
-from mmkp_ros.nodes.messages import skeletons_message, tracks_from
-from mmkp_ros.nodes.process import executable
+from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.health import Health
+from mmkp_ros.nodes.support.messages import skeletons_message, tracks_from
+from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.perception.model import load_model
-from mmkp_ros.perception.monitor import Monitor, MonitorSettings
-from mmkp_ros.perception.pose import PoseEstimator
-from mmkp_ros.perception.posture import PostureSettings
+from mmkp_ros.perception.monitoring.monitor import Monitor, MonitorSettings
+from mmkp_ros.perception.monitoring.posture import PostureSettings
+from mmkp_ros.perception.pose.estimator import PoseEstimator
 
 
 class PoseParameters(Settings):

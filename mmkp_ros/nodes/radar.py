@@ -11,12 +11,12 @@ from std_msgs.msg import String
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.nodes.base import LATCHED, RELIABLE, MmkpNode
-from mmkp_ros.nodes.health import ERROR, OK, WARN, Health
-from mmkp_ros.nodes.messages import cloud_message, header
-from mmkp_ros.nodes.parameters import RigParameters
-from mmkp_ros.nodes.process import executable
-from mmkp_ros.nodes.topics import obstacle_topic
+from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health
+from mmkp_ros.nodes.support.messages import cloud_message, header
+from mmkp_ros.nodes.support.parameters import RigParameters
+from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.topics import obstacle_topic
 from mmkp_ros.radar.capture import DEFAULT_RATE, read_capture
 from mmkp_ros.radar.capture_note import known_rate
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK

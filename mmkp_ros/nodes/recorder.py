@@ -11,13 +11,13 @@ from pydantic import Field
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.datasets.bags import BagWriter
-from mmkp_ros.datasets.messages import ros2_types
-from mmkp_ros.nodes.base import RELIABLE, MmkpNode
-from mmkp_ros.nodes.health import ERROR, Health
-from mmkp_ros.nodes.parameters import MountParameters
-from mmkp_ros.nodes.process import executable
-from mmkp_ros.nodes.topics import LATCHED_TOPICS, points_topic, recorded_topics
+from mmkp_ros.datasets.readers.bags import BagWriter
+from mmkp_ros.datasets.readers.messages import ros2_types
+from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.health import ERROR, Health
+from mmkp_ros.nodes.support.parameters import MountParameters
+from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.topics import LATCHED_TOPICS, points_topic, recorded_topics
 
 # Deep enough for the static frames of every publisher on a robot.
 _ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -18,14 +18,14 @@ from mmkp_ros.core.pointcloud2 import stamp_seconds
 from mmkp_ros.core.rig import CAMERA_FRAME, RIG_FRAME
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.msg import SkeletonArray
-from mmkp_ros.nodes import messages
-from mmkp_ros.nodes.base import BEST_EFFORT, RELIABLE, SILENT_AFTER
 from mmkp_ros.nodes.camera import CameraParameters, CameraReader
-from mmkp_ros.nodes.drawing import skeleton_markers
-from mmkp_ros.nodes.health import ERROR, OK, WARN, Health, Meter
-from mmkp_ros.nodes.pairing import TimePairing
-from mmkp_ros.nodes.process import executable
-from mmkp_ros.nodes.topics import IMAGES
+from mmkp_ros.nodes.support import messages
+from mmkp_ros.nodes.support.base import BEST_EFFORT, RELIABLE, SILENT_AFTER
+from mmkp_ros.nodes.support.drawing import skeleton_markers
+from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Meter
+from mmkp_ros.nodes.support.pairing import TimePairing
+from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.topics import IMAGES
 
 if TYPE_CHECKING:
     from mmkp_ros.stereo.live import LivePipeline
@@ -48,7 +48,7 @@ class StereoNode(CameraReader):
     Parameters = StereoParameters
 
     def __init__(self, node_name: str, **options: Any) -> None:
-        from mmkp_ros.nodes.images import ImagePublishers
+        from mmkp_ros.nodes.support.images import ImagePublishers
         from mmkp_ros.stereo.download import find_detector
         from mmkp_ros.stereo.movenet import MoveNet
 
@@ -104,7 +104,7 @@ class StereoNode(CameraReader):
         self._worker.join()
 
     def _subscribe(self, topics: list[str]) -> None:
-        from mmkp_ros.nodes.images import IMAGE_DEPTH
+        from mmkp_ros.nodes.support.images import IMAGE_DEPTH
 
         receivers: list[Callable[[Any], None]] = [self._on_messages]
         if len(topics) == 2:
@@ -119,7 +119,7 @@ class StereoNode(CameraReader):
                 self.create_subscription(CameraInfo, info, self.guarded(partial(self._on_info, view)), BEST_EFFORT)
 
     def _on_info(self, view: int, info: CameraInfo) -> None:
-        from mmkp_ros.nodes.images import described_camera
+        from mmkp_ros.nodes.support.images import described_camera
         from mmkp_ros.stereo.calibration import from_camera_infos
 
         self._infos[view] = info
@@ -128,7 +128,7 @@ class StereoNode(CameraReader):
             self._calibration = from_camera_infos(cameras, "camera_info", self.settings.unit or None, self._rectified)
 
     def _on_messages(self, *frames: Image | CompressedImage) -> None:
-        from mmkp_ros.nodes.images import image_from
+        from mmkp_ros.nodes.support.images import image_from
         from mmkp_ros.stereo.video import both_views
 
         header = Header(stamp=frames[0].header.stamp, frame_id=self._frame)

@@ -7,12 +7,12 @@ from pydantic import Field
 from sensor_msgs.msg import PointCloud2
 
 from mmkp_ros.msg import Sample, SkeletonArray
-from mmkp_ros.nodes.base import RELIABLE, MmkpNode
-from mmkp_ros.nodes.health import OK, WARN, Health
-from mmkp_ros.nodes.pairing import TimePairing
-from mmkp_ros.nodes.parameters import MountParameters
-from mmkp_ros.nodes.process import executable
-from mmkp_ros.nodes.topics import points_topic
+from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.health import OK, WARN, Health
+from mmkp_ros.nodes.support.pairing import TimePairing
+from mmkp_ros.nodes.support.parameters import MountParameters
+from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.topics import points_topic
 
 QUEUE_DEPTH = 150  # the greatest delay, at 60 frames a second and with time to spare
 RADAR, STEREO = range(2)

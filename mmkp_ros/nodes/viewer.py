@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import Field
 
-from mmkp_ros.nodes.base import MmkpNode
-from mmkp_ros.nodes.parameters import MountParameters
-from mmkp_ros.nodes.process import executable
-from mmkp_ros.nodes.watcher import Watcher
+from mmkp_ros.nodes.support.base import MmkpNode
+from mmkp_ros.nodes.support.parameters import MountParameters
+from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.watcher import Watcher
 
 
 class ViewerParameters(MountParameters):

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import read_settings_text
 from mmkp_ros.core.settings import Settings, unknown_name, validated
-from mmkp_ros.perception.encoders import encoder_names
+from mmkp_ros.perception.pose.encoders import encoder_names
 
 CARD_FILE = "card.json"
 NETWORK_FILE = "model.tflite"

@@ -8,10 +8,10 @@ from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.rig import RIG_FRAME, Rig
 from mmkp_ros.core.track import Track
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.perception.elevation import ElevationCheck
-from mmkp_ros.perception.merging import Merger
-from mmkp_ros.perception.mount import Mount
-from mmkp_ros.perception.tracking import Tracker, TrackerSettings
+from mmkp_ros.perception.placement.elevation import ElevationCheck
+from mmkp_ros.perception.placement.merging import Merger
+from mmkp_ros.perception.placement.mount import Mount
+from mmkp_ros.perception.tracking.tracker import Tracker, TrackerSettings
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,8 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.litert import open_interpreter
 from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.perception.card import CARD_FILE, NETWORK_FILE, read_card
-from mmkp_ros.perception.encoders import find_encoder
-from mmkp_ros.perception.view import CONTEXT_WIDTH, POINT_WIDTH
+from mmkp_ros.perception.pose.encoders import find_encoder
+from mmkp_ros.perception.pose.features import CONTEXT_WIDTH, POINT_WIDTH
 
 DEFAULT_MODEL = "pointstream"
 SHIPPED = Path(__file__).parents[1] / "models"

@@ -5,8 +5,8 @@ from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.perception.frontend import Frontend, Tracked
 from mmkp_ros.perception.model import Model
-from mmkp_ros.perception.monitor import Monitor
-from mmkp_ros.perception.pose import PoseEstimator
+from mmkp_ros.perception.monitoring.monitor import Monitor
+from mmkp_ros.perception.pose.estimator import PoseEstimator
 
 
 class Pipeline:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import SNR, VELOCITY, Z
-from mmkp_ros.perception.view import (
+from mmkp_ros.perception.pose.features import (
     BEARING,
     DRIFT_X,
     DRIFT_Y,

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import bones, mirror_order
-from mmkp_ros.perception.encoders import find_encoder
+from mmkp_ros.perception.pose.encoders import find_encoder
 from mmkp_ros.training.augmentation import STYLE, draw_style, restyle_inputs, restyle_labels
 from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.sequences import Sequence, mean_lengths

@@ -2,7 +2,7 @@
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import KINECT, LAYOUTS, MARS
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.recording import Recording
 
 
 def joints_to_train(asked: str | None, recordings: list[Recording]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from mmkp_ros.perception.encoders.projections import GREY
+from mmkp_ros.perception.pose.encoders.projections import GREY
 from mmkp_ros.training.augmentation import OTHER_PEOPLE
 from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean
 from mmkp_ros.training.recipe import Recipe, Schedule

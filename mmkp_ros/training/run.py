@@ -10,7 +10,7 @@ import numpy as np
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import refuse_existing
 from mmkp_ros.core.settings import unknown_name
-from mmkp_ros.datasets.recording import PARTS, Recording
+from mmkp_ros.datasets.labelled.recording import PARTS, Recording
 from mmkp_ros.training.export import export_model, load_weights
 from mmkp_ros.training.fitting import Epoch, Trainer
 from mmkp_ros.training.recipe import Recipe

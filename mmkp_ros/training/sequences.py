@@ -11,11 +11,11 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.track import Track
-from mmkp_ros.datasets.recording import PARTS, Recording
+from mmkp_ros.datasets.labelled.recording import PARTS, Recording
 from mmkp_ros.evaluation.selection import labels_of
 from mmkp_ros.perception.card import InputSettings
-from mmkp_ros.perception.tracking import Tracker
-from mmkp_ros.perception.view import Viewer
+from mmkp_ros.perception.pose.features import FeatureExtractor
+from mmkp_ros.perception.tracking.tracker import Tracker
 
 # A label further than this from every track belongs to somebody whom the radar does not follow.
 MATCH_DISTANCE = 1.0
@@ -61,9 +61,9 @@ def sequences_of(
             owner[frame] = nearest if distance < MATCH_DISTANCE else -1
 
     for person in np.unique(owner[owner >= 0]):
-        viewer = Viewer(inputs)
+        extractor = FeatureExtractor(inputs)
         frames = [frame for frame, _ in followed[person]]
-        views = [viewer.look(float(recording.t[frame]), track) for frame, track in followed[person]]
+        views = [extractor.extract(float(recording.t[frame]), track) for frame, track in followed[person]]
         yield Sequence(
             subject=recording.subject,
             kind="simulated" if recording.simulated else "real",

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mmkp_ros.core.cloud import VELOCITY, Z
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.recording import Recording
 
 CLIP_FRAMES = 90
 FALL_SECONDS = (0.6, 1.3)

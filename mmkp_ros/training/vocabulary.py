@@ -6,7 +6,7 @@ from keras import layers
 from scipy.spatial import KDTree
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.perception.encoders.voxels import CORNER, PADDING, SHAPE, STRIDES, TOKENS, VOXEL, cells_of, tokens_of
+from mmkp_ros.perception.pose.encoders.voxels import CORNER, PADDING, SHAPE, STRIDES, TOKENS, VOXEL, cells_of, tokens_of
 from mmkp_ros.training.sequences import Sequence
 
 

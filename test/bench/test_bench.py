@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from mmkp_ros.bench import clustering, decoding, icp, networks, pipeline
+from mmkp_ros.bench.results import Check, Result, to_table
+from mmkp_ros.bench.usage import usage
+from mmkp_ros.bench.workload import Workload
 from mmkp_ros.cli.main import build_app
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.evaluation.bench import clustering, decoding, icp, networks, pipeline
-from mmkp_ros.evaluation.bench.results import Check, Result, to_table
-from mmkp_ros.evaluation.bench.usage import usage
-from mmkp_ros.evaluation.bench.workload import Workload
-from mmkp_ros.perception.icp import Motion
-from mmkp_ros.perception.pose import PoseEstimator
+from mmkp_ros.perception.pose.estimator import PoseEstimator
+from mmkp_ros.perception.tracking.icp import Motion
 from mmkp_ros.radar import decoder
 
 

@@ -7,7 +7,7 @@ from rosbags import rosbag1, rosbag2
 from scipy.spatial.transform import Rotation
 
 from mmkp_ros.core.cloud import Cloud
-from mmkp_ros.datasets.messages import CLOUD, TRANSFORMS, cloud_message, header, make, ros1_types, ros2_types
+from mmkp_ros.datasets.readers.messages import CLOUD, TRANSFORMS, cloud_message, header, make, ros1_types, ros2_types
 
 START = 1_700_000_000.0
 

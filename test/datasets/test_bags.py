@@ -12,9 +12,9 @@ from rosbags.highlevel import AnyReader
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.skeleton import Scene, Skeleton
-from mmkp_ros.datasets.bags import Bag, BagWriter
-from mmkp_ros.datasets.labels import sightings
-from mmkp_ros.datasets.messages import CLOUD, cloud_message, serialize
+from mmkp_ros.datasets.labelled.labels import sightings
+from mmkp_ros.datasets.readers.bags import Bag, BagWriter
+from mmkp_ros.datasets.readers.messages import CLOUD, cloud_message, serialize
 from mmkp_ros.datasets.sources import open_recording, read_clouds
 
 

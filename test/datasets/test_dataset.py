@@ -18,12 +18,12 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import COCO, KINECT, MRHKD
 from mmkp_ros.core.rig import Camera, Radar, Rig, save_rig
 from mmkp_ros.core.skeleton import Scene, Skeleton
-from mmkp_ros.datasets import build
-from mmkp_ros.datasets.bags import BagWriter
-from mmkp_ros.datasets.messages import SAMPLE, cloud_message, header, make, skeletons_message
-from mmkp_ros.datasets.motion import CATEGORIES, motion_categories
-from mmkp_ros.datasets.splits import split_by_subject
-from mmkp_ros.datasets.store import read_recordings, write_dataset
+from mmkp_ros.datasets.labelled import build
+from mmkp_ros.datasets.labelled.motion import CATEGORIES, motion_categories
+from mmkp_ros.datasets.labelled.splits import split_by_subject
+from mmkp_ros.datasets.labelled.store import read_recordings, write_dataset
+from mmkp_ros.datasets.readers.bags import BagWriter
+from mmkp_ros.datasets.readers.messages import SAMPLE, cloud_message, header, make, skeletons_message
 
 RIG = Rig(radars=(Radar(height=1.5, tilt=10),), camera=Camera(position=(0, 0.3, 1.2), rpy=(0, 5, 3), radar_delay=0.08))
 BODY = np.random.default_rng(0).uniform((-0.2, -0.2, 0.1), (0.2, 0.2, 1.7), (len(COCO), 3))

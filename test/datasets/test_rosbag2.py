@@ -10,7 +10,7 @@ import pytest
 import rclpy
 from rclpy.duration import Duration
 
-from mmkp_ros.datasets.store import read_recordings
+from mmkp_ros.datasets.labelled.store import read_recordings
 
 pytestmark = pytest.mark.full_ros
 DOMAIN = 97  # `record -a` hears everything, so no other test may share it

@@ -9,7 +9,7 @@ import pytest
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import MARS
-from mmkp_ros.datasets.store import write_dataset
+from mmkp_ros.datasets.labelled.store import write_dataset
 from mmkp_ros.evaluation.metrics import score
 from mmkp_ros.evaluation.report import write_report
 from mmkp_ros.evaluation.selection import Selection, cautions, select

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mmkp_ros.core.rig import Rig
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.recording import Recording
 from mmkp_ros.evaluation.clusters import cluster_shares
 from mmkp_ros.evaluation.metrics import score
 from mmkp_ros.evaluation.selection import Selection

@@ -109,8 +109,8 @@ class User:
 
     def start(self, **arguments):
         """Run a rig's nodes in this process. Returns them by name."""
-        from mmkp_ros.nodes.plan import Arguments, make_plan
-        from mmkp_ros.nodes.running import add_nodes
+        from mmkp_ros.nodes.support.plan import Arguments, make_plan
+        from mmkp_ros.nodes.support.running import add_nodes
 
         plan = make_plan(Arguments(**{"namespace": self.namespace} | arguments), can_pair=False)
         return add_nodes(self.process, plan)
@@ -118,7 +118,7 @@ class User:
 
 @pytest.fixture
 def user():
-    from mmkp_ros.nodes.process import Process
+    from mmkp_ros.nodes.support.process import Process
 
     with Process() as process:
         user = User(process)
@@ -131,7 +131,7 @@ def send(user):
     """Publish clouds as a driver would, a tenth of a second apart by their stamps, and wait for them to pass."""
     from sensor_msgs.msg import PointCloud2
 
-    from mmkp_ros.nodes.messages import cloud_message, header
+    from mmkp_ros.nodes.support.messages import cloud_message, header
 
     publishers = {}
 
@@ -164,7 +164,7 @@ def person():
 def tell(user):
     """Publish one frame of skeletons as the pose node would, and wait for it to pass."""
     from mmkp_ros.msg import SkeletonArray
-    from mmkp_ros.nodes.messages import header, skeletons_message
+    from mmkp_ros.nodes.support.messages import header, skeletons_message
 
     publisher, frames = user.node.create_publisher(SkeletonArray, "skeletons", 100), itertools.count(1000)
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 from PIL import Image
 
-from mmkp_ros.datasets.bags import Bag
+from mmkp_ros.datasets.readers.bags import Bag
 from mmkp_ros.msg import SkeletonArray
 
 DEMO = (sys.executable, "-m", "mmkp_ros", "demo")

@@ -11,10 +11,10 @@ from visualization_msgs.msg import MarkerArray
 
 from mmkp_ros.cli.commands.run import command
 from mmkp_ros.core.resources import share_dir
-from mmkp_ros.nodes.base import LATCHED
-from mmkp_ros.nodes.catalog import NODES, node_class
-from mmkp_ros.nodes.parameters import leaves
-from mmkp_ros.nodes.plan import Arguments
+from mmkp_ros.nodes.support.base import LATCHED
+from mmkp_ros.nodes.support.catalog import NODES, node_class
+from mmkp_ros.nodes.support.parameters import leaves
+from mmkp_ros.nodes.support.plan import Arguments
 
 DOCS = share_dir() / "docs"
 COMMON_TOPICS = {"/diagnostics", "/parameter_events", "/rosout"}

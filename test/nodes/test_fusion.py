@@ -12,8 +12,8 @@ from sensor_msgs.msg import PointCloud2, PointField
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds
 from mmkp_ros.msg import SkeletonArray, TrackArray
-from mmkp_ros.nodes.base import MmkpNode
-from mmkp_ros.nodes.messages import cloud_message, header, skeletons_from
+from mmkp_ros.nodes.support.base import MmkpNode
+from mmkp_ros.nodes.support.messages import cloud_message, header, skeletons_from
 
 CORE = "fusion,pose"
 

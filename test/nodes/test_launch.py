@@ -106,6 +106,6 @@ def test_the_recorders_bag_is_played_by_ros2_bag_in_a_loop(spawn, run, user, fra
     ],
 )
 def test_rviz_is_fixed_to_a_frame_that_exists(given, frame, points):
-    from mmkp_ros.nodes.launching import rviz_view
+    from mmkp_ros.nodes.support.launching import rviz_view
 
     assert rviz_view(load_rig(**given).radars[0], "a") == (frame, points)

@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.msg import Event, SkeletonArray
-from mmkp_ros.nodes.base import LATCHED
+from mmkp_ros.nodes.support.base import LATCHED
 
 
 def test_markers_show_each_person_and_disappear(user, tell, person, until, tmp_path):

@@ -6,10 +6,10 @@ from rcl_interfaces.srv import DescribeParameters
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.settings import validated
-from mmkp_ros.nodes.catalog import NODES, node_class
 from mmkp_ros.nodes.fusion import FusionNode
-from mmkp_ros.nodes.parameters import describe, leaves
-from mmkp_ros.nodes.plan import Arguments, make_plan
+from mmkp_ros.nodes.support.catalog import NODES, node_class
+from mmkp_ros.nodes.support.parameters import describe, leaves
+from mmkp_ros.nodes.support.plan import Arguments, make_plan
 
 
 def planned(can_pair=True, **arguments):

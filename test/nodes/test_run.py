@@ -17,10 +17,10 @@ from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from mmkp_ros.core.resources import share_dir
-from mmkp_ros.datasets.bags import Bag
-from mmkp_ros.datasets.messages import CLOUD
+from mmkp_ros.datasets.readers.bags import Bag
+from mmkp_ros.datasets.readers.messages import CLOUD
 from mmkp_ros.msg import SkeletonArray, TrackArray
-from mmkp_ros.nodes.messages import skeletons_from
+from mmkp_ros.nodes.support.messages import skeletons_from
 from mmkp_ros.radar.encoder import encode_frame
 
 MOUNT = ("--height", 0.94, "--rate", 10)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.cluster import DBSCAN
 
-from mmkp_ros.perception.clustering import NOISE, adbscan, dbscan
+from mmkp_ros.perception.tracking.clustering import NOISE, adbscan, dbscan
 
 
 def body(rng, x, y, count, width=0.12):

@@ -1,6 +1,6 @@
 import pytest
 
-from mmkp_ros.perception.tracking import Tracker
+from mmkp_ros.perception.tracking.tracker import Tracker
 from mmkp_ros.simulation import scenes
 
 

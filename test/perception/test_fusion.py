@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mmkp_ros.core.cloud import no_points
-from mmkp_ros.perception.fusion import FusionWindow
-from mmkp_ros.perception.icp import Motion, icp
+from mmkp_ros.perception.tracking.fusion import FusionWindow
+from mmkp_ros.perception.tracking.icp import Motion, icp
 
 
 def body(count=40, seed=0):

@@ -8,7 +8,7 @@ import pytest
 from mmkp_ros.core.joints import COCO, KINECT, MARS
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Skeleton
-from mmkp_ros.perception.monitor import Monitor
+from mmkp_ros.perception.monitoring.monitor import Monitor
 from mmkp_ros.simulation.actor import FALLS, Actor
 
 L_SHAPE = ((2, -1), (4, -1), (4, 0), (3, 0), (3, 1), (2, 1))

@@ -13,8 +13,8 @@ from mmkp_ros.core.cloud import SNR, VELOCITY, no_points
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import MARS, bones
 from mmkp_ros.perception.model import load_model
-from mmkp_ros.perception.pose import PoseEstimator
-from mmkp_ros.perception.tracking import Tracker
+from mmkp_ros.perception.pose.estimator import PoseEstimator
+from mmkp_ros.perception.tracking.tracker import Tracker
 
 FRAMES = 250
 SETTLED = 50

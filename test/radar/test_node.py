@@ -20,9 +20,9 @@ from std_msgs.msg import String  # noqa: E402
 from mmkp_ros.core.errors import MmkpError  # noqa: E402
 from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds  # noqa: E402
 from mmkp_ros.datasets.sources import read_clouds  # noqa: E402
-from mmkp_ros.nodes.base import LATCHED  # noqa: E402
-from mmkp_ros.nodes.process import Process  # noqa: E402
 from mmkp_ros.nodes.radar import RadarNode  # noqa: E402
+from mmkp_ros.nodes.support.base import LATCHED  # noqa: E402
+from mmkp_ros.nodes.support.process import Process  # noqa: E402
 from mmkp_ros.radar.encoder import encode_frame  # noqa: E402
 
 

@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 
 from mmkp_ros.cli.commands.simulate import command
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.datasets.bags import Bag
-from mmkp_ros.datasets.labels import sightings
+from mmkp_ros.datasets.labelled.labels import sightings
+from mmkp_ros.datasets.labelled.store import read_recordings
+from mmkp_ros.datasets.readers.bags import Bag
 from mmkp_ros.datasets.sources import read_clouds
-from mmkp_ros.datasets.store import read_recordings
 from mmkp_ros.radar.capture import read_capture
 from mmkp_ros.simulation import scenes
 from mmkp_ros.simulation.corpus import episodes

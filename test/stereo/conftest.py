@@ -103,8 +103,8 @@ def ros(until):
     from diagnostic_msgs.msg import DiagnosticArray
     from rclpy.node import Node
 
-    from mmkp_ros.nodes.catalog import node_class
-    from mmkp_ros.nodes.process import Process
+    from mmkp_ros.nodes.support.catalog import node_class
+    from mmkp_ros.nodes.support.process import Process
 
     namespace, states = f"test{os.getpid()}_{time.monotonic_ns()}", []
     with Process() as process:

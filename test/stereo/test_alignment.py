@@ -10,7 +10,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import load_rig
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.datasets.bags import BagWriter
+from mmkp_ros.datasets.readers.bags import BagWriter
 from mmkp_ros.simulation.actor import Actor
 from mmkp_ros.simulation.room import Room
 from mmkp_ros.stereo.alignment.walk import align_by_walk

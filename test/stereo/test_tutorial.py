@@ -19,10 +19,10 @@ from sensor_msgs.msg import PointCloud2
 
 from mmkp_ros.core.joints import MRHKD, SIDES
 from mmkp_ros.core.rig import load_rig
-from mmkp_ros.datasets.bags import Bag
-from mmkp_ros.datasets.store import read_recordings
+from mmkp_ros.datasets.labelled.store import read_recordings
+from mmkp_ros.datasets.readers.bags import Bag
 from mmkp_ros.msg import Sample, SkeletonArray
-from mmkp_ros.nodes import messages
+from mmkp_ros.nodes.support import messages
 from mmkp_ros.radar.encoder import encode_frame
 
 ROOT = Path(__file__).parents[2]

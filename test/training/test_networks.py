@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.datasets.mmpose_nlp import read_mmpose_nlp
+from mmkp_ros.datasets.labelled.mmpose_nlp import read_mmpose_nlp
 from mmkp_ros.evaluation.selection import Selection
 from mmkp_ros.evaluation.trial import run_trial
-from mmkp_ros.perception.encoders import projections, voxels
 from mmkp_ros.perception.model import Model
+from mmkp_ros.perception.pose.encoders import projections, voxels
 from mmkp_ros.training.experiments import ablation, frames
 from mmkp_ros.training.experiments.splits import compare_networks
 from mmkp_ros.training.experiments.study import Study
@@ -52,7 +52,7 @@ def test_the_live_model_gives_what_keras_gives_on_the_training_inputs(
     two, tmp_path, monkeypatch, network, preset, sizes
 ):
     # A barely trained network may draw the skeleton far from its track, and the estimator would pull it back.
-    monkeypatch.setattr("mmkp_ros.perception.pose.MAX_DEPTH_GAP", np.inf)
+    monkeypatch.setattr("mmkp_ros.perception.pose.estimator.MAX_DEPTH_GAP", np.inf)
     # Until its batch statistics settle, ST-ConvLSTM gives one pose whatever it sees.
     recipe = brief(find_recipe(network, preset), epochs=20 if network == "st-convlstm" else 1)
     recipe = replace(recipe, build=partial(recipe.build, **sizes))

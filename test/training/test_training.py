@@ -11,7 +11,7 @@ import pytest
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import MARS, mirror_order
-from mmkp_ros.datasets.store import write_dataset
+from mmkp_ros.datasets.labelled.store import write_dataset
 from mmkp_ros.evaluation.selection import Selection
 from mmkp_ros.evaluation.trial import run_trial
 from mmkp_ros.perception.model import Model

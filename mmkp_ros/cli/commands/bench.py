@@ -27,11 +27,11 @@ def command(
     import math
     from tempfile import TemporaryDirectory
 
-    from mmkp_ros.cli.bench_stages import chosen_stages
+    from mmkp_ros.bench.results import describe_machine, to_json, to_table
+    from mmkp_ros.bench.stages import chosen_stages
+    from mmkp_ros.bench.workload import Footage, Workload
     from mmkp_ros.cli.progress import console
     from mmkp_ros.core.errors import MmkpError
-    from mmkp_ros.evaluation.bench.results import describe_machine, to_json, to_table
-    from mmkp_ros.evaluation.bench.workload import Footage, Workload
     from mmkp_ros.stereo.download import find_detector
 
     if math.isnan(effort):

@@ -38,11 +38,11 @@ def build(
 
     from mmkp_ros.cli.dataset_report import report_written
     from mmkp_ros.cli.progress import console, progress_bars
-    from mmkp_ros.datasets.bags import Bag
-    from mmkp_ros.datasets.build import BagRecording, subject_of_each
-    from mmkp_ros.datasets.labels import joint_layout
+    from mmkp_ros.datasets.labelled.build import BagRecording, subject_of_each
+    from mmkp_ros.datasets.labelled.labels import joint_layout
+    from mmkp_ros.datasets.labelled.store import dataset_writer
+    from mmkp_ros.datasets.readers.bags import Bag
     from mmkp_ros.datasets.sources import ReadOptions
-    from mmkp_ros.datasets.store import dataset_writer
 
     names, subjects = joint_layout(joints), subject_of_each(bags, subject or [], output)
     options = ReadOptions(rig, height, tilt, topic, note=console.print)
@@ -77,7 +77,7 @@ def preview(
     """Animate a recording's labels over its points, to see that the two agree."""
     from mmkp_ros.cli.progress import console, progress_bars
     from mmkp_ros.core.files import refuse_existing
-    from mmkp_ros.datasets.excerpt import read_excerpt
+    from mmkp_ros.datasets.labelled.excerpt import read_excerpt
     from mmkp_ros.views.animation import save_animation
 
     refuse_existing(output, overwrite)
@@ -98,8 +98,8 @@ def merge(
     """Join datasets into one, and split it afresh."""
     from mmkp_ros.cli.dataset_report import report_written
     from mmkp_ros.cli.progress import console, progress_bars
-    from mmkp_ros.datasets.merge import distinct_recordings
-    from mmkp_ros.datasets.store import dataset_writer
+    from mmkp_ros.datasets.labelled.merge import distinct_recordings
+    from mmkp_ros.datasets.labelled.store import dataset_writer
 
     with dataset_writer(output, overwrite) as writer, progress_bars() as bars:
         for pieces in bars.track(distinct_recordings(datasets, console.print), description="Writing"):

@@ -24,15 +24,15 @@ def command(
     from rich.live import Live
 
     from mmkp_ros.cli.progress import console
-    from mmkp_ros.cli.ros import require_ros
     from mmkp_ros.core.errors import MmkpError
+    from mmkp_ros.nodes.support.availability import require_ros
 
     require_ros()
 
     from mmkp_ros.cli.demo_show import LiveTable, recorded_show, simulated_show
-    from mmkp_ros.nodes.demo import play
-    from mmkp_ros.nodes.plan import free_name
-    from mmkp_ros.nodes.stopping import stop_requests
+    from mmkp_ros.nodes.support.demo import play
+    from mmkp_ros.nodes.support.plan import free_name
+    from mmkp_ros.nodes.support.stopping import stop_requests
     from mmkp_ros.perception.model import load_model
     from mmkp_ros.views.animation import save_animation
 

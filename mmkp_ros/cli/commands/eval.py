@@ -58,7 +58,7 @@ def score(
 
     from mmkp_ros.cli.evaluating import print_results, report_path
     from mmkp_ros.cli.progress import console, progress_bars
-    from mmkp_ros.datasets.store import read_recordings
+    from mmkp_ros.datasets.labelled.store import read_recordings
     from mmkp_ros.evaluation import metrics
     from mmkp_ros.evaluation.selection import cautions, select
     from mmkp_ros.evaluation.tables import printable, score_tables
@@ -134,7 +134,7 @@ def frames(
     """mmPose-NLP on its authors' data, scored their way, for each number of input frames."""
     from mmkp_ros.cli.evaluating import print_results, require_tensorflow
     from mmkp_ros.cli.progress import console
-    from mmkp_ros.datasets.mmpose_nlp import read_mmpose_nlp
+    from mmkp_ros.datasets.labelled.mmpose_nlp import read_mmpose_nlp
 
     recordings = read_mmpose_nlp(data)
     require_tensorflow()

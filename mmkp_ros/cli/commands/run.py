@@ -42,14 +42,14 @@ def command(
     given = {name: value for name, value in locals().items() if value is not False and name != "bag"}
 
     from mmkp_ros.cli.progress import console
-    from mmkp_ros.cli.ros import require_ros
     from mmkp_ros.core.errors import MmkpError
     from mmkp_ros.core.settings import validated
+    from mmkp_ros.nodes.support.availability import require_ros
 
     require_ros()
 
-    from mmkp_ros.nodes.plan import Arguments
-    from mmkp_ros.nodes.running import run
+    from mmkp_ros.nodes.support.plan import Arguments
+    from mmkp_ros.nodes.support.running import run
 
     if bag and not record:
         raise MmkpError(f"{bag}: say what it is with --port, --replay or --record")

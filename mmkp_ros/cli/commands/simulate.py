@@ -41,7 +41,7 @@ def scene(
     from mmkp_ros.core.files import atomic_output, refuse_existing
     from mmkp_ros.core.rig import load_rig
     from mmkp_ros.datasets import simulated
-    from mmkp_ros.datasets.store import write_dataset
+    from mmkp_ros.datasets.labelled.store import write_dataset
 
     suffix = output.suffix.lower()
     if suffix not in (".bin", ".dat", ".h5", ""):
@@ -88,8 +88,8 @@ def corpus(
     """Write a training set of single people, varied in build, motion, radar, mount and room."""
     from mmkp_ros.cli.progress import console, progress_bars
     from mmkp_ros.core.files import refuse_existing
+    from mmkp_ros.datasets.labelled.store import dataset_writer
     from mmkp_ros.datasets.simulated import recording_of
-    from mmkp_ros.datasets.store import dataset_writer
     from mmkp_ros.simulation.corpus import episodes
     from mmkp_ros.simulation.mocap.retarget import mocap_files, read_mocap
 
@@ -118,8 +118,8 @@ def compare(
 ) -> None:
     """Simulate the skeletons of a real recording, and print figures of both sets of clouds."""
     from mmkp_ros.cli.progress import progress_bars
+    from mmkp_ros.datasets.labelled.store import read_recordings
     from mmkp_ros.datasets.simulated import compare_with_real
-    from mmkp_ros.datasets.store import read_recordings
 
     sensor = _sensor(board, cfg)
     with progress_bars() as bars:

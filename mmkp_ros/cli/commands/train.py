@@ -36,7 +36,7 @@ def command(
     from mmkp_ros.cli.evaluating import require_tensorflow
     from mmkp_ros.cli.progress import console, progress_bars
     from mmkp_ros.core.files import refuse_existing
-    from mmkp_ros.datasets.store import read_recordings
+    from mmkp_ros.datasets.labelled.store import read_recordings
     from mmkp_ros.perception.card import read_card
     from mmkp_ros.perception.model import DEFAULT_MODEL, model_folder
     from mmkp_ros.training.layout import joints_to_train

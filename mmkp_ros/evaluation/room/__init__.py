@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmkp_ros.datasets.mars import read_mars
+from mmkp_ros.datasets.labelled.mars import read_mars
 from mmkp_ros.evaluation.room import captures, real, simulated
 from mmkp_ros.evaluation.room.scoring import Row
 from mmkp_ros.perception.model import Model

@@ -7,8 +7,8 @@ import numpy as np
 
 from mmkp_ros.core.rig import load_rig
 from mmkp_ros.core.skeleton import Scene
-from mmkp_ros.datasets.mars import RADAR_HEIGHT
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.mars import RADAR_HEIGHT
+from mmkp_ros.datasets.labelled.recording import Recording
 from mmkp_ros.evaluation.room.scoring import Row, Score, caught, fall_times, percent, play, score, tally
 from mmkp_ros.evaluation.room.takes import (
     FALL_START,

@@ -12,7 +12,7 @@ from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.skeleton import POSTURES, Scene
 from mmkp_ros.evaluation.room.scoring import Row, Score, caught, fall_times, joints_of, percent, play, score, tally
 from mmkp_ros.perception.model import Model
-from mmkp_ros.perception.mount import Mount
+from mmkp_ros.perception.placement.mount import Mount
 from mmkp_ros.simulation import scenes
 from mmkp_ros.simulation.room import Room
 

@@ -10,8 +10,8 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import SNR, VELOCITY, Cloud, Z
 from mmkp_ros.core.joints import MARS
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.datasets.mars import PERIOD, RADAR_HEIGHT
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.mars import PERIOD, RADAR_HEIGHT
+from mmkp_ros.datasets.labelled.recording import Recording
 
 BODY_RADIUS = 1.0  # points farther than this from the feet, on the floor plan, are strays and echoes
 FALL_START, FALL_SECONDS = 6.0, 0.8

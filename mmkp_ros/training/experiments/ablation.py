@@ -6,8 +6,8 @@ from functools import partial
 from mmkp_ros.evaluation.clusters import cluster_shares
 from mmkp_ros.evaluation.metrics import score
 from mmkp_ros.evaluation.tables import Table, behaviour_table, error_table
-from mmkp_ros.perception.clustering import adbscan, dbscan
-from mmkp_ros.perception.tracking import TrackerSettings
+from mmkp_ros.perception.tracking.clustering import adbscan, dbscan
+from mmkp_ros.perception.tracking.tracker import TrackerSettings
 from mmkp_ros.training.experiments.study import Entrant, Study
 
 # For a preset that fuses nothing itself. Three frames of MARS about fill this image.

@@ -10,12 +10,12 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import KINECT
-from mmkp_ros.datasets.mmpose_nlp import PAPER_JOINTS
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.mmpose_nlp import PAPER_JOINTS
+from mmkp_ros.datasets.labelled.recording import Recording
 from mmkp_ros.evaluation.metrics import AXES, Errors, summarise
 from mmkp_ros.evaluation.tables import Table
-from mmkp_ros.perception.encoders import voxels
-from mmkp_ros.perception.view import CONTEXT_WIDTH, POINT_WIDTH, PRESENT
+from mmkp_ros.perception.pose.encoders import voxels
+from mmkp_ros.perception.pose.features import CONTEXT_WIDTH, POINT_WIDTH, PRESENT
 from mmkp_ros.training.augmentation import Augmentation
 from mmkp_ros.training.fitting import Trainer
 from mmkp_ros.training.networks import find_recipe

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.datasets.recording import Recording
+from mmkp_ros.datasets.labelled.recording import Recording
 from mmkp_ros.evaluation.selection import Selection, select
 from mmkp_ros.evaluation.trial import Trial, run_trial
 from mmkp_ros.perception.card import InputSettings, read_card
 from mmkp_ros.perception.model import Model
-from mmkp_ros.perception.tracking import TrackerSettings
+from mmkp_ros.perception.tracking.tracker import TrackerSettings
 from mmkp_ros.training.layout import joints_to_train
 from mmkp_ros.training.networks import find_recipe
 from mmkp_ros.training.recipe import Recipe

@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras import layers
 
 from mmkp_ros.perception.card import InputSettings
-from mmkp_ros.perception.encoders.voxels import PADDING
+from mmkp_ros.perception.pose.encoders.voxels import PADDING
 from mmkp_ros.training.augmentation import OTHER_PEOPLE
 from mmkp_ros.training.network import Labels, Network, masked_mean
 from mmkp_ros.training.recipe import Recipe, Schedule

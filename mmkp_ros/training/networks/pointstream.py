@@ -17,7 +17,7 @@ from keras import layers
 from mmkp_ros.core.cloud import Y
 from mmkp_ros.core.joints import mirror_order
 from mmkp_ros.perception.card import InputSettings
-from mmkp_ros.perception.view import BEARING, DRIFT_Y, PRESENT
+from mmkp_ros.perception.pose.features import BEARING, DRIFT_Y, PRESENT
 from mmkp_ros.training.augmentation import Augmentation
 from mmkp_ros.training.kinematics import TINY, Bones
 from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean

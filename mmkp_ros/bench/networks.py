@@ -1,0 +1,66 @@
+"""One step of each shipped model: its network alone, and with the encoding of its input."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mmkp_ros.bench.results import Check, Result, share_check
+from mmkp_ros.bench.timing import Job, compare, race
+from mmkp_ros.bench.workload import HEIGHT, RATE, SPOTS, Workload
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.track import Track
+from mmkp_ros.perception.model import Model, load_model, shipped_models
+from mmkp_ros.perception.pose.estimator import PoseEstimator
+from mmkp_ros.perception.pose.features import FeatureExtractor
+
+FRAMES = 20
+SAME_JOINTS = 1e-3
+NETWORK_LIMITS = {"pointstream": 0.2e-3}
+POSE_LIMITS = {"mmpose-nlp": 10e-3}
+
+Step = Callable[[tuple[Array, ...], Any], dict[str, Any]]  # as Model.run
+StepUnderTensorFlow = Callable[[Workload, Model], Step]
+
+
+def run(workload: Workload, peer: StepUnderTensorFlow) -> Iterator[Result]:
+    position, sensor = np.array([*SPOTS[0], 1.0]), np.array([0, 0, HEIGHT])
+    tracks = [Track(1, position, np.zeros(3), points, sensor) for points in workload.crowd(1, 400) if len(points)]
+    for name in shipped_models():
+        model = load_model(name)
+        windows = _windows(model, tracks)
+
+        def under_tensorflow(model: Model = model, windows: list[tuple[Array, ...]] = windows) -> Job:
+            return partial(_joints, peer(workload, model), windows, model.first_state)
+
+        goal = Result(f"`{name}`, network", lead=5, limit=NETWORK_LIMITS.get(name))
+        ours = partial(_joints, model.run, windows, model.first_state)
+        yield from compare(goal, ours, {"`tf.function`": under_tensorflow}, same_joints, workload.count(5))
+        ((seconds, _),) = race([partial(_poses, PoseEstimator(model), tracks[:FRAMES])], workload.count(5))
+        yield Result(f"`{name}`, track to skeleton", seconds, limit=POSE_LIMITS.get(name))
+
+
+def same_joints(ours: Sequence[Array], theirs: Sequence[Array]) -> Check:
+    gaps = np.abs(np.subtract(ours, theirs)).max(axis=-1)
+    return share_check(np.mean(gaps < SAME_JOINTS), 0.99, f"of joints within {1000 * SAME_JOINTS:g} mm")
+
+
+def _windows(model: Model, tracks: list[Track]) -> list[tuple[Array, ...]]:
+    extractor, length = FeatureExtractor(model.card.inputs), model.card.inputs.window
+    views = [extractor.extract(frame / RATE, track) for frame, track in enumerate(tracks[: FRAMES + length])]
+    points, context = np.array([[view.points for view in views]]), np.array([[view.context for view in views]])
+    return [model.encode(points[:, i : i + length], context[:, i : i + length]) for i in range(len(views) - length)]
+
+
+def _joints(step: Step, windows: list[tuple[Array, ...]], state: Any) -> list[Array]:
+    joints = []
+    for window in windows:
+        outputs = step(window, state)
+        joints.append(np.asarray(outputs["joints"]))
+        state = outputs.get("state")
+    return joints
+
+
+def _poses(estimator: PoseEstimator, tracks: list[Track]) -> list[Any]:
+    return [estimator.step(frame / RATE, [track]) for frame, track in enumerate(tracks)]

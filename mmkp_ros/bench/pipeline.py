@@ -1,0 +1,51 @@
+"""The whole default pipeline, from a capture to JSON, against one DBSCAN of each frame."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import orjson
+
+from mmkp_ros.bench.clustering import sklearn_job
+from mmkp_ros.bench.results import Check, Result, share_check
+from mmkp_ros.bench.timing import compare, race
+from mmkp_ros.bench.workload import RATE, RIG, SPOTS, Workload
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.perception.model import Model, load_model
+from mmkp_ros.perception.pipeline import Pipeline
+from mmkp_ros.perception.tracking.clustering import NOISE
+from mmkp_ros.radar.capture import capture_clouds
+
+SETTLING = 5  # frames that a person may take to get a skeleton
+SAME_PLACE = 0.5
+
+
+def run(workload: Workload) -> Iterator[Result]:
+    model, rounds = load_model(), workload.count(3)
+    for size, clouds in workload.sizes((workload.count(300, least=60), 40, 20)):
+        dbscan = partial(sklearn_job, clouds)
+        peers = {"scikit-learn's DBSCAN alone": partial(dbscan, tuned=False), "the same, tuned": dbscan}
+        goal = Result(f"Capture to JSON, {size}", lead=1, limit=5e-3)
+        ours = partial(_json_lines, workload.capture(clouds), model)
+        yield from compare(goal, ours, peers, partial(skeleton_on_cluster, clouds), rounds)
+    crowd = workload.crowd(len(SPOTS), workload.count(200, least=100))
+    ((seconds, lines),) = race([partial(_json_lines, workload.capture(crowd), model)], rounds)
+    full = np.mean([len(orjson.loads(line)["people"]) == len(SPOTS) for line in lines])
+    check = share_check(full, 0.75, "of frames with five skeletons")
+    yield Result("Capture to JSON, five people", seconds, check=check, limit=3e-3)
+
+
+def skeleton_on_cluster(clouds: list[Array], lines: Sequence[str], clusterings: Sequence[Array]) -> Check:
+    hits = []
+    for cloud, line, labels in list(zip(clouds, lines, clusterings, strict=True))[SETTLING:]:
+        if (labels != NOISE).any():
+            centre = cloud[labels == np.bincount(labels[labels != NOISE]).argmax(), :2].mean(axis=0)
+            bodies = [np.mean(list(person["joints"].values()), axis=0) for person in orjson.loads(line)["people"]]
+            hits.append(any(np.linalg.norm(body[:2] - centre) < SAME_PLACE for body in bodies))
+    return share_check(sum(hits) / max(len(hits), 1), 0.75, "of frames with a skeleton on its largest cluster")
+
+
+def _json_lines(capture: Path, model: Model) -> list[str]:
+    pipeline = Pipeline(RIG, model)
+    return [scene.to_json() for cloud in capture_clouds(capture, rate=RATE) for scene in pipeline.step(cloud)]

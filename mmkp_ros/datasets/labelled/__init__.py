@@ -1,0 +1,1 @@
+"""The labelled-dataset format and its importers."""

@@ -1,0 +1,96 @@
+"""The radars of a bag: which topics they are on, and their clouds in the order received."""
+
+import heapq
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from operator import itemgetter
+
+import numpy as np
+import orjson
+
+from mmkp_ros.core.cloud import VELOCITY, Cloud
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.pointcloud2 import CloudReader, usable_points
+from mmkp_ros.core.rig import Radar, Rig
+from mmkp_ros.core.settings import validated
+from mmkp_ros.core.transform import Transform
+from mmkp_ros.datasets.readers.bags.frames import FrameTree, is_rig_frame
+from mmkp_ros.datasets.readers.bags.reader import Bag
+from mmkp_ros.datasets.readers.bags.ti_scans import TiScans
+from mmkp_ros.datasets.readers.messages import CLOUD, SAMPLE, TEXT
+
+RadarFrame = tuple[Cloud, int, Transform | None]  # in the sensor's frame; the radar's index; its pose by TF
+_DERIVED = ("/radar/clusters", "/radar/fused", "/radar/merged")
+
+
+def recorded_rig(bag: Bag) -> Rig | None:
+    """The rig that our nodes ran with, if they made this bag."""
+    topics = bag.find(TEXT, "rig")
+    if len(topics) != 1:
+        return None
+    try:
+        content = orjson.loads(next(bag.messages(topics[0], TEXT))[1].data)
+    except orjson.JSONDecodeError:
+        return None
+    return validated(Rig, content, f"{bag.path}: topic {topics[0]}")
+
+
+def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Callable[[str], object]) -> dict[int, str]:
+    """The topic of each radar that the bag holds, by the radar's index. `ours` says that the rig came with the bag."""
+    clouds = bag.topics(CLOUD)
+    if not clouds:
+        raise MmkpError(f"{bag.path}: has no PointCloud2 message; its topics are {bag.listing()}")
+    choices = ", ".join(clouds)
+    found = {index: bag.find(CLOUD, _topic_of(radar)) for index, radar in enumerate(rig.radars)}
+    named = {index: topics[0] for index, topics in found.items() if len(topics) == 1}
+    if asked:
+        if len(matches := bag.find(CLOUD, asked)) != 1:
+            raise MmkpError(f"{bag.path}: --topic {asked} is not one of its cloud topics: {choices}")
+        return {next((index for index, topic in named.items() if topic == matches[0]), 0): matches[0]}
+    if len(rig.radars) > 1:
+        if not named:
+            raise MmkpError(f"{bag.path}: has none of the rig's radars; give each its 'topic', from {choices}")
+        for index in found.keys() - named.keys():
+            note(f"{bag.path}: no clouds on {_topic_of(rig.radars[index])}; carrying on with the other radars")
+        return named
+    if named and (ours or rig.radars[0].topic):
+        return named
+    raw = [topic for topic in clouds if not topic.endswith(_DERIVED)] or clouds
+    if len(raw) > 1:
+        raise MmkpError(f"{bag.path}: has several cloud topics; choose one with --topic: {', '.join(raw)}")
+    return {0: raw[0]}
+
+
+def _topic_of(radar: Radar) -> str:
+    return radar.topic or f"{radar.name}/points"
+
+
+def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str], rig_first: bool) -> Iterator[RadarFrame]:
+    """The radars' clouds as one stream. With `rig_first`, TF places only radars that the rig does not."""
+    tree, placed = FrameTree(bag, rig), [radar.pose for radar in rig.radars]
+    streams = [_clouds(bag, radar, topic) for radar, topic in topics.items()]
+    for received, radar, cloud in heapq.merge(*streams, key=itemgetter(0)):
+        given = placed[radar]
+        if given and is_rig_frame(cloud.frame_id):
+            yield replace(cloud, points=given.inverse().apply(cloud.points)), radar, None
+        else:
+            yield cloud, radar, None if given and rig_first else tree.pose(cloud.frame_id, received)
+
+
+def _clouds(bag: Bag, radar: int, topic: str) -> Iterator[tuple[float, int, Cloud]]:
+    """From a topic of clouds or of samples."""
+    reader, scans, good = CloudReader(), TiScans(bag, topic), False
+    kind = CLOUD if topic in bag.topics(CLOUD) else SAMPLE
+    for received, message in bag.messages(topic, kind):
+        try:
+            cloud = reader.read(message if kind == CLOUD else message.cloud, received)
+        except MmkpError as error:
+            if not good:
+                raise MmkpError(f"{bag.path}: {error}") from None
+            bag.note_once(f"{bag.path}: skipped the clouds that could not be read")
+            continue
+        good = good or len(cloud.points) > 0
+        if len(cloud.points) and np.isnan(cloud.points[0, VELOCITY]):
+            scans.fill(cloud.points, received)
+            cloud = replace(cloud, points=usable_points(cloud.points))
+        yield received, radar, cloud

@@ -1,0 +1,166 @@
+"""A bag as users have it: ROS 1 or ROS 2, a folder or one file, whole or cut off."""
+
+from __future__ import annotations
+
+import re
+import struct
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import zstandard
+from rosbags.serde import SerdeError
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.datasets.readers.bags import mcap_file, ros1_file, sqlite_file
+from mmkp_ros.datasets.readers.bags.storage import MAX_RECORD_BYTES, ZSTD_MAGIC, DamageError, Entries, Topic, decompress
+from mmkp_ros.datasets.readers.messages import ros1_types, ros2_types
+
+_STORAGES = (mcap_file, sqlite_file, ros1_file)
+_BAG_FILE = re.compile(r"\.(mcap|db3)(\.zstd)?$|\.bag(\.active)?$", re.IGNORECASE)
+# A missing key or a short structure in a file is damage too.
+_DAMAGE = (DamageError, KeyError, struct.error)
+
+
+class Bag:
+    """Never reads metadata.yaml, which a crash leaves out. `note` is told of anything that could not be read."""
+
+    def __init__(self, path: Path, note: Callable[[str], object] = lambda _: None) -> None:
+        self.path = path
+        self._note = note
+        self._noted: set[str] = set()
+        self._scratch = tempfile.TemporaryDirectory(prefix="mmkp-")
+        self._files: list[tuple[Path, Any, Counter[Topic]]] = []
+        self.counts: Counter[Topic] = Counter()
+        try:
+            for file in _bag_files(path):
+                self._open(file)
+            if not self.counts:
+                raise MmkpError(f"{path}: holds no whole message" + ("; it is cut off or damaged" * bool(self._noted)))
+        except BaseException:
+            self.close()
+            raise
+
+    def topics(self, message_type: str) -> list[str]:
+        """The topics of this type that have messages."""
+        return sorted(topic.name for topic in self.counts if topic.type == message_type)
+
+    def find(self, message_type: str, name: str) -> list[str]:
+        """The topic of this type and name, or else those that have the name within a namespace."""
+        name, topics = "/" + name.strip("/"), self.topics(message_type)
+        exact = [topic for topic in topics if topic.lstrip("/") == name[1:]]
+        return exact or [topic for topic in topics if topic.endswith(name)]
+
+    def messages(self, name: str, message_type: str) -> Iterator[tuple[float, Any]]:
+        """Each message on a topic with the time of its receipt, in the order recorded."""
+        topic, read = Topic(name, message_type), 0
+        for received, data, ros1 in self.records(topic):
+            if message := self._deserialize(data, topic, ros1):
+                read += 1
+                yield received, message
+        if not read and self.counts[topic]:
+            raise MmkpError(f"{self.path}: no message on {name} can be read as {message_type}")
+
+    def records(self, wanted: Topic) -> Iterator[tuple[float, bytes, bool]]:
+        """As `messages`, but as the bytes stored, and with whether they are ROS 1's."""
+        for file, storage, counts in self._files:
+            if not (left := counts[wanted]):
+                continue
+            for topic, time, data in self._scan(file, storage, wanted.name):
+                if data is not None and topic == wanted:
+                    yield time / 1e9, data, storage is ros1_file
+                    if not (left := left - 1):
+                        break
+
+    def count(self, name: str) -> int:
+        return sum(count for topic, count in self.counts.items() if topic.name == name)
+
+    def listing(self) -> str:
+        names = sorted(topic.name for topic in self.counts)
+        return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+    def __enter__(self) -> Bag:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self, file: Path) -> None:
+        scratch = Path(self._scratch.name)
+        if _head(file).startswith(ZSTD_MAGIC):
+            with file.open("rb") as packed, (scratch / file.stem).open("wb") as plain, suppress(zstandard.ZstdError):
+                zstandard.ZstdDecompressor().copy_stream(packed, plain)
+            file = scratch / file.stem
+        head = _head(file)
+        storage = next((storage for storage in _STORAGES if head.startswith(storage.MAGIC)), None)
+        if storage is None:
+            if len(head) == 16 and any(head):
+                raise MmkpError(f"{self._where(file)}: not an MCAP, SQLite or ROS 1 (format 2.0) bag file")
+            self._note_damage(file)
+            return
+        if storage is sqlite_file:
+            file = sqlite_file.recovered(file, scratch)
+        counts = None
+        with suppress(*_DAMAGE):
+            counts = storage.indexed_counts(file)
+        counts = +(counts or Counter(topic for topic, _, _ in self._scan(file, storage, None)))
+        self._files.append((file, storage, counts))
+        self.counts += counts
+
+    def _scan(self, file: Path, storage: Any, wanted: str | None) -> Entries:
+        try:
+            yield from storage.scan(file, wanted)
+        except _DAMAGE:
+            self._note_damage(file)
+        except MmkpError as error:
+            raise MmkpError(f"{self.path}: {error}") from None
+
+    def _deserialize(self, data: bytes, topic: Topic, ros1: bool) -> Any:
+        try:
+            if ros1:
+                return ros1_types().deserialize_ros1(data, topic.type)
+            if data.startswith(ZSTD_MAGIC):
+                size = zstandard.frame_content_size(data)
+                data = decompress("zstd", data, size if size >= 0 else MAX_RECORD_BYTES)
+            return ros2_types().deserialize_cdr(data, topic.type)
+        except (SerdeError, DamageError, zstandard.ZstdError):
+            self.note_once(f"{self.path}: skipped damaged messages on {topic.name}")
+            return None
+
+    def _note_damage(self, file: Path) -> None:
+        self.note_once(f"{self._where(file)}: cut off or damaged; reading the messages that are whole")
+
+    def _where(self, file: Path) -> Path:
+        """The user's name for a file, which may be a scratch copy."""
+        return self.path / file.name if self.path.is_dir() else self.path
+
+    def note_once(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self._note(text)
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(16)
+
+
+def _bag_files(path: Path) -> list[Path]:
+    folder = path.parent if path.name == "metadata.yaml" else path
+    if not folder.is_dir():
+        return [path]
+    files = [file for file in folder.iterdir() if _BAG_FILE.search(file.name) and not file.name.startswith(".")]
+    # A crash while compressing leaves a whole file beside the start of its compressed copy.
+    files = [file for file in files if not (file.suffix == ".zstd" and file.with_suffix("").exists())]
+    if not files:
+        raise MmkpError(f"{path}: is a folder with no .mcap, .db3 or .bag file in it")
+    if len({re.sub(r"_\d+$", "", _BAG_FILE.sub("", file.name)) for file in files}) > 1:
+        names = ", ".join(sorted(file.name for file in files)[:5])
+        raise MmkpError(f"{path}: holds several recordings ({names}); name one of them")
+    return sorted(files, key=lambda file: (len(_BAG_FILE.sub("", file.name)), file.name))

@@ -1,0 +1,54 @@
+"""SQLite, the older storage of ROS 2."""
+
+import os
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+
+from mmkp_ros.datasets.readers.bags.storage import DamageError, Entries, Topic
+
+MAGIC = b"SQLite format 3\0"
+
+
+def recovered(path: Path, scratch: Path) -> Path:
+    """The file itself, or a mended copy if a crash left a journal or half a page: the original is never written."""
+    with path.open("rb") as file:
+        page_field = int.from_bytes(file.read(18)[16:], "big")
+    page = page_field if page_field > 1 else 1 << 16
+    journals = [journal for end in ("-wal", "-journal") if (journal := Path(f"{path}{end}")).is_file()]
+    size = path.stat().st_size
+    if not size % page and not any(journal.stat().st_size for journal in journals):
+        return path
+    for original in (path, *journals):
+        shutil.copyfile(original, scratch / original.name)
+    # SQLite would fill the rest of a cut page with zeros, and pass them off as a message's bytes.
+    os.truncate(scratch / path.name, size - size % page)
+    try:
+        with closing(apsw.Connection(str(scratch / path.name))) as database:
+            database.execute("PRAGMA writable_schema = ON; PRAGMA journal_mode = DELETE").fetchall()
+    except apsw.Error:
+        pass  # Reading will get as far as it can, and report the damage.
+    return scratch / path.name
+
+
+def scan(path: Path, wanted: str | None) -> Entries:
+    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    try:
+        with closing(apsw.Connection(f"{path.resolve().as_uri()}?immutable=1", flags)) as database:
+            # With this setting SQLite opens a file that is shorter than its header says.
+            database.execute("PRAGMA writable_schema = ON")
+            topics = {
+                row[0]: Topic(*map(str, row[1:])) for row in database.execute("SELECT id, name, type FROM topics")
+            }
+            ids = ", ".join(str(int(number)) for number, topic in topics.items() if topic.name == wanted)
+            columns = f"topic_id, timestamp, CASE WHEN topic_id IN ({ids}) THEN CAST(data AS BLOB) END"
+            for number, time, data in database.execute(f"SELECT {columns} FROM messages ORDER BY id"):
+                yield topics[number], int(time), data
+    except (apsw.Error, TypeError, ValueError):
+        raise DamageError from None
+
+
+def indexed_counts(path: Path) -> None:
+    """These files keep no counts."""

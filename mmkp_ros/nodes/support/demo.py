@@ -1,0 +1,102 @@
+"""Clouds sent as TI frames through a pseudo-terminal to the real nodes."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.rig import Rig, save_rig
+from mmkp_ros.core.skeleton import Scene
+from mmkp_ros.nodes.support.base import LATCHED, MmkpNode
+from mmkp_ros.nodes.support.health import OK
+from mmkp_ros.nodes.support.loopback import stay_on_loopback
+from mmkp_ros.nodes.support.plan import Arguments, make_plan
+from mmkp_ros.nodes.support.process import Process
+from mmkp_ros.nodes.support.running import add_nodes
+from mmkp_ros.nodes.support.stopping import Stop
+from mmkp_ros.nodes.support.watcher import Watcher
+from mmkp_ros.radar.encoder import encode_frame
+from mmkp_ros.simulation.board import EmulatedBoard
+
+_DISCOVERY_SECONDS = 5.0  # Fast DDS may find another process only at its next announcement, one in three seconds
+_PATIENCE = 5.0  # seconds without a frame, after the board has sent its last
+_QUIET = ["--ros-args", "--log-level", "error"]  # a log line would break up the live table
+
+
+@dataclass(frozen=True)
+class Show:
+    title: str
+    simulated: bool
+    rig: Rig  # of one radar
+    rate: float
+    clouds: list[Cloud]  # in the sensor's frame
+
+
+def play(
+    show: Show,
+    folder: Path,
+    on_frame: Callable[[Cloud, Scene], None],
+    say: Callable[[str], object],
+    stop: Stop,
+    model: str | None = None,
+    view: bool = False,
+) -> str:
+    """Play at true speed, recording into `folder`. Returns what the fusion node found wrong, if anything."""
+    stay_on_loopback()
+    frames = [encode_frame(number, cloud.points) for number, cloud in enumerate(show.clouds, start=1)]
+    save_rig(show.rig, folder / "rig.yaml")
+    with EmulatedBoard(frames, show.rate) as board, Process(_QUIET) as process:
+        arguments = Arguments(
+            port=board.port,
+            rate=show.rate,
+            rig=folder / "rig.yaml",
+            model=model,
+            record=folder / "bag",
+            view=view,
+            namespace=_unused_namespace(process, stop),
+        )
+        nodes = add_nodes(process, make_plan(arguments, can_pair=False))
+        demo = process.add(MmkpNode, "demo", arguments.namespace)
+        Watcher(demo, on_frame)
+        if show.simulated:
+            demo.create_publisher(String, "simulated", LATCHED).publish(String(data=show.title))
+        if arguments.namespace:
+            say(f"A rig is already running, so the demo's topics are under /{arguments.namespace}")
+        if view:
+            say(f"Showing the room at {nodes['viewer'].view.url}")
+        if show.rig.radars[0].pose is None:
+            say("No --height is given, so skeletons come only once it has been measured from someone who walks")
+        process.start()
+        _wait(lambda: nodes["radar"].health().values.get("port"), stop, _PATIENCE)
+        board.play()
+        _wait(board.finished.is_set, stop, _PATIENCE + 4 * len(frames) / show.rate)
+        (received,) = nodes["fusion"].inputs.values()
+        _wait(lambda: received.count >= len(frames), stop, _PATIENCE)
+        process.drain()
+        if not (received.count or stop.requested):
+            raise MmkpError(f"no frame came through {board.port}: {nodes['radar'].health().message}")
+        health = nodes["fusion"].health()
+        return str(nodes["fusion"].fault or ("" if health.level == OK else health.message))
+
+
+def _unused_namespace(process: Process, stop: Stop) -> str:
+    """The demo's people must not mingle with those of a rig that runs on this computer."""
+    scout = process.add(Node, f"_demo_{os.getpid()}")
+
+    def taken() -> bool:
+        return any(map(scout.count_publishers, ("/radar/points", "/skeletons")))
+
+    _wait(taken, stop, _DISCOVERY_SECONDS)
+    return f"demo_{os.getpid()}" if taken() else ""
+
+
+def _wait(done: Callable[[], object], stop: Stop, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not (done() or stop.wait(0.1) or time.monotonic() > deadline):
+        pass

@@ -1,9 +1,0 @@
-"""The MARS CNN's input: one pixel a point, with x, y, z, velocity and SNR as its channels."""
-
-from mmkp_ros.core.arrays import Array
-from mmkp_ros.perception.point_image import point_image
-from mmkp_ros.perception.view import PRESENT
-
-
-def encode(points: Array, context: Array) -> tuple[Array, ...]:
-    return (point_image(points)[..., :PRESENT],)

@@ -1,0 +1,1 @@
+"""From skeletons to postures and events."""

@@ -1,0 +1,1 @@
+"""Where each radar stands, and its clouds in `rig`."""

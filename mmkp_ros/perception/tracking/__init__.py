@@ -1,0 +1,1 @@
+"""From placed clouds to tracks."""
