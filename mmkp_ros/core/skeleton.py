@@ -6,6 +6,8 @@ import numpy as np
 import orjson
 
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.track import Track
 
 POSTURES = ("unknown", "standing", "walking", "sitting", "lying")
 
@@ -31,6 +33,9 @@ class Scene:
     t: float
     people: list[Skeleton] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    # What the people were found in, in `rig`. Only `Pipeline` gives these, and they are not written out.
+    cloud: Cloud | None = field(default=None, compare=False, repr=False)
+    tracks: list[Track] = field(default_factory=list, compare=False, repr=False)
 
     def to_json(self) -> str:
         """One line of the format that `mmkp predict` and `mmkp label` write."""
