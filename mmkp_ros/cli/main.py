@@ -6,11 +6,25 @@ import pkgutil
 import signal
 import sys
 import threading
+from typing import Annotated
 
 import typer
 
+from mmkp_ros import __version__
 from mmkp_ros.cli import commands
 from mmkp_ros.core.errors import MmkpError
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mmkp {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def build_app() -> typer.Typer:
@@ -20,7 +34,7 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
+    app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}").command
         if isinstance(command, typer.Typer):

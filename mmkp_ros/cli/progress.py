@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
-console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def progress_bars() -> Progress:

@@ -38,3 +38,6 @@ class Transform:
 
     def __matmul__(self, child: Transform) -> Transform:
         return Transform(self.rotation @ child.rotation, self.rotation @ child.translation + self.translation)
+
+
+IDENTITY = Transform(np.eye(3), np.zeros(3))

@@ -7,7 +7,7 @@ import numpy as np
 from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.rig import RIG_FRAME, Rig
 from mmkp_ros.core.track import Track
-from mmkp_ros.core.transform import Transform
+from mmkp_ros.core.transform import IDENTITY, Transform
 from mmkp_ros.perception.placement.elevation import ElevationCheck
 from mmkp_ros.perception.placement.merging import Merger
 from mmkp_ros.perception.placement.mount import Mount
@@ -41,10 +41,16 @@ class Frontend:
         return "; ".join(filter(None, (mount.status for mount in self.mounts)))
 
     def step(self, cloud: Cloud, radar: int = 0, pose: Transform | None = None) -> list[Tracked]:
-        """Take a cloud in the frame of `rig.radars[radar]`. `pose` overrides the rig's. Flat data raises MmkpError."""
+        """Take a cloud of `rig.radars[radar]`, with its frame's `pose` in `rig` if TF has one. Flat data is refused.
+
+        A radar is placed by the rig if that gives its height, or else by `pose`, or else by measuring its mount.
+        """
+        mount = self.mounts[radar]
+        if cloud.frame_id.rpartition("/")[2] == RIG_FRAME:
+            pose = mount.given or IDENTITY
+            cloud = Cloud(cloud.t, pose.inverse().apply(cloud.points))
         usable = self._elevation[radar].passes(cloud)
         cloud = Cloud(cloud.t, np.ascontiguousarray(cloud.points, np.float32) if usable else no_points())
-        mount = self.mounts[radar]
         pose = mount.locate(cloud, pose)
         if pose is None:
             return []

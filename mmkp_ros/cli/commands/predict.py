@@ -15,24 +15,29 @@ def command(
     cfg: Cfg = None,
     model: ModelName = None,
     topic: Annotated[str | None, typer.Option(help="A bag's cloud topic, if it has several.")] = None,
+    params: Annotated[Path | None, typer.Option(help="The parameter file that `mmkp run` was given.")] = None,
     view: Annotated[bool, typer.Option("--view", help="Also play it in a browser, at true speed.")] = False,
 ) -> None:
     """Print the people in a recording, one JSON line a frame."""
     from contextlib import ExitStack
 
-    from mmkp_ros.cli.prediction import Playback, print_scenes
+    from mmkp_ros.cli.prediction import played, scenes_of
     from mmkp_ros.cli.progress import console
     from mmkp_ros.datasets.sources import open_recording
     from mmkp_ros.perception.model import load_model
     from mmkp_ros.perception.pipeline import Pipeline
+    from mmkp_ros.perception.tuning import load_tuning
 
-    given = {"rig_file": rig, "height": height, "tilt": tilt, "topic": topic, "cfg": cfg, "rate": rate}
+    tuning = load_tuning(params, height=height, tilt=tilt, model=model)
+    given = {"rig_file": rig, "height": tuning.height, "tilt": tuning.tilt, "topic": topic, "cfg": cfg, "rate": rate}
     with open_recording(recording, note=console.print, **given) as source, ExitStack() as stack:
-        pipeline, playback = Pipeline(source.rig, load_model(model)), None
+        scenes = scenes_of(recording, source, Pipeline(source.rig, load_model(tuning.model), tuning))
         if view:
             from mmkp_ros.views.browser import BrowserView
 
             browser = stack.enter_context(BrowserView(source.rig))
             console.print(f"Playing at {browser.url}")
-            playback = Playback(browser.show)
-        print_scenes(recording, source, pipeline, playback)
+            scenes = played(scenes, browser.show)
+        promptly = view or recording.is_fifo()
+        for scene in scenes:
+            print(scene.to_json(), flush=promptly)

@@ -25,7 +25,8 @@ GLANCES = 40
 
 class Mount:
     def __init__(self, radar: Radar) -> None:
-        self.pose = radar.pose  # None until known
+        self.given = radar.pose
+        self.pose = self.given  # None until known
         self.note = ""  # how the pose was measured, if it was
         self._radar = radar
         self._survey = Survey()
@@ -54,11 +55,11 @@ class Mount:
             return f"{name}: the mount contradicts the data: it puts what moves {where}; check its height and tilt"
         return ""
 
-    def locate(self, cloud: Cloud, given: Transform | None = None) -> Transform | None:
+    def locate(self, cloud: Cloud, by_tf: Transform | None = None) -> Transform | None:
         """The radar's pose in `rig`. Until there is one, clouds in the sensor's frame go to measuring it."""
-        if given is not None and self.pose is None:
+        if by_tf is not None and self.pose is None:
             self._survey = Survey()
-        self.pose = given or self.pose or self._measure(cloud)
+        self.pose = self.given or by_tf or self.pose or self._measure(cloud)
         return self.pose
 
     def check(self, placed: Cloud, tracks: list[Track]) -> None:
