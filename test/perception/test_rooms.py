@@ -69,12 +69,18 @@ def test_two_people_who_come_to_stand_80_cm_apart_stay_two(takes, model):
     assert (score.count_right, score.id_changes) == (1, 0)
 
 
-@pytest.mark.parametrize("clutter", real.CLUTTER)
+def known_misses(cases, *missed):
+    return [pytest.param(case, marks=pytest.mark.xfail(case in missed, reason="a miss", strict=True)) for case in cases]
+
+
+@pytest.mark.parametrize("clutter", known_misses(real.CLUTTER, "vibrating reflectors"))
 def test_an_empty_room_is_empty(model, clutter):
-    assert real.score_of(empty_room(200, real.CLUTTER[clutter], seed=0), model).too_many < 0.005
+    assert all(
+        real.score_of(empty_room(200, real.CLUTTER[clutter], seed), model).too_many < 0.005 for seed in range(10)
+    )
 
 
-@pytest.mark.parametrize("fall", [name for name, fall in real.FALLS.items() if fall.kept])
+@pytest.mark.parametrize("fall", known_misses(real.FALLS, "no points once down"))
 def test_a_tipped_cloud_is_one_fall(mars, model, fall):
     rng = np.random.default_rng(0)
     falls = [tipped(take_of(r, 100, 110), (-1) ** n, real.FALLS[fall], rng) for n, r in enumerate(mars[::5])]

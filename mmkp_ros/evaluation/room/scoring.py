@@ -1,11 +1,12 @@
 """Playing clouds through the whole pipeline, and holding the scenes against the truth."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Cloud
@@ -64,27 +65,25 @@ class Score:
 
 
 def play(clouds: Iterable[Cloud], rig: Rig, model: Model) -> list[Scene]:
-    pipeline = Pipeline(rig, model)
-    return [scene for cloud in clouds for scene in pipeline.step(cloud)]
+
+    return list(Pipeline(rig, model).replay(clouds))
+
+
+def match(people: Array, found: Sequence[Sequence[float]], limit: float = MATCH_DISTANCE) -> list[tuple[int, int]]:
+    """Pairs of a true person's index and a found one's, by places on the floor. A person may be infinitely far."""
+    distances = cdist(people, np.reshape(found, (-1, 2))).clip(max=limit)
+    return [pair for pair in zip(*linear_sum_assignment(distances), strict=True) if distances[pair] < limit]
 
 
 def score(scenes: Sequence[Scene], truth: Array) -> Score:
-    """`truth` is (frames, people, the MARS joints, 3). Each person gets the nearest skeleton that is still free."""
+    """`truth` is (frames, people, the MARS joints, 3)."""
     ids, errors = np.zeros(truth.shape[:2], int), np.full(truth.shape[:2], np.nan)
-    middles = truth[..., :2].mean(axis=2).tolist()
     for frame, scene in enumerate(scenes):
-        pairs = sorted(
-            (math.dist(place, middle), person, index)
-            for index, place in enumerate(map(floor_place, scene.people))
-            for person, middle in enumerate(middles[frame])
-        )
-        for distance, person, index in pairs:
+        for person, index in match(truth[frame, ..., :2].mean(axis=1), [floor_place(p) for p in scene.people]):
             skeleton = scene.people[index]
-            if distance < MATCH_DISTANCE and not ids[frame, person] and skeleton.id not in ids[frame]:
-                ids[frame, person] = skeleton.id
-                shared = [name for name in skeleton.names if name in MARS]
-                found = skeleton.positions if len(shared) == len(skeleton.names) else joints_of(skeleton, shared)
-                errors[frame, person] = np.abs(found - truth[frame, person, [*map(MARS.index, shared)]]).mean()
+            shared = [name for name in skeleton.names if name in MARS]
+            gaps = joints_of(skeleton, shared) - truth[frame, person, [*map(MARS.index, shared)]]
+            ids[frame, person], errors[frame, person] = skeleton.id, np.abs(gaps).mean()
     return Score(np.array([len(scene.people) for scene in scenes]), ids, errors)
 
 

@@ -87,14 +87,19 @@ class Fall:
     strays: bool = True  # are tipped as well; otherwise there are none
 
 
+def tipping(feet: Array, axis: float, angle: float, lift: float) -> Transform:
+    """A turn of `angle` about the line on the floor through `feet` whose heading is `axis`, both in degrees."""
+    over = Transform.from_rpy(np.add(feet, (0, 0, lift)), (angle, 0, axis))
+    return over @ Transform.from_rpy(feet, (0, 0, axis)).inverse()
+
+
 def tipped(take: Take, side: int, fall: Fall, rng: np.random.Generator) -> Take:
     """About the feet, FALL_START seconds in: to the radar's right for a `side` of 1, and to its left for -1."""
     take = take if fall.strays else take.without_strays()
     feet, frames, joints = take.feet, [], take.joints.copy()
     for number, upright in enumerate(take.frames):
         progress = min(max((number * PERIOD - FALL_START) / FALL_SECONDS, 0), 1) ** fall.easing
-        rotation = Transform.from_rpy((0, 0, 0), (90 * side * progress, 0, 0)).rotation
-        motion = Transform(rotation, feet - rotation @ feet + (0, 0, fall.lift * progress))
+        motion = tipping(feet, 0, 90 * side * progress, fall.lift * progress)
         points, joints[number] = motion.apply(upright), motion.apply(joints[number])
         if fall.clamped and progress:
             points[:, Z] = np.maximum(points[:, Z], 0.05)

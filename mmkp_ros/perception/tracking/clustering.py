@@ -1,15 +1,13 @@
 """A-DBSCAN: density clustering that finds its own radius and MinPts, then completes clusters about their centroids.
 
-Radar frames are small, so the cost lies in the number of NumPy calls, and one matrix of all distances beats a tree.
+Radar frames are small, so one matrix of all distances beats a tree.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.perception.tracking.distances import squared_distances
 
 NOISE = -1
 NEIGHBOUR = 3  # whose distance is sorted to find the radius
@@ -29,7 +27,7 @@ def adbscan(xyz: Array) -> Array:
     """A cluster number from 0 for each point, or NOISE. Columns after the third are ignored."""
     if len(xyz) <= NEIGHBOUR:
         return np.full(len(xyz), NOISE)
-    return _on_sample(_adbscan, np.multiply(xyz[:, :3] - xyz[0, :3], UPRIGHT, dtype=np.float32), MAX_RADIUS)
+    return _on_sample(_adbscan, xyz[:, :3] * UPRIGHT, MAX_RADIUS)
 
 
 def dbscan(xyz: Array, radius: float = 0.3, min_points: int = 4) -> Array:
@@ -39,63 +37,57 @@ def dbscan(xyz: Array, radius: float = 0.3, min_points: int = 4) -> Array:
         near = squared_distances(points, points) <= radius**2
         return _grow(near, near.sum(axis=1) >= min_points)
 
-    return _on_sample(plain, xyz[:, :3] - xyz[0, :3], radius) if len(xyz) else np.full(0, NOISE)
+    return _on_sample(plain, xyz[:, :3], radius)
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """From each row of `a` to each of `b`."""
+    a, b = a.astype(float), b.astype(float)
+    return np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
 
 
 def _adbscan(points: Array) -> Array:
     distances = squared_distances(points, points)
     near = distances <= _knee_radius(distances) ** 2
-    return _update_centroids(points, _grow(near, _dense_enough(near)))
+    # MinPts rises with the density about a point, so a thin bridge cannot join two dense bodies.
+    counts = near.sum(axis=1, dtype=np.float32)
+    core = counts >= np.maximum(DENSITY_SHARE * (near @ counts) / counts, MIN_POINTS)
+    return _update_centroids(points, _grow(near, core))
 
 
 def _knee_radius(distances: Array) -> float:
     """Where the sorted neighbour distances bend most: the point of the curve farthest below its chord."""
     nearest = np.sort(distances[:: 1 + len(distances) // CURVE_POINTS])[:, NEIGHBOUR]
-    curve = sorted(np.sqrt(np.abs(nearest)).tolist())
-    rise = (curve[-1] - curve[0]) / (len(curve) - 1)
-    above_chord = [distance - rank * rise for rank, distance in enumerate(curve)]
-    return min(max(curve[above_chord.index(min(above_chord))], MIN_RADIUS), MAX_RADIUS)
-
-
-def _dense_enough(near: Array) -> Array:
-    """Core points. MinPts rises with the density about a point, so a thin bridge cannot join two dense bodies."""
-    links = near.astype(np.float32)
-    counts = links.dot(np.ones(len(links), np.float32))
-    return counts * counts >= np.maximum(DENSITY_SHARE * links.dot(counts), MIN_POINTS**2)
+    curve = np.sort(np.sqrt(np.abs(nearest)))
+    chord = np.arange(len(curve)) * (curve[-1] - curve[0]) / (len(curve) - 1)
+    return min(max(float(curve[(curve - chord).argmin()]), MIN_RADIUS), MAX_RADIUS)
 
 
 def _grow(near: Array, core: Array) -> Array:
-    """Spread each cluster from an unlabelled core point. Sets of points are the bits of Python integers."""
-    near &= core
-    rows, width = np.packbits(near, axis=1, bitorder="little").tobytes(), (len(core) + 7) // 8
-    waiting = int.from_bytes(np.packbits(core, bitorder="little").tobytes(), "little")
-    labels, cluster = [NOISE] * len(core), 0
-    while waiting:
-        frontier = waiting & -waiting
-        while frontier:
-            point = frontier.bit_length() - 1
-            labels[point] = cluster
-            waiting ^= 1 << point
-            frontier = (frontier | int.from_bytes(rows[point * width : (point + 1) * width], "little")) & waiting
+    """Spread each cluster from an unlabelled core point, through its core points."""
+    labels, waiting, cluster = np.full(len(core), NOISE), core.copy(), 0
+    while waiting.any():
+        reached = near[waiting.argmax()]
+        while (frontier := reached & waiting).any():
+            waiting ^= frontier
+            reached = reached | near[frontier].any(axis=0)
+        labels[reached & (labels == NOISE)] = cluster
         cluster += 1
-    first_core = near.argmax(axis=1)
-    return np.where(near[np.arange(len(core)), first_core], np.array(labels)[first_core], NOISE)
+    return labels
 
 
 def _update_centroids(points: Array, labels: Array) -> Array:
     """Loose points join the nearest centroid within an arm's reach, until the centroids settle. This keeps hands."""
-    (loose,) = (labels == NOISE).nonzero()
-    if not 0 < len(loose) < len(labels):
+    loose = labels == NOISE
+    if loose.all() or not loose.any():
         return labels
-    clusters, outliers = np.arange(labels.max() + 1)[:, None], points[loose]
-    previous = None
+    clusters, previous = np.arange(labels.max() + 1)[:, None], np.array(np.inf)
     for _ in range(MAX_UPDATES):
-        members = (labels == clusters).astype(np.float32)
-        centroids = members.dot(points) / members.sum(axis=1, keepdims=True)
-        if previous is not None and max(map(math.dist, centroids.tolist(), previous.tolist())) < SETTLED:
+        members = labels == clusters
+        centroids = members @ points / members.sum(axis=1, keepdims=True)
+        if np.square(centroids - previous).sum(axis=1).max() < SETTLED**2:
             break
-        labels[loose] = _nearest(outliers, centroids, ARM_REACH)
-        previous = centroids
+        labels[loose], previous = _nearest(points[loose], centroids, ARM_REACH), centroids
     return labels
 
 
@@ -111,5 +103,4 @@ def _on_sample(cluster: Callable[[Array], Array], points: Array, radius: float) 
 def _nearest(points: Array, others: Array, limit: float) -> Array:
     """The index of each point's nearest among `others`, or NOISE if that lies beyond the limit."""
     distances = squared_distances(points, others)
-    nearest = distances.argmin(axis=1)
-    return np.where(distances[np.arange(len(points)), nearest] <= limit**2, nearest, NOISE)
+    return np.where(distances.min(axis=1) <= limit**2, distances.argmin(axis=1), NOISE)
