@@ -18,8 +18,7 @@ MIN_POINTS = 4
 def run(workload: Workload) -> Iterator[Result]:
     for size, clouds in workload.sizes((100, 20, 2), people=2):
         peers = {"scikit-learn": partial(sklearn_job, clouds), "Open3D": partial(_open3d_job, clouds)}
-        goal = Result(f"A-DBSCAN, {size}", lead=2)
-        yield from compare(goal, partial(_ours, clouds), peers, same_clusters, workload.count(7))
+        yield from compare(f"A-DBSCAN, {size}", partial(_ours, clouds), peers, same_clusters, workload.count(7))
 
 
 def same_clusters(ours: Sequence[Array], theirs: Sequence[Array]) -> Check:

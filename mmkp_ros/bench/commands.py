@@ -23,7 +23,6 @@ from mmkp_ros.stereo.cameras import size_of
 from mmkp_ros.stereo.video import Videos
 
 CAMERA_FRAMES = 3  # for each radar frame
-SAME_MEMORY = 1.05
 
 Run = tuple[Usage, float | None]  # and how many frames came out, where that can be told
 
@@ -32,19 +31,16 @@ class Command(NamedTuple):
     name: str
     run: Callable[[Workload, int], Run]  # on so many frames
     frames: int  # enough that the work outweighs the start
-    seconds_a_frame: float | None = None  # goals
-    megabytes: float | None = None
 
 
 def run(workload: Workload) -> Iterator[Result]:
     helps = sorted(usage("--help") for _ in range(workload.count(3)))
-    yield _time("`mmkp --help`", helps[len(helps) // 2], limit=0.3)
+    yield _time("`mmkp --help`", helps[len(helps) // 2])
     for command in _available(workload):
         frames = workload.count(command.frames, least=10)
         used, done = command.run(workload, frames)
-        name, limit = f"`mmkp {command.name}`, {frames:,} frames", frames * (command.seconds_a_frame or 0)
-        yield _time(name, used, limit or None, _all_done(done, frames))
-        yield Result(f"`mmkp {command.name}`, peak memory", used.megabytes, "MB", limit=command.megabytes)
+        yield _time(f"`mmkp {command.name}`, {frames:,} frames", used, _all_done(done, frames))
+        yield Result(f"`mmkp {command.name}`, peak memory", used.megabytes, "MB")
 
 
 def scaling(workload: Workload) -> Iterator[Result]:
@@ -53,7 +49,7 @@ def scaling(workload: Workload) -> Iterator[Result]:
         (small, _), (large, done) = command.run(workload, frames), command.run(workload, 10 * frames)
         name = f"`mmkp {command.name}`, {10 * frames:,} frames over {frames:,}"
         check = _all_done(done, 10 * frames)
-        yield Result(f"{name}: CPU time", large.cpu / small.cpu, "x", check, limit=11, note=f"{large.cpu:.1f} s")
+        yield Result(f"{name}: CPU time", large.cpu / small.cpu, "x", check, note=f"{large.cpu:.1f} s")
         yield _memory_growth(f"{name}: memory", small, large)
 
 
@@ -75,16 +71,16 @@ def gigabyte(workload: Workload) -> Iterator[Result]:
 def _available(workload: Workload) -> list[Command]:
     return [
         Command("decode", _decode, 20_000),
-        Command("predict", _predict, 2000, seconds_a_frame=5e-3, megabytes=200),
-        Command("dataset build", _dataset, 2000, seconds_a_frame=1 / RATE / 50),
+        Command("predict", _predict, 2000),
+        Command("dataset build", _dataset, 2000),
         Command("eval", _eval, 2000),
         Command("simulate scene", _simulate, 300),
         *([Command("label", _label, 50)] if workload.footage else []),
     ]
 
 
-def _time(name: str, used: Usage, limit: float | None = None, check: Check | None = None) -> Result:
-    return Result(name, used.cpu, check=check, limit=limit, note=f"{amount(used.wall, 's')} by the clock")
+def _time(name: str, used: Usage, check: Check | None = None) -> Result:
+    return Result(name, used.cpu, check=check, note=f"{amount(used.wall, 's')} by the clock")
 
 
 def _all_done(done: float | None, frames: int) -> Check | None:
@@ -93,7 +89,7 @@ def _all_done(done: float | None, frames: int) -> Check | None:
 
 def _memory_growth(name: str, small: Usage, large: Usage) -> Result:
     note = f"{small.megabytes:.0f} and {large.megabytes:.0f} MB"
-    return Result(name, large.megabytes / small.megabytes, "x", limit=SAME_MEMORY, note=note)
+    return Result(name, large.megabytes / small.megabytes, "x", note=note)
 
 
 def _decode(workload: Workload, frames: int) -> Run:

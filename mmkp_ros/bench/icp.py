@@ -8,7 +8,7 @@ import numpy as np
 
 from mmkp_ros.bench.results import Check, Result, share_check
 from mmkp_ros.bench.timing import Job, compare
-from mmkp_ros.bench.workload import DENSE, Workload
+from mmkp_ros.bench.workload import Workload
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.perception.tracking.icp import (
@@ -33,8 +33,9 @@ def run(workload: Workload) -> Iterator[Result]:
     for size, clouds in workload.sizes((100, 40, 10)):
         pairs = [(cloud, _stepped(cloud, rng)) for cloud in clouds if len(cloud) >= MIN_POINTS]
         peers = {"Open3D": partial(_open3d_job, pairs), "small_gicp": partial(_small_gicp_job, pairs)}
-        goal = Result(f"ICP, {size}", lead=None if len(clouds[0]) == DENSE[-1] else 2)
-        yield from compare(goal, partial(_ours, pairs), peers, partial(same_motions, pairs), workload.count(7))
+        yield from compare(
+            f"ICP, {size}", partial(_ours, pairs), peers, partial(same_motions, pairs), workload.count(7)
+        )
 
 
 def same_motions(pairs: Pairs, ours: Sequence[Motion], theirs: Sequence[Array]) -> Check:

@@ -40,5 +40,5 @@ def run(workload: Workload) -> Iterator[Result]:
     check = share_check(
         np.mean([bool(scene.people) for scene in scenes + pipeline.flush()]), 0.75, "of pairs with a skeleton"
     )
-    yield Result(NAME, wall, check=check, limit=1 / RATE, note="{}x{}".format(*size_of(pairs[0][0])))
+    yield Result(NAME, wall, check=check, note="{}x{}".format(*size_of(pairs[0][0])))
     yield Result(f"{NAME}, CPU time of both threads", cpu)

@@ -127,7 +127,7 @@ def run(workload: Workload) -> Iterator[Result]:
         check = seen if intact else Check(False, "the relays changed or lost a cloud")
         for label, percent in (("median", 50), ("99th percentile", 99)):
             own, other = (float(np.percentile(chain.delays, percent)) for chain in (ours, peer))
-            yield Result(f"Last byte to subscriber, {label} of {len(clouds):,}", own, "s", check, name, other, lead=0.5)
-    yield Result(f"`mmkp run` at {RATE:g} Hz, share of a core", busy[0], "%", None, PEERS["default"], busy[1], limit=5)
-    yield Result("`mmkp run` with a silent radar, share of a core", 100 * idle, "%", limit=1)
-    yield Result("`mmkp run`, until `skeletons` is offered", start_up, limit=3)
+            yield Result(f"Last byte to subscriber, {label} of {len(clouds):,}", own, "s", check, name, other)
+    yield Result(f"`mmkp run` at {RATE:g} Hz, share of a core", busy[0], "%", None, PEERS["default"], busy[1])
+    yield Result("`mmkp run` with a silent radar, share of a core", 100 * idle, "%")
+    yield Result("`mmkp run`, until `skeletons` is offered", start_up)

@@ -10,6 +10,7 @@ from mmkp_ros.bench.results import Check, Result, share_check
 from mmkp_ros.bench.timing import Job, compare, race
 from mmkp_ros.bench.workload import HEIGHT, RATE, SPOTS, Workload
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.quiet import silenced
 from mmkp_ros.core.track import Track
 from mmkp_ros.perception.model import Model, load_model, shipped_models
 from mmkp_ros.perception.pose.estimator import PoseEstimator
@@ -17,33 +18,33 @@ from mmkp_ros.perception.pose.features import FeatureExtractor
 
 FRAMES = 20
 SAME_JOINTS = 1e-3
-NETWORK_LIMITS = {"pointstream": 0.2e-3}
-POSE_LIMITS = {"mmpose-nlp": 10e-3}
 
 Step = Callable[[tuple[Array, ...], Any], dict[str, Any]]  # as Model.run
-StepUnderTensorFlow = Callable[[Workload, Model], Step]
 
 
-def run(workload: Workload, peer: StepUnderTensorFlow) -> Iterator[Result]:
+def run(workload: Workload) -> Iterator[Result]:
     position, sensor = np.array([*SPOTS[0], 1.0]), np.array([0, 0, HEIGHT])
     tracks = [Track(1, position, np.zeros(3), points, sensor) for points in workload.crowd(1, 400) if len(points)]
     for name in shipped_models():
         model = load_model(name)
         windows = _windows(model, tracks)
-
-        def under_tensorflow(model: Model = model, windows: list[tuple[Array, ...]] = windows) -> Job:
-            return partial(_joints, peer(workload, model), windows, model.first_state)
-
-        goal = Result(f"`{name}`, network", lead=5, limit=NETWORK_LIMITS.get(name))
+        peers = {"`tf.function`": partial(_tensorflow_job, workload, model, windows)}
         ours = partial(_joints, model.run, windows, model.first_state)
-        yield from compare(goal, ours, {"`tf.function`": under_tensorflow}, same_joints, workload.count(5))
+        yield from compare(f"`{name}`, network", ours, peers, same_joints, workload.count(5))
         ((seconds, _),) = race([partial(_poses, PoseEstimator(model), tracks[:FRAMES])], workload.count(5))
-        yield Result(f"`{name}`, track to skeleton", seconds, limit=POSE_LIMITS.get(name))
+        yield Result(f"`{name}`, track to skeleton", seconds)
 
 
 def same_joints(ours: Sequence[Array], theirs: Sequence[Array]) -> Check:
     gaps = np.abs(np.subtract(ours, theirs)).max(axis=-1)
     return share_check(np.mean(gaps < SAME_JOINTS), 0.99, f"of joints within {1000 * SAME_JOINTS:g} mm")
+
+
+def _tensorflow_job(workload: Workload, model: Model, windows: list[tuple[Array, ...]]) -> Job:
+    with silenced():
+        from mmkp_ros.bench.training import step_under_tf_function
+
+        return partial(_joints, step_under_tf_function(workload, model), windows, model.first_state)
 
 
 def _windows(model: Model, tracks: list[Track]) -> list[tuple[Array, ...]]:

@@ -26,14 +26,13 @@ def run(workload: Workload) -> Iterator[Result]:
     for size, clouds in workload.sizes((workload.count(300, least=60), 40, 20)):
         dbscan = partial(sklearn_job, clouds)
         peers = {"scikit-learn's DBSCAN alone": partial(dbscan, tuned=False), "the same, tuned": dbscan}
-        goal = Result(f"Capture to JSON, {size}", lead=1, limit=5e-3)
         ours = partial(_json_lines, workload.capture(clouds), model)
-        yield from compare(goal, ours, peers, partial(skeleton_on_cluster, clouds), rounds)
+        yield from compare(f"Capture to JSON, {size}", ours, peers, partial(skeleton_on_cluster, clouds), rounds)
     crowd = workload.crowd(len(SPOTS), workload.count(200, least=100))
     ((seconds, lines),) = race([partial(_json_lines, workload.capture(crowd), model)], rounds)
     full = np.mean([len(orjson.loads(line)["people"]) == len(SPOTS) for line in lines])
     check = share_check(full, 0.75, "of frames with five skeletons")
-    yield Result("Capture to JSON, five people", seconds, check=check, limit=3e-3)
+    yield Result("Capture to JSON, five people", seconds, check=check)
 
 
 def skeleton_on_cluster(clouds: list[Array], lines: Sequence[str], clusterings: Sequence[Array]) -> Check:

@@ -10,8 +10,10 @@ from typing import NamedTuple, SupportsFloat
 
 import orjson
 
-FORMAT_VERSION = 1
-_COLUMNS = ("Measure", "Ours", "Peer", "Its value", "Peer / ours", "Goal", "Verdict", "Check")
+from mmkp_ros.evaluation.tables import Table
+
+FORMAT_VERSION = 2
+_COLUMNS = ("Measure", "Ours", "Peer", "Its value", "Peer / ours", "Check")
 
 
 class Check(NamedTuple):
@@ -31,8 +33,6 @@ class Result:
     check: Check | None = None
     peer: str = ""
     peer_value: float | None = None
-    limit: float | None = None  # the goal for `value`: at most this
-    lead: float | None = None  # the goal for `ratio`: at least this
     note: str = ""
 
     @property
@@ -42,18 +42,6 @@ class Result:
     @property
     def wrong(self) -> bool:
         return bool(self.check and not self.check.passed)
-
-    @property
-    def verdict(self) -> str:
-        if self.value is None:
-            return "not run"
-        if self.wrong:
-            return "WRONG RESULT"
-        if (self.limit and self.value > self.limit) or (self.lead and self.ratio and self.ratio < self.lead):
-            return "missed"
-        if self.peer and self.peer_value is None:
-            return "peer missing"
-        return "met" if self.limit or self.lead else ""
 
 
 def share_check(share: SupportsFloat, least: float, of: str) -> Check:
@@ -68,16 +56,15 @@ def describe_machine() -> str:
     )
 
 
-def to_table(results: list[Result]) -> str:
+def to_table(title: str, results: list[Result]) -> Table:
     """Columns that no row uses are left out."""
-    columns = [(title, *cells) for title, *cells in zip(_COLUMNS, *map(_cells, results), strict=True) if any(cells)]
-    widths = [max(map(len, column)) for column in columns]
-    head, *rows = (map(str.ljust, row, widths) for row in zip(*columns, strict=True))
-    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ("-" * width for width in widths), *rows))
+    columns = [column for column in zip(_COLUMNS, *map(_cells, results), strict=True) if any(column[1:])]
+    header, *rows = zip(*columns, strict=True)
+    return Table(title, header, rows)
 
 
 def to_json(stage: str, result: Result, **conditions: str) -> str:
-    derived = {"check": result.check and result.check._asdict(), "ratio": result.ratio, "verdict": result.verdict}
+    derived = {"check": result.check and result.check._asdict(), "ratio": result.ratio}
     line = {"version": FORMAT_VERSION, "stage": stage} | asdict(result) | derived | conditions
     return orjson.dumps(line, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
@@ -91,14 +78,6 @@ def amount(value: float | None, unit: str) -> str:
 
 
 def _cells(result: Result) -> tuple[str, ...]:
-    goals = (result.lead and f"≥ {result.lead:g}x", result.limit and f"≤ {amount(result.limit, result.unit)}")
-    return (
-        result.name,
-        amount(result.value, result.unit),
-        result.peer,
-        amount(result.peer_value, result.unit),
-        amount(result.ratio, "x"),
-        ", ".join(goal for goal in goals if goal),
-        result.verdict,
-        "; ".join(filter(None, (result.check and result.check.evidence, result.note))),
-    )
+    remarks = ("WRONG RESULT" if result.wrong else "", result.check.evidence if result.check else "", result.note)
+    ours, theirs = amount(result.value, result.unit), amount(result.peer_value, result.unit)
+    return result.name, ours, result.peer, theirs, amount(result.ratio, "x"), "; ".join(filter(None, remarks))

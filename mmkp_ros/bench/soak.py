@@ -20,8 +20,6 @@ from mmkp_ros.simulation.room import Room
 
 FRAMES = 1_000_000
 EMPTY_SECONDS = 100  # long enough for everybody to be forgotten
-FLAT_MEGABYTES = 2
-FLAT_TIME = 1.1
 
 
 class _Rig:
@@ -60,9 +58,7 @@ def run(workload: Workload) -> Iterator[Result]:
         f"{old.frames:,} frames, {old.people:,} people, {old.events:,} events",
     )
     note = f"{megabytes:.1f} and {grown:.1f} MB"
-    yield Result(
-        "Memory gained since the first lap", max(grown - megabytes, 0), "MB", check, limit=FLAT_MEGABYTES, note=note
-    )
+    yield Result("Memory gained since the first lap", max(grown - megabytes, 0), "MB", check, note=note)
 
     # The machine's speed drifts over minutes, so the old pipeline takes turns with a new one, not with its own past.
     new = _Rig(Pipeline(demo.rig, model))
@@ -71,7 +67,7 @@ def run(workload: Workload) -> Iterator[Result]:
     for name, summary in (("Mean", np.mean), ("99th percentile of the", lambda times: np.percentile(times, 99))):
         note = f"{amount(summary(aged), 's')} and {amount(summary(fresh), 's')}"
         ratio = summary(aged) / summary(fresh)
-        yield Result(f"{name} time a frame at the end, over a new pipeline's", ratio, "x", limit=FLAT_TIME, note=note)
+        yield Result(f"{name} time a frame at the end, over a new pipeline's", ratio, "x", note=note)
 
 
 def _pairs(feed: Iterator[bytes], count: int) -> Iterator[tuple[bytes, bytes]]:

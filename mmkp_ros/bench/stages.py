@@ -1,4 +1,4 @@
-"""The stages of `mmkp bench`. Those that need ROS or TensorFlow are joined to the rest here."""
+"""The stages of `mmkp bench`. ROS and TensorFlow are imported only by those that need them."""
 
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
@@ -8,10 +8,8 @@ from mmkp_ros.bench import clustering, commands, decoding, icp, labelling, netwo
 from mmkp_ros.bench.results import Result
 from mmkp_ros.bench.workload import Workload
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.quiet import silenced
 from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.nodes.support.availability import require_ros
-from mmkp_ros.perception.model import Model
 
 
 class Stage(NamedTuple):
@@ -27,16 +25,6 @@ def _nodes(workload: Workload) -> Iterator[Result]:
     from mmkp_ros.bench.latency import run
 
     return run(workload)
-
-
-def _networks(workload: Workload) -> Iterator[Result]:
-    def peer(workload: Workload, model: Model) -> networks.Step:
-        with silenced():
-            from mmkp_ros.bench.training import step_under_tf_function
-
-            return step_under_tf_function(workload, model)
-
-    return networks.run(workload, peer)
 
 
 def _training(workload: Workload) -> Iterator[Result]:
@@ -55,7 +43,7 @@ QUICK = {
     "label": Stage("Labelling", labelling.run),
     "commands": Stage("Commands", commands.run),
     "nodes": Stage("Live nodes", _nodes),
-    "networks": Stage("Networks", _networks),
+    "networks": Stage("Networks", networks.run),
 }
 LONG = {
     "scaling": Stage("Ten times the input", commands.scaling),

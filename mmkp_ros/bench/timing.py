@@ -4,7 +4,6 @@ import statistics
 import time
 import timeit
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from mmkp_ros.bench.results import Check, Result
@@ -23,16 +22,16 @@ def race(jobs: Sequence[Job], rounds: int) -> list[tuple[float, Sequence[Any]]]:
 
 
 def compare(
-    goal: Result, ours: Job, peers: Mapping[str, Callable[[], Job]], check: Callable[[Any, Any], Check], rounds: int
+    name: str, ours: Job, peers: Mapping[str, Callable[[], Job]], check: Callable[[Any, Any], Check], rounds: int
 ) -> Iterator[Result]:
-    """`goal` filled in for each peer. A peer is a function that imports its library and gives its job."""
+    """A result for each peer. A peer is a function that imports its library and gives its job."""
     jobs, missing = {}, {}
-    for name, make_job in peers.items():
+    for peer, make_job in peers.items():
         try:
-            jobs[name] = make_job()
+            jobs[peer] = make_job()
         except ImportError as error:
-            missing[name] = str(error)
+            missing[peer] = str(error)
     (seconds, outputs), *others = race([ours, *jobs.values()], rounds)
-    for name, (peer_seconds, expected) in zip(jobs, others, strict=True):
-        yield replace(goal, value=seconds, peer=name, peer_value=peer_seconds, check=check(outputs, expected))
-    yield from (replace(goal, value=seconds, peer=name, note=why) for name, why in missing.items())
+    for peer, (peer_seconds, expected) in zip(jobs, others, strict=True):
+        yield Result(name, seconds, "s", check(outputs, expected), peer, peer_seconds)
+    yield from (Result(name, seconds, peer=peer, note=why) for peer, why in missing.items())

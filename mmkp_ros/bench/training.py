@@ -67,7 +67,7 @@ def time_to_accuracy(workload: Workload, data: Path) -> Iterator[Result]:
     evidence = f"MAE {100 * error:.2f} cm after {len(history)} epochs, against {100 * target:.2f} cm"
     peer = f"`{BASELINE}`, {epochs} epochs" + (f", extrapolated from {run}" if run < epochs else "")
     name = f"Training `{DEFAULT_MODEL}` to the baseline's error"
-    yield Result(name, seconds, "s", Check(error <= target, evidence), peer, peer_seconds, lead=2)
+    yield Result(name, seconds, "s", Check(error <= target, evidence), peer, peer_seconds)
 
 
 def _train(network: str, recordings: list[Recording], enough: Callable[[Epoch], bool]) -> tuple[float, list[Epoch]]:

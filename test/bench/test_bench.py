@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from mmkp_ros.bench import clustering, decoding, icp, networks, pipeline
-from mmkp_ros.bench.results import Check, Result, to_table
+from mmkp_ros.bench.results import Result, to_table
 from mmkp_ros.bench.usage import usage
 from mmkp_ros.bench.workload import Workload
 from mmkp_ros.cli.main import build_app
@@ -49,10 +48,10 @@ def test_an_unknown_stage_is_refused(mmkp):
     assert "cluster" in mmkp("bench", "clustr", fails=True).stderr
 
 
-def test_a_missing_peer_is_never_a_goal_met(workload, monkeypatch):
+def test_a_missing_peer_is_reported_and_gives_no_ratio(workload, monkeypatch):
     monkeypatch.setitem(sys.modules, "open3d", None)
     monkeypatch.setitem(sys.modules, "small_gicp", None)
-    assert {result.verdict for result in icp.run(workload)} == {"peer missing"}
+    assert {(result.ratio, result.peer.lower() in result.note) for result in icp.run(workload)} == {(None, True)}
 
 
 def test_lost_frames_fail_the_check():
@@ -82,19 +81,20 @@ def test_no_skeleton_fails_the_check(workload, monkeypatch):
 
 
 def test_another_network_fails_the_check(workload, monkeypatch):
-    def peer(error):
-        return lambda _, model: lambda *inputs: (out := model.run(*inputs)) | {"joints": out["joints"] + error}
+    def wrong(error):
+        def peer(_, model, windows):
+            return lambda: np.add(networks._joints(model.run, windows, model.first_state), error)
+
+        monkeypatch.setattr(networks, "_tensorflow_job", peer)
+        return next(networks.run(workload)).wrong
 
     monkeypatch.setattr(networks, "shipped_models", lambda: ["pointstream"])
-    assert [next(networks.run(workload, peer(error))).wrong for error in (0, 0.01)] == [False, True]
+    assert [wrong(0), wrong(0.01)] == [False, True]
 
 
-def test_verdicts():
-    fast = Result("x", 1e-3, check=Check(True, ""), peer="p", peer_value=3e-3, lead=2, limit=5e-3)
-    assert fast.verdict == "met"
-    assert replace(fast, lead=4).verdict == replace(fast, limit=5e-4).verdict == "missed"
-    assert replace(fast, value=None).verdict == "not run"
-    assert to_table([fast]).splitlines()[2].replace(" ", "") == "|x|1ms|p|3ms|3x|≥2x,≤5ms|met|"
+def test_a_table_gives_the_ratio_and_leaves_out_empty_columns():
+    table = to_table("Title", [Result("x", 1e-3, peer="p", peer_value=3e-3)])
+    assert table.markdown().splitlines()[-1].replace(" ", "") == "|x|1ms|p|3ms|3x|"
 
 
 def test_a_command_is_not_charged_with_the_benchmarks_memory():

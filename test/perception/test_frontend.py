@@ -133,7 +133,8 @@ def test_a_wrong_mount_is_reported_and_kept(walk, height, tilt):
     assert frontend.mounts[0].pose.translation[2] == height
 
 
-def test_a_right_mount_is_not_doubted_and_tf_outranks_the_rig(walk, mars):
+def test_a_right_mount_is_not_doubted_and_tf_places_a_radar_that_has_no_height(walk, mars):
     from_tf = Transform.from_rpy((0, 0, MOUNT.height), (0, MOUNT.tilt, 0))
-    assert after(walk, load_rig(height=5), from_tf)[0].status == ""
+    assert after(walk, load_rig(), from_tf)[0].status == ""
+    assert after(walk[:5], load_rig(height=5), from_tf)[0].mounts[0].pose.translation[2] == 5
     assert after(take_of(mars[3], 0, 400).clouds(), load_rig(height=0.94))[0].status == ""

@@ -51,7 +51,7 @@ def command(
                 console.print(f"Running {name}, {number} of {len(chosen)}", style="dim")
             results = list(stage.run(workload))
             lines = [to_json(name, result, machine=machine, clouds=clouds) for result in results]
-            print(*(lines if json else ("", f"### {stage.title}", "", to_table(results))), sep="\n", flush=True)
+            print(*(lines if json else ("", to_table(stage.title, results).markdown())), sep="\n", flush=True)
             wrong += [result.name for result in results if result.wrong]
     if wrong:
         raise MmkpError(f"the result is wrong, so the time means nothing: {'; '.join(dict.fromkeys(wrong))}")
