@@ -5,11 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from mmkp_ros.core.files import atomic_output
-from mmkp_ros.core.settings import Settings, read_yaml, validated
+from mmkp_ros.core.settings import Settings, read_yaml, unknown_name, validated, yaml_text
 from mmkp_ros.core.transform import Transform
 
 RIG_FRAME = "rig"
@@ -47,6 +46,10 @@ class Radar(Settings):
     cfg: Path | None = None
     topic: str | None = None  # of another driver's PointCloud2, in place of a port
     frame_id: str | None = None  # what that driver calls the sensor's frame
+
+    @property
+    def points_topic(self) -> str:
+        return self.topic or f"{self.name}/points"
 
     @property
     def pose(self) -> Transform | None:
@@ -91,6 +94,7 @@ class Rig(Settings):
     room: Area | None = None
     masks: tuple[Area, ...] = Field((), max_length=64)
     zones: dict[str, Area] = Field({}, max_length=64)
+    beds: tuple[str, ...] = ()  # the zones in which lying is normal
 
     @model_validator(mode="before")
     @classmethod
@@ -107,6 +111,13 @@ class Rig(Settings):
             raise ValueError("give each radar a name of its own")
         return radars
 
+    @model_validator(mode="after")
+    def _beds_are_zones(self) -> Rig:
+        for name in self.beds:
+            if name not in self.zones:
+                raise ValueError(f"beds: {unknown_name('zone', name, list(self.zones) or ['a name under zones'])}")
+        return self
+
     @property
     def camera_pose(self) -> Transform | None:
         return self.camera.pose if self.camera and self.camera.placed else None
@@ -117,15 +128,15 @@ class Rig(Settings):
         return self.model_copy(update={"radars": (validated(Radar, first, "radar"), *self.radars[1:])})
 
 
-def load_rig(path: Path | None = None, **first_radar: Any) -> Rig:
+def load_rig(path: str | Path | None = None, **first_radar: Any) -> Rig:
     """The rig in `path`, or one radar if there is no file. `first_radar` overrides such keys as height and tilt."""
     if path is None:
         return Rig().with_first_radar(**first_radar)
-    rig = validated(Rig, read_yaml(path) or {}, path)
+    rig, folder = validated(Rig, read_yaml(Path(path)) or {}, path), Path(path).resolve().parent
 
     def beside_file(settings: Any, key: str) -> Any:
         named = settings and getattr(settings, key)
-        return settings.model_copy(update={key: path.resolve().parent / named.expanduser()}) if named else settings
+        return settings.model_copy(update={key: folder / named.expanduser()}) if named else settings
 
     radars = tuple(beside_file(radar, "cfg") for radar in rig.radars)
     rig = rig.model_copy(update={"radars": radars, "camera": beside_file(rig.camera, "calibration")})
@@ -135,4 +146,4 @@ def load_rig(path: Path | None = None, **first_radar: Any) -> Rig:
 def save_rig(rig: Rig, path: Path, overwrite: bool = False) -> None:
     content = {"version": rig.version} | rig.model_dump(mode="json", exclude_defaults=True)
     with atomic_output(path, overwrite) as draft:
-        draft.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None), encoding="utf-8")
+        draft.write_text(yaml_text(content), encoding="utf-8")

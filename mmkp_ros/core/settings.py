@@ -1,12 +1,13 @@
 """YAML files that users write, checked against a schema."""
 
 import difflib
-import re
+import io
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML, SafeConstructor, ScalarNode, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import read_settings_text
@@ -54,15 +55,25 @@ def unknown_name(kind: str, name: str, known: list[str]) -> str:
 
 def read_yaml(path: Path) -> Any:
     text = read_settings_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
     try:
         _refuse_oversized(text, path)
-        return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError) as error:
+        return yaml.load(text)
+    except (YAMLError, ValueError, TypeError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         tab = mark and text[mark.index : mark.index + 1] == "\t"
         cause = "it has a tab; use spaces" if tab else getattr(error, "problem", " ".join(str(error).split()))
         raise MmkpError(f"{path}: not valid YAML{where}: {cause}") from None
+
+
+def yaml_text(content: Any) -> str:
+    """Keys keep their order, and each innermost list stands on one line."""
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(content, text)
+    return text.getvalue()
 
 
 def validated(schema: type[Schema], data: Any, source: object) -> Schema:
@@ -78,25 +89,20 @@ def validated(schema: type[Schema], data: Any, source: object) -> Schema:
         raise MmkpError(": ".join(filter(None, (str(source), key, cause)))) from None
 
 
-class _Loader(yaml.SafeLoader):
-    """Without the surprises of YAML 1.1, where 045 is 37, 1:30 is 90, and the last of two equal keys wins."""
-
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        tag = super().resolve(kind, value, implicit)
-        number = tag.endswith((":int", ":float"))
-        return self.DEFAULT_SCALAR_TAG if number and re.fullmatch(r"[-+]?0[0-9]+|.*:.*", value) else tag
-
+class _Constructor(SafeConstructor):
     def construct_scalar(self, node: Any) -> Any:
         if "\ufffd" in node.value:  # a comment may be in any encoding, but a name would be garbled
-            raise yaml.MarkedYAMLError(problem="not UTF-8 text; save it as UTF-8", problem_mark=node.start_mark)
+            raise MarkedYAMLError(problem="not UTF-8 text; save it as UTF-8", problem_mark=node.start_mark)
         return super().construct_scalar(node)
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+                raise MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
+            if isinstance(key, ScalarNode) and key.value != "<<":  # keys are names: 1.10 is not 1.1
+                key.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
 
 
@@ -105,11 +111,11 @@ def _refuse_oversized(text: str, path: Path) -> None:
     values = 0
     opened: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
-    for event in yaml.parse(text, yaml.SafeLoader):
-        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
+    for event in YAML(typ="safe", pure=True).parse(text):
+        values += sizes.get(event.anchor, 1) if isinstance(event, events.AliasEvent) else 1
+        if isinstance(event, events.CollectionStartEvent):
             opened.append((event.anchor, values))
-        elif isinstance(event, yaml.CollectionEndEvent):
+        elif isinstance(event, events.CollectionEndEvent):
             anchor, start = opened.pop()
             sizes[anchor] = values - start
         if values > MAX_VALUES or len(opened) > MAX_DEPTH:

@@ -103,9 +103,9 @@ def bag_source(bag: "Bag", options: ReadOptions) -> Source:
     return Source(rig, radar_frames(bag, rig, topics, options.places), max(map(bag.count, topics.values())))
 
 
-def read_clouds(path: Path, **given: Any) -> Iterator[Cloud]:
+def read_clouds(path: str | Path, **given: Any) -> Iterator[Cloud]:
     """The first radar's clouds, in its own frame."""
-    with open_recording(path, **given) as source:
+    with open_recording(Path(path), **given) as source:
         yield from (cloud for cloud, radar, _ in source.frames if radar == 0)
 
 

@@ -88,7 +88,7 @@ def test_a_file_means_the_same_however_it_is_saved(load, saved):
         (RIG.replace("height: 1.5", "height: 1,5"), "radars.0.height: .*decimal point.*'1,5'"),
         (RIG.replace("height: 1.5", "height: 1.5 m"), "no unit"),
         (RIG.replace("height: 1.5", "height: 150"), "radars.0.height: .*10"),
-        (RIG.replace("height: 1.5", "height: yes"), "height must be a number"),
+        (RIG.replace("height: 1.5", "height: true"), "height must be a number"),
         (RIG.replace("height: 1.5", "height: .nan"), "radars.0.height"),
         (RIG.replace("tilt: 10", "tilt: 1:30"), "radars.0.tilt"),
         (RIG.replace("tilt: 10", "height: 2"), "line 5: 'height' is given twice"),

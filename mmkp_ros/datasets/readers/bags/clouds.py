@@ -11,7 +11,7 @@ import orjson
 from mmkp_ros.core.cloud import VELOCITY, Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.pointcloud2 import CloudReader, usable_points
-from mmkp_ros.core.rig import Radar, Rig
+from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import validated
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.datasets.readers.bags.frames import FrameTree, is_rig_frame
@@ -41,7 +41,7 @@ def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Callab
     if not clouds:
         raise MmkpError(f"{bag.path}: has no PointCloud2 message; its topics are {bag.listing()}")
     choices = ", ".join(clouds)
-    found = {index: bag.find(CLOUD, _topic_of(radar)) for index, radar in enumerate(rig.radars)}
+    found = {index: bag.find(CLOUD, radar.points_topic) for index, radar in enumerate(rig.radars)}
     named = {index: topics[0] for index, topics in found.items() if len(topics) == 1}
     if asked:
         if len(matches := bag.find(CLOUD, asked)) != 1:
@@ -51,7 +51,7 @@ def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Callab
         if not named:
             raise MmkpError(f"{bag.path}: has none of the rig's radars; give each its 'topic', from {choices}")
         for index in found.keys() - named.keys():
-            note(f"{bag.path}: no clouds on {_topic_of(rig.radars[index])}; carrying on with the other radars")
+            note(f"{bag.path}: no clouds on {rig.radars[index].points_topic}; carrying on with the other radars")
         return named
     if named and (ours or rig.radars[0].topic):
         return named
@@ -59,10 +59,6 @@ def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Callab
     if len(raw) > 1:
         raise MmkpError(f"{bag.path}: has several cloud topics; choose one with --topic: {', '.join(raw)}")
     return {0: raw[0]}
-
-
-def _topic_of(radar: Radar) -> str:
-    return radar.topic or f"{radar.name}/points"
 
 
 def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str], rig_first: bool) -> Iterator[RadarFrame]:

@@ -4,30 +4,28 @@ from __future__ import annotations
 
 from collections import Counter
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-import yaml
 from mcap.writer import Writer
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import refuse_existing
 from mmkp_ros.core.rig import RIG_FRAME, Rig
+from mmkp_ros.core.settings import yaml_text
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.datasets.readers.messages import TEXT, cloud_message, make, ros2_types, serialize, skeletons_message
 
-_LATCHED_QOS = """\
-- history: keep_last
-  depth: 1
-  reliability: reliable
-  durability: transient_local
-  deadline: {sec: 9223372036, nsec: 854775807}
-  lifespan: {sec: 9223372036, nsec: 854775807}
-  liveliness: automatic
-  liveliness_lease_duration: {sec: 9223372036, nsec: 854775807}
-  avoid_ros_namespace_conventions: false
-"""
+_LATCHED_QOS = {
+    "history": "keep_last",
+    "depth": 1,
+    "reliability": "reliable",
+    "durability": "transient_local",
+    "liveliness": "automatic",
+    "avoid_ros_namespace_conventions": False,
+} | {key: {"sec": 9223372036, "nsec": 854775807} for key in ("deadline", "lifespan", "liveliness_lease_duration")}
 
 
 class BagWriter:
@@ -89,7 +87,7 @@ class BagWriter:
         try:
             self._mcap.finish()
             self._file.close()
-            (self.path / "metadata.yaml").write_text(yaml.safe_dump(self._metadata()), encoding="utf-8")
+            (self.path / "metadata.yaml").write_text(yaml_text(self._metadata()), encoding="utf-8")
         except OSError as error:
             self._abandon()
             raise MmkpError(f"{self.path}: {error.strerror}; the bag has no index, but can be read") from None
@@ -107,14 +105,15 @@ class BagWriter:
     def _add_topic(self, topic: str, message_type: str, latched: bool) -> None:
         definition, _ = ros2_types().generate_msgdef(message_type, ros_version=2)
         schema = self._mcap.register_schema(message_type, "ros2msg", definition.encode())
-        qos = _LATCHED_QOS if latched else ""
-        self._channels[topic] = self._mcap.register_channel(topic, "cdr", schema, {"offered_qos_profiles": qos})
+        qos = [deepcopy(_LATCHED_QOS)] if latched else []  # a copy, or the YAML would have aliases
+        metadata = {"offered_qos_profiles": yaml_text(qos) if qos else ""}
+        self._channels[topic] = self._mcap.register_channel(topic, "cdr", schema, metadata)
         self._topics.append(
             {
                 "name": topic,
                 "type": message_type,
                 "serialization_format": "cdr",
-                "offered_qos_profiles": yaml.safe_load(qos) or [],
+                "offered_qos_profiles": qos,
                 "type_description_hash": ros2_types().hash_rihs01(message_type),
             }
         )
