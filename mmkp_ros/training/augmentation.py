@@ -8,13 +8,13 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import SNR, VELOCITY, Z
 from mmkp_ros.perception.pose.features import (
     BEARING,
-    DRIFT_X,
-    DRIFT_Y,
     ELEVATION,
     HAS_SNR,
     HAS_VELOCITY,
     INTERVAL,
     MAX_BEARING,
+    ORIGIN_VX,
+    ORIGIN_VY,
     PRESENT,
 )
 
@@ -131,8 +131,8 @@ def restyle_inputs(points: Array, context: Array, style: Array, rng: np.random.G
         points[..., :3] += noise * (np.sqrt(np.float32(12)) * style["jitter"][:, None, None, None])
     points *= present[..., None]
 
-    drift = slice(DRIFT_X, DRIFT_Y + 1)
-    context[..., drift] = context[..., drift] @ style["linear"][:, :2, :2] * style["speed"][:, None, None]
+    velocity = slice(ORIGIN_VX, ORIGIN_VY + 1)
+    context[..., velocity] = context[..., velocity] @ style["linear"][:, :2, :2] * style["speed"][:, None, None]
     context[..., INTERVAL] *= (style["stride"] / style["speed"])[:, None]
     context[..., ELEVATION] += style["elevation"][:, None]
     bearing = context[..., BEARING] * np.where(style["mirrored"], -1, 1)[:, None] + style["bearing"][:, None]

@@ -11,7 +11,7 @@ from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pose.features import FeatureExtractor
 
 # How fast a joint may wander, in m / sqrt(s), without the radar seeing it move.
-UNSEEN_WANDER = 0.05
+UNSEEN_DIFFUSION = 0.05
 # Metres: how far along the line of sight a skeleton may lie from its track, if the points are this high.
 MAX_DEPTH_GAP = 0.35
 UPRIGHT_HEIGHT = 0.7
@@ -73,8 +73,8 @@ class _Person:
             return None
         then, seen, skeleton = self._last_seen
         moved = (track.position - seen.position) * (1, 1, 0)
-        doubt = UNSEEN_WANDER**2 * abs(t - then) + float(moved @ moved) / 4
-        sigmas = None if skeleton.sigmas is None else np.sqrt(skeleton.sigmas**2 + doubt)
+        variance = UNSEEN_DIFFUSION**2 * abs(t - then) + float(moved @ moved) / 4
+        sigmas = None if skeleton.sigmas is None else np.sqrt(skeleton.sigmas**2 + variance)
         return Skeleton(track.id, skeleton.names, skeleton.positions + moved, sigmas)
 
 

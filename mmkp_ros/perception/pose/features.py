@@ -20,13 +20,13 @@ PRESENT = 5
 POINT_WIDTH = 6
 # The context: seconds since the last view, the origin's velocity, the line of sight, and what the radar measures.
 # The bearing is there because people tend to face either the radar or the wall that it hangs on.
-INTERVAL, DRIFT_X, DRIFT_Y, ELEVATION, BEARING, HAS_VELOCITY, HAS_SNR = range(7)
+INTERVAL, ORIGIN_VX, ORIGIN_VY, ELEVATION, BEARING, HAS_VELOCITY, HAS_SNR = range(7)
 CONTEXT_WIDTH = 7
 MAX_BEARING = 1.0
 
-# The origin follows the track slowly, so that it does not shiver, yet on a leash, so that it keeps up with a walk.
-FOLLOW_SECONDS = 3.0
-LEASH = 0.3
+# The origin is the track, low-pass filtered against jitter, but never more than MAX_LAG metres behind it.
+SMOOTHING_SECONDS = 3.0
+MAX_LAG = 0.3
 FIRST_INTERVAL = 0.1
 INTERVAL_RANGE = (0.02, 0.5)
 TRUNK_HEIGHT = 1.0
@@ -58,7 +58,7 @@ class FeatureExtractor:
 
     def extract(self, t: float, track: Track) -> View:
         interval = FIRST_INTERVAL if self._t is None else min(max(t - self._t, INTERVAL_RANGE[0]), INTERVAL_RANGE[1])
-        step = self._follow(complex(*track.position[:2].tolist()), interval)
+        step = self._move_origin(complex(*track.position[:2].tolist()), interval)
         self._t = t
         sensor_x, sensor_y, sensor_height = track.sensor.tolist()
         sight = self._origin - complex(sensor_x, sensor_y)
@@ -80,19 +80,21 @@ class FeatureExtractor:
         if has_snr := math.isfinite(total_snr):
             rows[:, SNR] = seen[:, SNR] - total_snr / len(seen)
 
-        drift = step / heading / interval
+        velocity = step / heading / interval
         elevation = math.atan2(sensor_height - TRUNK_HEIGHT, abs(sight))
         bearing = min(max(math.atan2(heading.imag, heading.real), -MAX_BEARING), MAX_BEARING)
-        context = np.array([interval, drift.real, drift.imag, elevation, bearing, has_velocity, has_snr], np.float32)
+        context = np.array(
+            [interval, velocity.real, velocity.imag, elevation, bearing, has_velocity, has_snr], np.float32
+        )
         return View(points, context, origin, axes)
 
-    def _follow(self, position: complex, interval: float) -> complex:
+    def _move_origin(self, position: complex, interval: float) -> complex:
         """Move the origin toward `position`, and return the step taken."""
         self._age += interval
         if self._t is None:
             self._origin = position
             return 0j
         gap = position - self._origin
-        step = gap * max(interval / min(self._age, FOLLOW_SECONDS), 1 - LEASH / max(abs(gap), LEASH))
+        step = gap * max(interval / min(self._age, SMOOTHING_SECONDS), 1 - MAX_LAG / max(abs(gap), MAX_LAG))
         self._origin += step
         return step

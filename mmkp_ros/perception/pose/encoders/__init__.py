@@ -1,6 +1,6 @@
 """One input encoder a file, found by its name in a model's card.
 
-Each has `encode(points, context) -> tuple of arrays`. It takes the arrays of `perception.view` with any leading
+Each has `encode(points, context) -> tuple of arrays`. It takes the arrays of `features.View` with any leading
 axes, so the same function serves one live frame and a training batch.
 """
 
