@@ -73,7 +73,7 @@ def test_a_malformed_skeleton_is_reported(user, tell, person):
     message = tell([person(1)])
     message.skeletons[0].positions.pop()
     user.speak(SkeletonArray, "skeletons").publish(message)
-    user.status("monitor", "skeleton 1 needs one finite position")
+    user.status("monitor", "skeleton 1 needs one position")
 
 
 def test_the_view_is_served_on_loopback_and_follows_the_frames(user, send, clouds, until, tmp_path):

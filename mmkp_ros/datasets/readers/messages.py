@@ -9,7 +9,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from mmkp_ros.core.cloud import Cloud
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.messages import skeleton_message, skeletons_from
 from mmkp_ros.core.pointcloud2 import point_layout
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.skeleton import Scene, Skeleton
@@ -58,30 +58,9 @@ def cloud_message(cloud: Cloud) -> Any:
 
 
 def skeletons_message(scene: Scene, frame_id: str) -> Any:
-    skeletons = [
-        make(
-            "mmkp_ros/msg/Skeleton",
-            id=person.id,
-            joint_names=list(person.names),
-            positions=[make("geometry_msgs/msg/Point", x=x, y=y, z=z) for x, y, z in person.positions.tolist()],
-            sigmas=np.asarray(() if person.sigmas is None else person.sigmas, np.float32),
-            posture=person.posture or "",
-        )
-        for person in scene.people
-    ]
+    skeletons = [skeleton_message(person, make) for person in scene.people]
     return make(SKELETONS, header=header(scene.t, frame_id), skeletons=skeletons)
 
 
 def people_in(message: Any, source: object) -> list[Skeleton]:
-    """The people of a SkeletonArray, without any joint that is not finite."""
-    people = []
-    for person in message.skeletons:
-        names = person.joint_names
-        if len(person.positions) != len(names) or len(person.sigmas) not in (0, len(names)):
-            raise MmkpError(f"{source}: a skeleton's joint_names, positions and sigmas differ in length")
-        positions = np.array([(point.x, point.y, point.z) for point in person.positions]).reshape(-1, 3)
-        kept = np.isfinite(positions).all(axis=1)
-        sigmas = person.sigmas[kept] if len(person.sigmas) else None
-        names = tuple(name for name, keep in zip(names, kept.tolist(), strict=True) if keep)
-        people.append(Skeleton(person.id, names, positions[kept], sigmas, person.posture or None))
-    return people
+    return skeletons_from(message)

@@ -2,6 +2,7 @@
 
 import array
 from functools import cache
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -13,9 +14,13 @@ from mmkp_ros import msg
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.messages import skeleton_message, xyz_rows
+from mmkp_ros.core.messages import skeletons_from as skeletons_from
 from mmkp_ros.core.pointcloud2 import point_layout
 from mmkp_ros.core.skeleton import Event, Skeleton
 from mmkp_ros.core.track import Track
+
+_TYPES = {"geometry_msgs/msg/Point": Point, "mmkp_ros/msg/Skeleton": msg.Skeleton}
 
 
 def header(t: float, frame_id: str) -> Header:
@@ -45,11 +50,7 @@ def tracks_from(message: msg.TrackArray) -> list[Track]:
 
 
 def skeletons_message(header: Header, people: list[Skeleton]) -> msg.SkeletonArray:
-    return msg.SkeletonArray(header=header, skeletons=[_skeleton_message(person) for person in people])
-
-
-def skeletons_from(message: msg.SkeletonArray) -> list[Skeleton]:
-    return [_skeleton_from(person) for person in message.skeletons]
+    return msg.SkeletonArray(header=header, skeletons=[skeleton_message(person, _make) for person in people])
 
 
 def event_message(header: Header, event: Event) -> msg.Event:
@@ -75,39 +76,17 @@ def _track_message(track: Track) -> msg.Track:
         velocity=Vector3(x=x, y=y, z=z),
         sensor=sensor,
         unseen=float(track.unseen),
-        points=_floats(track.points),
+        points=array.array("f", track.points.astype(np.float32).tobytes()),
     )
 
 
 def _track_from(track: msg.Track) -> Track:
-    vectors = _rows([track.position, track.velocity, track.sensor])
+    vectors = xyz_rows([track.position, track.velocity, track.sensor])
     if len(track.points) % 5 or not np.isfinite(vectors).all():
         raise MmkpError(f"track {track.id} needs a finite position and velocity, and five numbers a point")
     points = np.frombuffer(track.points, np.float32).reshape(-1, 5)
     return Track(track.id, vectors[0], vectors[1], points, vectors[2], track.unseen)
 
 
-def _skeleton_message(person: Skeleton) -> msg.Skeleton:
-    return msg.Skeleton(
-        id=person.id,
-        joint_names=person.names,
-        positions=point_messages(person.positions),
-        sigmas=[] if person.sigmas is None else _floats(person.sigmas),
-        posture=person.posture or "",
-    )
-
-
-def _skeleton_from(person: msg.Skeleton) -> Skeleton:
-    names, positions = tuple(person.joint_names), _rows(person.positions)
-    if len(positions) != len(names) or len(person.sigmas) not in (0, len(names)) or not np.isfinite(positions).all():
-        raise MmkpError(f"skeleton {person.id} needs one finite position, and one sigma or none, for each joint name")
-    sigmas = np.frombuffer(person.sigmas, np.float32) if person.sigmas else None
-    return Skeleton(person.id, names, positions, sigmas, person.posture or None)
-
-
-def _floats(values: Array) -> "array.array[float]":
-    return array.array("f", values.astype(np.float32).tobytes())
-
-
-def _rows(vectors: list[Point]) -> Array:
-    return np.array([(vector.x, vector.y, vector.z) for vector in vectors]).reshape(-1, 3)
+def _make(kind: str, /, **fields: Any) -> Any:
+    return _TYPES[kind](**fields)

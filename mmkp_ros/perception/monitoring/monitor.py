@@ -1,4 +1,4 @@
-"""Postures, falls and zone changes."""
+"""Falls and zone changes."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,7 +9,9 @@ from pydantic import Field
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.perception.area import Polygon
-from mmkp_ros.perception.monitoring.posture import PostureSettings, PostureWatch, trunk_of
+from mmkp_ros.perception.monitoring.falls import FallDetector
+from mmkp_ros.perception.monitoring.posture import PostureClassifier, PostureSettings
+from mmkp_ros.perception.monitoring.trunk import trunk_of
 from mmkp_ros.perception.timing import LATE
 
 
@@ -19,7 +21,7 @@ class MonitorSettings(PostureSettings):
 
 @dataclass(slots=True)
 class _Person:
-    watch: PostureWatch
+    falls: FallDetector
     zones: list[str] = field(default_factory=list)
 
 
@@ -29,6 +31,7 @@ class Monitor:
     def __init__(self, rig: Rig, settings: MonitorSettings | None = None) -> None:
         self.settings = settings or MonitorSettings()
         self._zones = {name: Polygon(corners) for name, corners in rig.zones.items()}
+        self._postures = PostureClassifier()  # for skeletons that come without one
         self._people: dict[int, _Person] = {}
         self._t = -math.inf
 
@@ -37,21 +40,18 @@ class Monitor:
         self._t = max(t, self._t) if present else t
         gone = [id_ for id_ in self._people if id_ not in present]
         events = [Event("leave", id_, zone) for id_ in gone for zone in self._people.pop(id_).zones]
-        people, places = [], {}
+        places = {}
         for skeleton in skeletons:
             if skeleton.id not in self._people:
-                self._people[skeleton.id] = _Person(PostureWatch(self._t))
-            watch = self._people[skeleton.id].watch
-            trunk = trunk_of(self._t, skeleton)
-            if trunk:
+                self._people[skeleton.id] = _Person(FallDetector(self._t))
+            if trunk := trunk_of(self._t, skeleton):
                 places[skeleton.id] = trunk.floor
-                if watch.step(trunk, self.settings):
+                if self._people[skeleton.id].falls.step(trunk, self.settings):
                     events.append(Event("fall", skeleton.id))
-            posture = watch.posture if trunk else "unknown"
-            people.append(Skeleton(skeleton.id, skeleton.names, skeleton.positions, skeleton.sigmas, posture))
         if self._zones and places:
             events += self._zone_changes(places)
-        return Scene(t, people, events)
+        self._postures.settings = self.settings
+        return Scene(t, self._postures.step(self._t, skeletons), events)
 
     def _zone_changes(self, places: dict[int, complex]) -> list[Event]:
         floor = np.array(list(places.values()))
