@@ -28,7 +28,7 @@ def _skeleton_from(person: Any) -> Skeleton:
         raise MmkpError(f"skeleton {person.id} needs one position, and one sigma or none, for each joint name")
     kept = np.isfinite(positions).all(axis=1)
     sigmas = np.asarray(person.sigmas)[kept] if len(person.sigmas) else None
-    return Skeleton(person.id, tuple(compress(names, kept)), positions[kept], sigmas, person.posture or None)
+    return Skeleton(person.id, tuple(compress(names, kept.tolist())), positions[kept], sigmas, person.posture or None)
 
 
 def skeleton_message(person: Skeleton, make: Make) -> Any:

@@ -33,7 +33,7 @@ class FallDetector:
         on_floor = max(trunk.shoulders, trunk.hips) < FLOOR_SHOULDERS
         if self._down_since is None and on_floor and not longer_than(t - self._dropped_at, LANDS_WITHIN):
             self._down_since = t
-        if self._reported or self._down_since is None or not at_least(t - self.down_since, settings.fall_stay):
+        if self._reported or self._down_since is None or not at_least(t - self._down_since, settings.fall_stay):
             return False
         self._reported = True
         return True
