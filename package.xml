@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>mmkp_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Human pose from millimetre-wave radar: TI drivers, tracking, 3D skeletons and stereo labelling.</description>
   <maintainer email="maintainers@example.invalid">The mmkp_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

@@ -72,7 +72,7 @@ class ChirpConfig:
         return 2 * self.max_velocity / (1 << (self.loops - 1).bit_length())
 
     @property
-    def pose_obstacle(self) -> str | None:
+    def why_no_pose(self) -> str | None:
         """Why this file cannot give pose, naming the setting; None if it can."""
         if not self.sends_points:
             return f"{self.path}: {NO_POINTS_CAUSE}"
@@ -84,6 +84,8 @@ class ChirpConfig:
             else "channelCfg and chirpCfg must use all three transmitters, which an xWR1642 lacks"
         )
         return f"{self.path}: measures no elevation, so every z is 0 and there can be no pose; {cure}"
+
+    pose_obstacle = why_no_pose
 
 
 def read_cfg(path: Path) -> ChirpConfig:
@@ -118,13 +120,9 @@ def _classic(script: Script) -> ChirpConfig:
     tx = min(tx_mask.bit_count(), int(last - first + 1))
 
     # The second of three transmitters is the raised one. The AOP and ODS also have their receivers in a square.
-    square = script.has("antGeometry1") or re.search(r"(?<![a-z])(aop|ods)(?![a-z])", script.remarks, re.IGNORECASE)
-    monitors = script.all("guiMonitor", 4) if script.has("guiMonitor") else []
-    thresholds = [cfar[7] for cfar in script.all("cfarCfg", 1) if len(cfar) == 9] if script.has("cfarCfg") else []
-    if script.has("clutterRemoval"):
-        clutter_removal = bool(script.last("clutterRemoval", 1)[-1])
-    else:
-        clutter_removal = script.has("dynamicRACfarCfg")  # people tracking always removes it
+    square = script.has("antGeometry1") or re.search(r"(?<![a-z])(aop|ods)(?![a-z])", script.comments, re.IGNORECASE)
+    monitors = script.all("guiMonitor", 4)
+    thresholds = [cfar[7] for cfar in script.all("cfarCfg", 1) if len(cfar) == 9]
     return ChirpConfig(
         script,
         rate=_rate(script, period),
@@ -140,7 +138,7 @@ def _classic(script: Script) -> ChirpConfig:
         has_elevation=tx_mask == 0b111 or (start < 70 and tx_mask in (0b011, 0b110)) or bool(square),
         # Six flags, after a subframe index from SDK 1.1 on; the labs' own guiMonitor starts with the points.
         sends_points=not monitors or any(monitor[1 if len(monitor) == 7 else 0] for monitor in monitors),
-        clutter_removal=clutter_removal,
+        clutter_removal=bool(script.value("clutterRemoval", -1, script.has("dynamicRACfarCfg"))),
         cfar_threshold=thresholds[0] if thresholds else None,
     )
 
@@ -164,9 +162,9 @@ def _low_power(script: Script) -> ChirpConfig:
         loops=math.ceil(chirps * bursts / max(tx, 1)),
         tx=tx,
         rx=rx,
-        has_elevation=tx > 1 and (not script.has("sigProcChainCfg") or script.last("sigProcChainCfg", 2)[1] > 1),
-        sends_points=not script.has("guiMonitor") or bool(script.last("guiMonitor", 1)[0]),
-        clutter_removal=script.has("clutterRemoval") and bool(script.last("clutterRemoval", 1)[-1]),
+        has_elevation=tx > 1 and script.value("sigProcChainCfg", 1, 2) > 1,
+        sends_points=bool(script.value("guiMonitor", 0, 1)),
+        clutter_removal=bool(script.value("clutterRemoval", -1, 0)),
         cfar_threshold=script.last("cfarCfg", 6)[5] if script.has("cfarCfg") else None,
     )
 

@@ -66,19 +66,19 @@ class FrameClock:
         if since < -_PAUSE:
             self._stamp = -float("inf")
         # A stream that keeps time cannot have lost more frames than fit in the wait: that is a damaged counter.
-        possible = (max(since, 0) + 2 * _PAUSE) / self.period if self._keeping_time() else MAX_GAP
+        possible = (max(since, 0) + 2 * _PAUSE) / self.period if self._locked() else MAX_GAP
         steps = self.counter.advance(number, min(max(possible, 1), MAX_GAP))
         arrival -= queued * self.period
         fresh = self._stamp == -float("inf")
-        estimate = self._steer(arrival, fresh, queued) if self._known else self._fit(arrival, steps, fresh)
+        estimate = self._phase_lock(arrival, fresh, queued) if self._known else self._fit(arrival, steps, fresh)
         self._stamp = max(estimate, self._stamp + TICK)
         return self._stamp
 
-    def _keeping_time(self) -> bool:
+    def _locked(self) -> bool:
         origins = self._origins
         return len(origins) == _WINDOW and max(origins) - min(origins) < 0.1 * _WINDOW * self.period
 
-    def _steer(self, arrival: float, fresh: bool, queued: int) -> float:
+    def _phase_lock(self, arrival: float, fresh: bool, queued: int) -> float:
         elapsed = self.counter.elapsed * self.period
         origin = arrival - elapsed
         if fresh or origin - self._origin > (_PAUSE_AT_RESTART if self.counter.restarted else _PAUSE):
@@ -86,7 +86,7 @@ class FrameClock:
             self._origins.clear()
         if not queued:  # any other frame's arrival is inferred from the rate, and so cannot confirm it
             self._origins.append(origin)
-        if self._keeping_time():
+        if self._locked():
             slew = _MAX_SLEW * self.period
             self._origin += min(max(_GAIN * (min(self._origins) - self._origin), -slew), slew)
         return self._origin + elapsed

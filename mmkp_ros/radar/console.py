@@ -29,10 +29,13 @@ class Console:
         self._stop = Command(0, "sensorStop", ("0",) if script and script.low_power else ())
         self._slow = False
 
-    def answers(self) -> bool:
+    def answers(self, tries: int = 4) -> bool:
         """Send an empty line, which also ends any stray bytes that the board holds, and look for a prompt."""
-        self.link.write(b"\n")
-        return _PROMPT in self._listen(b"", _PROBE_SECONDS)
+        for _ in range(tries):
+            self.link.write(b"\n")
+            if _PROMPT in self._listen(b"", _PROBE_SECONDS):
+                return True
+        return False
 
     def identify(self) -> None:
         facts = dict(re.findall(r"(Platform|SDK Version)\s*:\s*([ -~]+)", self._ask(Command(0, "version"))))
@@ -42,10 +45,10 @@ class Console:
         """Stop the sensor, send the whole file and start it."""
         try:
             self._send_all()
-        except _Unheard:
+        except _NoReply:
             # The firmware reads its UART without a buffer, and loses what comes while it is busy.
             self._slow = True
-            if not any(self.answers() for _ in range(4)):
+            if not self.answers():
                 raise
             self._send_all()
 
@@ -53,7 +56,7 @@ class Console:
         for _ in range(3):  # a board that sleeps between frames misses characters
             if "Done" in self._ask(self._stop):
                 return
-        raise _Unheard(f"{self.link.path}: the board does not confirm sensorStop; {RESET}")
+        raise _NoReply(f"{self.link.path}: the board does not confirm sensorStop; {RESET}")
 
     def _send_all(self) -> None:
         assert self._script
@@ -66,7 +69,7 @@ class Console:
                 self._change_baud(command)
                 continue
             self.started |= command.name == "sensorStart"
-            self._judge(command, self._ask(command))
+            self._check_reply(command, self._ask(command))
 
     def _change_baud(self, command: Command) -> None:
         """The board answers at the new rate, so the answer is lost; a prompt at that rate stands for it."""
@@ -75,10 +78,10 @@ class Console:
         self._write(command)
         self._listen(str(command).encode(), _PROBE_SECONDS)
         self.link.baud = baud
-        if not any(self.answers() for _ in range(4)):
+        if not self.answers():
             raise MmkpError(f"{self.link.path}: no answer at {baud} baud; remove the baudRate line, and {RESET}")
 
-    def _judge(self, command: Command, reply: str) -> None:
+    def _check_reply(self, command: Command, reply: str) -> None:
         assert self._script
         complaint = re.search(r"(Error|Exception|Ignored: This command|'.*' is not recognized)[ -~]*", reply)
         unknown = f"'{command.name}' is not recognized" in reply
@@ -87,14 +90,14 @@ class Console:
         where = f"{self._script.path}: " + (f"line {command.line}: " if command.line else "") + command.name
         said = f'{where}: the board says "{complaint[0].strip()}"' if complaint else f"{where}: no answer"
         if command.name == "sensorStart" and (not complaint or "Exception" in reply):
-            raise _Unheard(
+            raise _NoReply(
                 f"{said}; the firmware halts when channelCfg, adcCfg or lowPower differ from its first start, "
                 f"and some labs on any second start; {RESET}"
             )
         if not complaint or "Ignored" in complaint[0]:
-            raise _Unheard(f"{said}; {RESET}")
+            raise _NoReply(f"{said}; {RESET}")
         if unknown or "Invalid usage" in reply or "Full configuration" in reply or str(command) not in reply:
-            raise (MmkpError if str(command) in reply else _Unheard)(
+            raise (MmkpError if str(command) in reply else _NoReply)(
                 f"{said}; the file looks written for {self._script.firmware} and the board runs "
                 f"{self.firmware or 'unnamed firmware'}; use a .cfg made for that firmware, or flash the other"
             )
@@ -129,7 +132,7 @@ class Console:
         return heard
 
 
-class _Unheard(MmkpError):
+class _NoReply(MmkpError):
     """A fault that slower typing may cure."""
 
 

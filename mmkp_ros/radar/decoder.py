@@ -9,8 +9,8 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, ChirpConfig
 from mmkp_ros.radar.framing import Contents, Kind, lacks_checksum, read_contents
-from mmkp_ros.radar.layouts import FLOATS, HEADERS, MAGIC, MAX_PADDING, Header
-from mmkp_ros.radar.points import all_sound, plain_floats, salvage, to_points
+from mmkp_ros.radar.layouts import HEADERS, MAGIC, MAX_PADDING, Header
+from mmkp_ros.radar.points import all_valid, to_points, valid_points
 
 MAX_FRAME_BYTES = 1 << 19
 MAX_BUFFERED_BYTES = MAX_FRAME_BYTES + 2 * len(MAGIC)
@@ -22,13 +22,13 @@ class Frame(NamedTuple):
 
 
 @dataclass(slots=True)
-class Tally:
+class DecoderStats:
     frames: int = 0
     points: int = 0
     damaged: int = 0  # frames dropped: cut, malformed, or holding impossible values
     resyncs: int = 0  # times that the stream was taken up again after stray bytes
     skipped_bytes: int = 0
-    withheld: int = 0  # frames that count detections and carry no points
+    without_points: int = 0  # frames that count detections and carry no points
 
 
 class Decoder:
@@ -41,12 +41,12 @@ class Decoder:
     """
 
     def __init__(self, cfg: ChirpConfig | None = None) -> None:
-        self.tally = Tally()
+        self.stats = self.tally = DecoderStats()
         self._doppler_step = cfg.doppler_step if cfg else np.nan
         self._pending = bytearray()
         self._wanted = 0  # how long _pending must grow before its frame can be whole
         self._taken = 0  # how many of its first bytes ended the last frame
-        self._astray = False
+        self._out_of_sync = False
         self._header: Header | None = None
         self._kind: Kind | None = None
 
@@ -63,11 +63,13 @@ class Decoder:
         return f"{self._kind[0].name if self._kind else 'no points seen'}, {self._header.size}-byte header"
 
     @property
-    def pose_obstacle(self) -> str | None:
+    def why_no_pose(self) -> str | None:
         """Why the frames so far cannot give pose, as far as their structure tells; None if they can."""
-        if self.tally.withheld and not self.tally.points:
+        if self.stats.without_points and not self.stats.points:
             return NO_POINTS_CAUSE
-        return self._kind[0].pose_obstacle if self._kind else None
+        return self._kind[0].why_no_pose if self._kind else None
+
+    pose_obstacle = why_no_pose
 
     def feed(self, data: bytes) -> list[Frame]:
         pending = self._pending
@@ -121,10 +123,10 @@ class Decoder:
                     break
 
             if contents:
-                if start > taken or self._astray:
+                if start > taken or self._out_of_sync:
                     self._resync(start - taken)
                 if detections and not contents[1]:
-                    self.tally.withheld += 1
+                    self.stats.without_points += 1
                 found.append((number, contents))
                 self._header, taken = header, end
                 start = following if following < 0 or following >= end else data.find(MAGIC, end)
@@ -132,19 +134,19 @@ class Decoder:
                 keep, self._wanted = start, end - start
                 break
             else:
-                self.tally.damaged += 1
+                self.stats.damaged += 1
                 start = following
 
         if keep > taken:
-            self.tally.skipped_bytes += keep - taken
-            self._astray = True
+            self.stats.skipped_bytes += keep - taken
+            self._out_of_sync = True
         self._pending, self._taken = bytearray(data[keep:]), max(0, taken - keep)
         return self._convert(found)
 
     def _resync(self, skipped: int) -> None:
-        self.tally.skipped_bytes += max(0, skipped)
-        self.tally.resyncs += self._header is not None
-        self._astray = False
+        self.stats.skipped_bytes += max(0, skipped)
+        self.stats.resyncs += self._header is not None
+        self._out_of_sync = False
 
     def _convert(self, found: list[tuple[int, Contents]]) -> list[Frame]:
         """NumPy's cost is by the call, so each run of frames of one kind is converted at once."""
@@ -155,7 +157,7 @@ class Decoder:
                 frames += self._convert_run(found[first:index])
                 first, self._kind = index, kind
         frames += self._convert_run(found[first:])
-        self.tally.frames += len(frames)
+        self.stats.frames += len(frames)
         return frames
 
     def _convert_run(self, run: list[tuple[int, Contents]]) -> list[Frame]:
@@ -166,16 +168,14 @@ class Decoder:
         side_info = b"".join([contents[3] for _, contents in run]) if has_side_info else b""
         frames, first = [], 0
         with np.errstate(all="ignore"):  # damaged bytes make any float
-            sound = layout is FLOATS and has_side_info and all_sound(points := plain_floats(records, side_info))
-            if not sound:
-                points = to_points(layout, units, records, side_info, self._doppler_step)
-                sound = all_sound(points)
+            points = to_points(layout, units, records, side_info, self._doppler_step)
+            valid = all_valid(points)
             for number, (_, count, _, _) in run:
-                own = points[first : first + count] if sound else salvage(points[first : first + count])
+                own = points[first : first + count] if valid else valid_points(points[first : first + count])
                 first += count
                 if own is None:
-                    self.tally.damaged += 1
+                    self.stats.damaged += 1
                 else:
-                    self.tally.points += len(own)
+                    self.stats.points += len(own)
                     frames.append(Frame(number, own))
         return frames

@@ -67,7 +67,7 @@ def _examine_board(setup: Setup, seconds: float) -> Report:
     findings, rate = _watch(driver, seconds)
     if driver.firmware:
         yield "firmware", Finding(Level.OK, driver.firmware)
-    if not stream.decoder.tally.frames:
+    if not stream.decoder.stats.frames:
         yield "sensor", Finding(Level.ERROR, findings[0].text)
         return
     if rate:
@@ -78,7 +78,7 @@ def _examine_board(setup: Setup, seconds: float) -> Report:
 def _ask_firmware(cli_port: str) -> Finding:
     with closing(Link(cli_port, CLI_BAUD)) as link:
         console = Console(link, None, threading.Event())
-        if not any(console.answers() for _ in range(4)):
+        if not console.answers():
             return Finding(Level.WARN, f"{cli_port}: no command line answers; ports swapped, or flashing mode?")
         console.identify()
         return Finding(Level.OK, console.firmware or "answers, but gives no version")
@@ -94,7 +94,7 @@ def _watch(driver: Driver, seconds: float) -> tuple[list[Finding], float]:
                 break
             thread.join(step)
             waited += step
-            left -= step if stream.decoder.tally.frames else 0
+            left -= step if stream.decoder.stats.frames else 0
         return driver.findings(), stream.measured_rate
     finally:
         driver.cancelled.set()
@@ -102,10 +102,10 @@ def _watch(driver: Driver, seconds: float) -> tuple[list[Finding], float]:
 
 
 def _examine_stream(stream: Stream, findings: list[Finding]) -> Report:
-    tally = stream.decoder.tally
+    stats = stream.decoder.stats
     yield "format", Finding(Level.OK, str(stream.decoder.format))
-    counts = f"{tally.frames} whole, {tally.damaged} damaged, {stream.clock.counter.lost} lost"
-    yield "frames", Finding(Level.OK, f"{counts}; {tally.points / tally.frames:.0f} points a frame")
-    if stream.has_elevation and not stream.decoder.pose_obstacle:
+    counts = f"{stats.frames} whole, {stats.damaged} damaged, {stream.clock.counter.lost} lost"
+    yield "frames", Finding(Level.OK, f"{counts}; {stats.points / stats.frames:.0f} points a frame")
+    if stream.has_elevation and not stream.decoder.why_no_pose:
         yield "elevation", Finding(Level.OK, "measured, as pose needs")
     yield from (("sensor", finding) for finding in findings)

@@ -10,16 +10,16 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.radar.console import RESET, Console
 from mmkp_ros.radar.decoder import Frame
 from mmkp_ros.radar.findings import Finding, Level
-from mmkp_ros.radar.link import Link, Unplugged
+from mmkp_ros.radar.link import Link, PortUnavailable
 from mmkp_ros.radar.ports import PortFinder
 from mmkp_ros.radar.script import CLI_BAUD, DATA_BAUD, FAST_BAUD
 from mmkp_ros.radar.stream import Stream
 
-_WAKE_SECONDS = 2.5
+_SEARCH_SECONDS = 2.5
 _FIRST_GUESS_SECONDS = 0.7
 _RETRY_PORT, _RETRY_BOARD = 0.2, 1.0
 # A start may write calibration to flash, so those that bring no frames soon become rare.
-_QUICK_RESTARTS, _PATIENT_RESTART = 3, 40
+_QUICK_RESTARTS, _SLOW_RESTART = 3, 40
 _POLL = 0.25
 _QUIET = 0.01  # without a byte for this long, a frame has ended
 _LISTENING_BAUDS = (DATA_BAUD, FAST_BAUD, CLI_BAUD)
@@ -46,7 +46,7 @@ class Driver:
         self.cancelled = threading.Event()
         self._script = stream.cfg.script if stream.cfg else None
         self._finder = PortFinder(port, cli_port, self._script.low_power if self._script else None)
-        self._silences = 0  # in a row
+        self._timeouts = 0  # in a row
         self._on_cloud, self._on_bytes = on_cloud, on_bytes
 
     def run(self, ready: threading.Event | None = None) -> None:
@@ -56,13 +56,13 @@ class Driver:
                 self._connect_and_read(ready)
             except MmkpError as error:
                 self.fault, self.searching = str(error), False
-                self.cancelled.wait(_RETRY_PORT if isinstance(error, Unplugged) else _RETRY_BOARD)
+                self.cancelled.wait(_RETRY_PORT if isinstance(error, PortUnavailable) else _RETRY_BOARD)
 
     def findings(self) -> list[Finding]:
         """The gravest first."""
         if self.fault:
             return [Finding(Level.ERROR, self.fault)]
-        if not self.stream.decoder.tally.frames:
+        if not self.stream.decoder.stats.frames:
             return [Finding(Level.WARN, "waiting for the first frame")]
         findings = self.stream.findings()
         if self._script and not self.cli_port:
@@ -80,7 +80,7 @@ class Driver:
                 commands = data
                 if self.cli_port != self.port:
                     commands = opened.enter_context(closing(Link(self.cli_port, CLI_BAUD)))
-                console, data = self._wake(commands, data)
+                console, data = self._find_console(commands, data)
                 opened.callback(self._stop_sensor, console)
                 console.configure()
                 self.firmware = console.firmware
@@ -95,7 +95,7 @@ class Driver:
                 self._deliver(self.stream.decoder.finish())
                 self.stream.interrupt()
 
-    def _wake(self, commands: Link, data: Link) -> tuple[Console, Link]:
+    def _find_console(self, commands: Link, data: Link) -> tuple[Console, Link]:
         """Find the command line: the board may be booting, left at a raised rate, or wired the other way round."""
         assert self._script
         if commands is data:
@@ -103,12 +103,12 @@ class Driver:
         else:
             guesses = [(commands, CLI_BAUD, data), (data, CLI_BAUD, commands)]
         started = time.monotonic()
-        while (waited := time.monotonic() - started) < _WAKE_SECONDS and not self.cancelled.is_set():
+        while (waited := time.monotonic() - started) < _SEARCH_SECONDS and not self.cancelled.is_set():
             for link, baud, other in guesses[: 1 if waited < _FIRST_GUESS_SECONDS else None]:
                 other.baud = self._script.data_baud
                 link.baud = baud
                 console = Console(link, self._script, self.cancelled)
-                if console.answers():
+                if console.answers(tries=1):
                     self.swapped = link is not commands
                     self.port, self.cli_port = other.path, link.path
                     return console, other
@@ -124,9 +124,9 @@ class Driver:
 
     def _read(self, link: Link, configured: bool) -> None:
         decoder, since, unframed, timeout = self.stream.decoder, time.monotonic(), 0, _POLL
-        before = decoder.tally.frames
+        before = decoder.stats.frames
         while not self.cancelled.is_set():
-            seen = decoder.tally.frames
+            seen = decoder.stats.frames
             data = link.read(timeout)
             if data:
                 self._take(data)
@@ -136,15 +136,15 @@ class Driver:
             if data and not unframed:
                 since = time.monotonic()
             unframed += len(data)
-            if decoder.tally.frames > seen:
-                since, unframed, self._silences = time.monotonic(), 0, 0
-            elif time.monotonic() - since > self.stream.patience:
-                flowed = decoder.tally.frames > before
+            if decoder.stats.frames > seen:
+                since, unframed, self._timeouts = time.monotonic(), 0, 0
+            elif time.monotonic() - since > self.stream.timeout:
+                flowed = decoder.stats.frames > before
                 guessing = bool(unframed and not flowed and not self._script)
                 self.searching = guessing and link.baud != _LISTENING_BAUDS[-1]
                 self.fault = _silence(link.path, configured, flowed, unframed)
-                self._silences += 1
-                if configured and (self._silences <= _QUICK_RESTARTS or self._silences % _PATIENT_RESTART == 0):
+                self._timeouts += 1
+                if configured and (self._timeouts <= _QUICK_RESTARTS or self._timeouts % _SLOW_RESTART == 0):
                     return
                 if guessing:
                     link.baud = _LISTENING_BAUDS[(_LISTENING_BAUDS.index(link.baud) + 1) % len(_LISTENING_BAUDS)]

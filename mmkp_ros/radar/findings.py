@@ -22,14 +22,14 @@ class Finding(NamedTuple):
 
 
 def cfg_findings(cfg: ChirpConfig) -> list[Finding]:
-    findings = [Finding(Level.WARN, cfg.pose_obstacle)] if cfg.pose_obstacle else []
+    findings = [Finding(Level.WARN, cfg.why_no_pose)] if cfg.why_no_pose else []
     if cfg.velocity_resolution > _COARSE_VELOCITY:
         coarse = f"velocity comes in steps of {cfg.velocity_resolution:.2f} m/s, so most points will read 0"
         findings.append(Finding(Level.WARN, f"{cfg.path}: {coarse}; raise the loops in frameCfg, or the idle time"))
     return findings
 
 
-def clashes(name: str, cfg: ChirpConfig, others: Mapping[str, ChirpConfig]) -> list[Finding]:
+def interference(name: str, cfg: ChirpConfig, others: Mapping[str, ChirpConfig]) -> list[Finding]:
     """The other radars whose chirps can run alongside this one's, and so make ghosts."""
     return [
         Finding(

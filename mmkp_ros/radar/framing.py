@@ -21,7 +21,7 @@ _read_tlv = TLV.unpack_from
 def read_contents(
     data: bytes, start: int, end: int, limit: int, header: Header, tlvs: int, detections: int
 ) -> Contents | None:
-    """What the frame data[start:end] holds, or None if it is no sound frame under `header`.
+    """What the frame data[start:end] holds, or None if it is no valid frame under `header`.
 
     Its TLVs must end by `limit`.
     """

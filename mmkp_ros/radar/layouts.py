@@ -31,7 +31,7 @@ class PointLayout:
     read_units: Callable[[bytes, bytes, int], Units | None]
     preamble: int = 0
     scaled: tuple[str, ...] = ()
-    pose_obstacle: str | None = None  # why its points cannot give pose, even if they have elevation
+    why_no_pose: str | None = None  # why its points cannot give pose, even if they have elevation
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -117,7 +117,7 @@ COUNTING_OVERHEAD = PointLayout(
     "overhead people counting",
     _record("range:f4 azimuth:f4 elevation:f4 doppler:f4 power:f4"),
     _spherical_floats(2),
-    pose_obstacle="the firmware is TI's old overhead people counting, whose elevation is for a view from the ceiling, "
+    why_no_pose="the firmware is TI's old overhead people counting, whose elevation is for a view from the ceiling, "
     "so there can be no pose; flash the out-of-box demo or 3D people tracking",
 )
 

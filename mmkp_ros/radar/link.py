@@ -15,7 +15,7 @@ from mmkp_ros.radar.ports import port_problem
 _MAX_READ = 1 << 16
 
 
-class Unplugged(MmkpError):
+class PortUnavailable(MmkpError):
     """The port is not there, or no longer."""
 
 
@@ -23,13 +23,13 @@ class Link:
     def __init__(self, path: str, baud: int) -> None:
         self.path = path
         if problem := port_problem(path):
-            raise Unplugged(problem)
+            raise PortUnavailable(problem)
         try:
             self._serial = serial.Serial(path, baud, timeout=0, write_timeout=1, exclusive=True)
         except (OSError, ValueError, termios.error) as error:
             if getattr(error, "errno", None) in (errno.EAGAIN, errno.EBUSY):
-                raise Unplugged(f"{path}: in use; close the other driver, visualizer or terminal") from None
-            raise Unplugged(f"{path}: cannot be used as a serial port: {error}") from None
+                raise PortUnavailable(f"{path}: in use; close the other driver, visualizer or terminal") from None
+            raise PortUnavailable(f"{path}: cannot be used as a serial port: {error}") from None
 
     @property
     def baud(self) -> int:
@@ -73,6 +73,6 @@ class Link:
         except serial.SerialTimeoutException:
             raise MmkpError(f"{self.path}: takes no bytes; unplug the board and plug it in again") from None
         except (OSError, termios.error):
-            raise Unplugged(f"{self.path}: the port has gone; waiting for the board to come back") from None
+            raise PortUnavailable(f"{self.path}: the port has gone; waiting for the board to come back") from None
         except ValueError as error:
             raise MmkpError(f"{self.path}: {error}") from None

@@ -66,7 +66,7 @@ class PortFinder:
         """`one_port` is whether frames share the command port; None where no .cfg tells."""
         self._port, self._cli_port, self._one_port = port, cli_port, one_port
         self._board: Board | None = None
-        self._has_twin = False
+        self._serial_is_shared = False
 
     def find(self) -> tuple[str, str | None]:
         """The data port, and the command port if there is one."""
@@ -88,14 +88,14 @@ class PortFinder:
         if self._one_port is None and self._port:
             self._one_port = os.path.realpath(self._port) == os.path.realpath(board.cli_port)
         self._board = board
-        self._has_twin |= not board.serial or sum(other.serial == board.serial for other in boards) > 1
+        self._serial_is_shared |= not board.serial or sum(other.serial == board.serial for other in boards) > 1
         return board.cli_port if self._one_port else board.data_port, board.cli_port
 
     def _same_board(self, known: Board, boards: list[Board]) -> Board:
         """The board in the same USB socket; in another only if its serial number leaves no doubt."""
         alike = [board for board in boards if board.serial == known.serial]
         for board in alike:
-            if board.socket == known.socket or (len(alike) == 1 and not self._has_twin):
+            if board.socket == known.socket or (len(alike) == 1 and not self._serial_is_shared):
                 return board
         raise MmkpError(f"{known.data_port}: the board is unplugged; waiting for it in USB socket {known.socket}")
 

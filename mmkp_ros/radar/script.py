@@ -25,7 +25,7 @@ staticBoundaryBox boundaryBox sensorPosition gatingParam stateParam allocationPa
 presenceBoundaryBox chirpComnCfg chirpTimingCfg sigProcChainCfg rangeSelCfg antGeometryCfg adcDataSource adcLogging
 lowPowerCfg factoryCalibCfg rangeSNRCompensation mpdBoundaryBox majorStateCfg minorStateCfg clusterCfg baudRate"""
 _SPELLING = {name.lower(): name for name in _NAMES.split()}
-_REMARK = re.compile(r"[%#]|//|^\s*[$;*=-]")
+_COMMENT = re.compile(r"[%#]|//|^\s*[$;*=-]")
 _MAX_NUMBER = 1e9
 
 
@@ -43,19 +43,19 @@ class Command:
 class Script:
     path: Path
     commands: tuple[Command, ...]
-    remarks: str
+    comments: str
 
     @classmethod
     def read(cls, path: Path) -> Script:
         commands: list[Command] = []
-        remarks = []
+        comments = []
         for number, line in enumerate(read_settings_text(path).split("\n"), start=1):
-            text, *remark = _REMARK.split(line, maxsplit=1)
-            remarks += remark
+            text, *comment = _COMMENT.split(line, maxsplit=1)
+            comments += comment
             if not (words := text.split()):
                 continue
             if not commands and words[0].lower() not in _SPELLING and _is_title(words):
-                remarks.append(text)
+                comments.append(text)
                 continue
             command = Command(number, _SPELLING.get(words[0].lower(), words[0]), tuple(words[1:]))
             if len(str(command)) > MAX_LINE or not re.fullmatch(r"[A-Za-z]\w*( [!-~]+)*", str(command), re.ASCII):
@@ -63,20 +63,24 @@ class Script:
             commands.append(command)
             if len(commands) > MAX_COMMANDS:
                 raise MmkpError(f"{path}: past the limit of {MAX_COMMANDS} commands")
-        return cls(path, tuple(commands), "\n".join(remarks))
+        return cls(path, tuple(commands), "\n".join(comments))
 
     def has(self, name: str) -> bool:
         return any(command.name == name for command in self.commands)
 
     def all(self, name: str, at_least: int) -> list[list[float]]:
-        """The numbers of each use of a command that the file must have."""
-        uses = [self._numbers(command, at_least) for command in self.commands if command.name == name]
-        if not uses:
-            raise MmkpError(f"{self.path}: not a whole TI chirp file: it has no {name} line")
-        return uses
+        """The numbers of each use of a command."""
+        return [self._numbers(command, at_least) for command in self.commands if command.name == name]
 
     def last(self, name: str, at_least: int) -> list[float]:
+        """The numbers of a command that the file must have."""
+        if not self.has(name):
+            raise MmkpError(f"{self.path}: not a whole TI chirp file: it has no {name} line")
         return self.all(name, at_least)[-1]
+
+    def value(self, name: str, index: int, default: float) -> float:
+        """One number of a command that the file may lack."""
+        return self.last(name, max(index + 1, 1))[index] if self.has(name) else default
 
     @property
     def low_power(self) -> bool:
@@ -86,10 +90,8 @@ class Script:
     @property
     def data_baud(self) -> int:
         """The rate at which frames come once the file has been sent."""
-        name = "baudRate" if self.low_power else "configDataPort"
-        if not self.has(name):
-            return CLI_BAUD if self.low_power else DATA_BAUD
-        return int(self.last(name, 1)[0])
+        name, default = ("baudRate", CLI_BAUD) if self.low_power else ("configDataPort", DATA_BAUD)
+        return int(self.value(name, 0, default))
 
     @property
     def firmware(self) -> str:

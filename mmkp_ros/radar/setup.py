@@ -9,7 +9,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.radar.cfg import ChirpConfig, read_cfg
-from mmkp_ros.radar.findings import Finding, cfg_findings, clashes
+from mmkp_ros.radar.findings import Finding, cfg_findings, interference
 
 
 @dataclass(frozen=True)
@@ -34,5 +34,5 @@ class Setup:
         if cfg:
             # Another radar's file may lie on another computer.
             others = {other.name: read_cfg(other.cfg) for other in radars.values() if other.cfg and other.cfg.is_file()}
-            findings = cfg_findings(cfg) + clashes(name, cfg, others)
+            findings = cfg_findings(cfg) + interference(name, cfg, others)
         return cls(name, radar.frame_id, port or radar.port, cli_port or radar.cli_port, cfg, findings)

@@ -55,7 +55,7 @@ class Stream:
         return time.monotonic() - (self._arrivals[-1][0] if self._arrivals else self._started)
 
     @property
-    def patience(self) -> float:
+    def timeout(self) -> float:
         """The silence, in seconds, past which the sensor counts as dead."""
         return max(1.5, 3 * self.clock.period)
 
@@ -63,13 +63,13 @@ class Stream:
     def measured_rate(self) -> float:
         """Frames a second by the counter, lost ones included; 0 while silent."""
         arrivals = list(self._arrivals)
-        if len(arrivals) < 3 or self.silence > self.patience:
+        if len(arrivals) < 3 or self.silence > self.timeout:
             return 0.0
         return (arrivals[-1][1] - arrivals[1][1]) / max(arrivals[-1][0] - arrivals[1][0], 1e-6)
 
     @property
     def has_elevation(self) -> bool:
-        return self._flat_points < min(self.decoder.tally.points, _FLAT_POINTS)
+        return self._flat_points < min(self.decoder.stats.points, _FLAT_POINTS)
 
     @property
     def points_a_frame(self) -> float:
@@ -79,11 +79,11 @@ class Stream:
     def findings(self, live: bool = True) -> list[Finding]:
         """Of a stream that is flowing, the gravest first."""
         arrivals, warnings, notes = list(self._arrivals), [], []
-        if obstacle := self.decoder.pose_obstacle:
-            warnings.append(obstacle)
+        if cause := self.decoder.why_no_pose:
+            warnings.append(cause)
         if self._flat_points >= _FLAT_POINTS:
             warnings.append(
-                (self.cfg and self.cfg.pose_obstacle)
+                (self.cfg and self.cfg.why_no_pose)
                 or "every z is 0, so there can be no pose: the board has no elevation antenna (xWR1642), "
                 "or its .cfg leaves a transmitter off (channelCfg, chirpCfg)"
             )

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import mmkp_ros
+
 ROOT = Path(__file__).parents[2]
 DISTRIBUTIONS = {
     "PIL": "pillow",
@@ -38,3 +40,7 @@ def test_every_import_is_declared_and_every_dependency_is_used():
     needed = {each.text for each in manifest if each.tag in ("depend", "exec_depend")}
     from_ros = {name for name in needed if not name.startswith("python3-")}
     assert imported() - OPTIONAL == from_pypi | from_ros - RUN_BUT_NOT_IMPORTED
+
+
+def test_the_package_knows_its_version():
+    assert ElementTree.parse(ROOT / "package.xml").findtext("version") == mmkp_ros.__version__

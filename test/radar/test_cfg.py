@@ -30,7 +30,7 @@ def test_files_as_users_keep_them(shared_data, name, rate, range_resolution, ele
     cfg = read_cfg(shared_data / "cfg" / f"{name}.cfg")
     assert cfg.rate == pytest.approx(rate, rel=1e-3)
     assert cfg.range_resolution == pytest.approx(range_resolution, abs=6e-4)
-    assert cfg.has_elevation == (cfg.pose_obstacle is None) == elevation
+    assert cfg.has_elevation == (cfg.why_no_pose is None) == elevation
 
 
 def test_case_tabs_remarks_titles_and_line_ends_change_nothing(cfg_file):
@@ -59,7 +59,7 @@ def test_a_bad_file_is_refused_with_its_cause(cfg_file, old, new, message):
 
 
 def test_a_file_that_sends_no_points_names_the_setting(cfg_file):
-    assert "guiMonitor" in read_cfg(cfg_file(("guiMonitor -1 1 0 0 0 0", "guiMonitor -1 0 0 0 0 1"))).pose_obstacle
+    assert "guiMonitor" in read_cfg(cfg_file(("guiMonitor -1 1 0 0 0 0", "guiMonitor -1 0 0 0 0 1"))).why_no_pose
 
 
 @settings(max_examples=100, deadline=None, derandomize=True, database=None)
@@ -85,7 +85,7 @@ def test_our_files_suit_pose_and_keep_within_the_limits(path, person):
     cfg = read_cfg(path)
     ramp = cfg.script.last("profileCfg", 14)[4] * 1e-6
     low, high = (77e9, 81e9) if "1843" in path.name else (60e9, 64e9)
-    assert cfg.pose_obstacle is None
+    assert cfg.why_no_pose is None
     assert low <= cfg.start_frequency <= high - cfg.slope * ramp - 0.1e9, "with room to move a second radar"
     assert cfg.adc_start + cfg.samples / cfg.sample_rate < ramp
     assert cfg.loops in (16, 32, 64, 128)

@@ -123,7 +123,7 @@ def test_a_frame_that_ends_like_a_magic_word_comes_when_the_line_is_quiet():
     assert decoder.feed(frame) == []
     assert [frame.number for frame in decoder.flush()] == [1]
     assert [frame.number for frame in decoder.feed(tracking_frame(2))] == [2]
-    assert decoder.tally.resyncs == decoder.tally.skipped_bytes == 0
+    assert decoder.stats.resyncs == decoder.stats.skipped_bytes == 0
 
 
 def test_padding_may_hold_a_magic_word():
