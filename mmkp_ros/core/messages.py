@@ -26,7 +26,7 @@ def _skeleton_from(person: Any) -> Skeleton:
     names, positions = person.joint_names, xyz_rows(person.positions)
     if len(positions) != len(names) or len(person.sigmas) not in (0, len(names)):
         raise MmkpError(f"skeleton {person.id} needs one position, and one sigma or none, for each joint name")
-    kept = np.isfinite(positions).all(axis=1)
+    kept: Array = np.isfinite(positions.sum(axis=1))
     sigmas = np.asarray(person.sigmas)[kept] if len(person.sigmas) else None
     return Skeleton(person.id, tuple(compress(names, kept.tolist())), positions[kept], sigmas, person.posture or None)
 

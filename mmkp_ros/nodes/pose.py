@@ -6,7 +6,6 @@ from typing import Any
 from pydantic import Field
 
 from mmkp_ros.core.pointcloud2 import stamp_seconds
-from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import Settings
 from mmkp_ros.msg import SkeletonArray, TrackArray
 from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
@@ -14,8 +13,7 @@ from mmkp_ros.nodes.support.health import Health
 from mmkp_ros.nodes.support.messages import skeletons_message, tracks_from
 from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.perception.model import load_model
-from mmkp_ros.perception.monitoring.monitor import Monitor, MonitorSettings
-from mmkp_ros.perception.monitoring.posture import PostureSettings
+from mmkp_ros.perception.monitoring.posture import PostureClassifier, PostureSettings
 from mmkp_ros.perception.pose.estimator import PoseEstimator
 
 
@@ -32,15 +30,13 @@ class PoseNode(MmkpNode):
     def __init__(self, node_name: str, **options: Any) -> None:
         super().__init__(node_name, **options)
         self._estimator = PoseEstimator(load_model(self.settings.model))
-        # Postures are told here, so that skeletons carry them without another hop. Events are the monitor node's.
-        self._postures = Monitor(Rig())
-        self.retune()
+        self._postures = PostureClassifier(self.settings.posture)
         self._latency, self._greeted = 0.0, False
         self._skeletons = self.create_publisher(SkeletonArray, "skeletons", RELIABLE)
         self.listen(TrackArray, "radar/tracks", self._on_tracks)
 
     def retune(self) -> None:
-        self._postures.settings = MonitorSettings(**self.settings.posture.model_dump())
+        self._postures.settings = self.settings.posture
 
     def health(self) -> Health:
         inputs = super().health()
@@ -48,11 +44,11 @@ class PoseNode(MmkpNode):
         return replace(inputs, values=inputs.values | values)
 
     def _on_tracks(self, message: TrackArray) -> None:
-        t = stamp_seconds(message.header.stamp)
-        scene = self._postures.step(t, self._estimator.step(t, tracks_from(message)))
-        self._skeletons.publish(skeletons_message(message.header, scene.people))
+        t, tracks = stamp_seconds(message.header.stamp), tracks_from(message)
+        people = self._postures.step(t, self._estimator.step(t, tracks), tracks)
+        self._skeletons.publish(skeletons_message(message.header, people))
         self._latency = self.get_clock().now().nanoseconds / 1e9 - t
-        if scene.people and not self._greeted:
+        if people and not self._greeted:
             self._greeted = True
             self.get_logger().info(f"the first skeleton is on {self._skeletons.topic_name}")
 
