@@ -87,7 +87,7 @@ def test_fine_tuning_on_other_joints_keeps_what_the_layouts_share(trained, recor
     base, folder = trained
     network = trainer_for(prepare([recording], ARMS, TINY), ARMS, TINY, Split(), seed=1).network
     load_weights(network, folder, ARMS)
-    for kept in ("embed", "to_sum", "follow", "decode"):
+    for kept in ("embed", "sum_features", "gru", "decode"):
         np.testing.assert_array_equal(getattr(network, kept).weights[0], getattr(base.network, kept).weights[0])
     ours, theirs = (n.place.kernel.numpy().reshape(32, -1, 3) for n in (network, base.network))
     np.testing.assert_array_equal(ours, theirs[:, [MARS.index(name) for name in ARMS]])
