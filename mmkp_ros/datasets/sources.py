@@ -47,11 +47,6 @@ class ReadOptions:
         rig = recorded if recorded and not self.rig_file else load_rig(self.rig_file)
         return rig.with_first_radar(height=self.height, tilt=self.tilt)
 
-    @property
-    def places(self) -> bool:
-        """Whether the user has said where the radar stood, which then outranks a bag's TF."""
-        return (self.rig_file, self.height, self.tilt) != (None, None, None)
-
 
 @dataclass(frozen=True)
 class Source:
@@ -100,7 +95,7 @@ def bag_source(bag: "Bag", options: ReadOptions) -> Source:
     recorded = None if options.rig_file else recorded_rig(bag)
     rig = options.rig(recorded)
     topics = radar_topics(bag, rig, options.topic, recorded is not None, options.note)
-    return Source(rig, radar_frames(bag, rig, topics, options.places), max(map(bag.count, topics.values())))
+    return Source(rig, radar_frames(bag, rig, topics), max(map(bag.count, topics.values())))
 
 
 def read_clouds(path: str | Path, **given: Any) -> Iterator[Cloud]:

@@ -1,11 +1,13 @@
 """ROS messages without ROS: the bytes in a bag, to and from the core types."""
 
+import re
 from collections.abc import Mapping
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from mmkp_ros.core.cloud import Cloud
@@ -34,6 +36,17 @@ def ros1_types() -> Typestore:
     store = get_typestore(Stores.ROS1_NOETIC)
     store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TRANSFORMS))
     return store
+
+
+@lru_cache(maxsize=64)
+def recorded_types(message_type: str, definition: str, ros1: bool) -> Typestore:
+    """By the definition in a bag, since a driver's messages vary by fork, and ours by release."""
+    if definition and message_type not in (CLOUD, TRANSFORMS, TEXT) and re.fullmatch(r"\w+/msg/\w+", message_type):
+        with suppress(TypesysError):
+            store = get_typestore(Stores.EMPTY)
+            store.register(get_types_from_msg(definition, message_type))
+            return store
+    return ros1_types() if ros1 else ros2_types()
 
 
 def make(message_type: str, /, **fields: Any) -> Any:

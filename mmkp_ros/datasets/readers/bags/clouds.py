@@ -14,7 +14,7 @@ from mmkp_ros.core.pointcloud2 import CloudReader, usable_points
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import validated
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.datasets.readers.bags.frames import FrameTree, is_rig_frame
+from mmkp_ros.datasets.readers.bags.frames import FrameTree
 from mmkp_ros.datasets.readers.bags.reader import Bag
 from mmkp_ros.datasets.readers.bags.ti_scans import TiScans
 from mmkp_ros.datasets.readers.messages import CLOUD, SAMPLE, TEXT
@@ -61,16 +61,11 @@ def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Callab
     return {0: raw[0]}
 
 
-def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str], rig_first: bool) -> Iterator[RadarFrame]:
-    """The radars' clouds as one stream. With `rig_first`, TF places only radars that the rig does not."""
-    tree, placed = FrameTree(bag, rig), [radar.pose for radar in rig.radars]
-    streams = [_clouds(bag, radar, topic) for radar, topic in topics.items()]
+def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str]) -> Iterator[RadarFrame]:
+    """The radars' clouds as one stream. TF is read only for the radars that the rig does not place."""
+    tree, streams = FrameTree(bag, rig), [_clouds(bag, radar, topic) for radar, topic in topics.items()]
     for received, radar, cloud in heapq.merge(*streams, key=itemgetter(0)):
-        given = placed[radar]
-        if given and is_rig_frame(cloud.frame_id):
-            yield replace(cloud, points=given.inverse().apply(cloud.points)), radar, None
-        else:
-            yield cloud, radar, None if given and rig_first else tree.pose(cloud.frame_id, received)
+        yield cloud, radar, tree.pose(cloud.frame_id, received) if rig.radars[radar].height is None else None
 
 
 def _clouds(bag: Bag, radar: int, topic: str) -> Iterator[tuple[float, int, Cloud]]:

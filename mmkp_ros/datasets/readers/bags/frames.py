@@ -10,13 +10,13 @@ import numpy as np
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import RIG_FRAME, Rig
-from mmkp_ros.core.transform import Transform
+from mmkp_ros.core.transform import IDENTITY, Transform
 from mmkp_ros.datasets.readers.bags.reader import Bag
 from mmkp_ros.datasets.readers.messages import TRANSFORMS
 
 # A recorder may find the TF topics some seconds after the sensor's.
 LOOK_AHEAD = 5.0
-IDENTITY = Transform(np.eye(3), np.zeros(3))
+_END = (math.inf, None)
 
 
 def is_rig_frame(frame: str) -> bool:
@@ -33,8 +33,7 @@ class FrameTree:
         self._bag, self._parent = bag, rig.parent
         self._links: dict[str, tuple[str, Any]] = {}
         self._stream = self._transforms()
-        self._started = False
-        self._waiting: tuple[float, Any] | None = None
+        self._next: tuple[float, Any] | None = None
 
     def pose(self, frame: str, received: float) -> Transform | None:
         """Where `frame` stood in `rig`, by the transforms recorded until then."""
@@ -59,14 +58,14 @@ class FrameTree:
                 yield received, link
 
     def _advance(self, received: float) -> None:
-        if not self._started:
-            self._started, self._waiting = True, next(self._stream, None)
+        if self._next is None:
+            self._next = next(self._stream, _END)
             for _, link in takewhile(lambda entry: entry[0] <= received + LOOK_AHEAD, self._transforms()):
                 if link.child_frame_id.lstrip("/") not in self._links:
                     self._keep(link)
-        while self._waiting and self._waiting[0] <= received:
-            self._keep(self._waiting[1])
-            self._waiting = next(self._stream, None)
+        while self._next[0] <= received:
+            self._keep(self._next[1])
+            self._next = next(self._stream, _END)
 
     def _keep(self, link: Any) -> None:
         self._links[link.child_frame_id.lstrip("/")] = link.header.frame_id.lstrip("/"), link.transform

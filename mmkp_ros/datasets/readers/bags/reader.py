@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-import struct
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,11 @@ from rosbags.serde import SerdeError
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.datasets.readers.bags import mcap_file, ros1_file, sqlite_file
-from mmkp_ros.datasets.readers.bags.storage import MAX_RECORD_BYTES, ZSTD_MAGIC, DamageError, Entries, Topic, decompress
-from mmkp_ros.datasets.readers.messages import ros1_types, ros2_types
+from mmkp_ros.datasets.readers.bags.storage import DAMAGE, MAX_RECORD_BYTES, ZSTD_MAGIC, Entries, Topic, decompress
+from mmkp_ros.datasets.readers.messages import recorded_types
 
 _STORAGES = (mcap_file, sqlite_file, ros1_file)
 _BAG_FILE = re.compile(r"\.(mcap|db3)(\.zstd)?$|\.bag(\.active)?$", re.IGNORECASE)
-# A missing key or a short structure in a file is damage too.
-_DAMAGE = (DamageError, KeyError, struct.error)
 
 
 class Bag:
@@ -56,24 +55,28 @@ class Bag:
 
     def messages(self, name: str, message_type: str) -> Iterator[tuple[float, Any]]:
         """Each message on a topic with the time of its receipt, in the order recorded."""
-        topic, read = Topic(name, message_type), 0
-        for received, data, ros1 in self.records(topic):
-            if message := self._deserialize(data, topic, ros1):
-                read += 1
-                yield received, message
-        if not read and self.counts[topic]:
+        wanted, read = Topic(name, message_type), False
+        for received, data, topic, ros1 in self.records(wanted):
+            try:
+                if data.startswith(ZSTD_MAGIC) and not ros1:
+                    size = zstandard.frame_content_size(data)
+                    data = decompress("zstd", data, size if size >= 0 else MAX_RECORD_BYTES)
+                types = recorded_types(topic.type, topic.definition, ros1)
+                message = (types.deserialize_ros1 if ros1 else types.deserialize_cdr)(data, topic.type)
+            except (*DAMAGE, SerdeError, zstandard.ZstdError):
+                self.note_once(f"{self.path}: skipped damaged messages on {name}")
+                continue
+            read = True
+            yield received, message
+        if not read and self.counts[wanted]:
             raise MmkpError(f"{self.path}: no message on {name} can be read as {message_type}")
 
-    def records(self, wanted: Topic) -> Iterator[tuple[float, bytes, bool]]:
-        """As `messages`, but as the bytes stored, and with whether they are ROS 1's."""
+    def records(self, wanted: Topic) -> Iterator[tuple[float, bytes, Topic, bool]]:
+        """As `messages`, but as the bytes stored, with their topic and whether they are ROS 1's."""
         for file, storage, counts in self._files:
-            if not (left := counts[wanted]):
-                continue
-            for topic, time, data in self._scan(file, storage, wanted.name):
-                if data is not None and topic == wanted:
-                    yield time / 1e9, data, storage is ros1_file
-                    if not (left := left - 1):
-                        break
+            entries = (entry for entry in self._scan(file, storage, wanted.name) if entry[0] == wanted)
+            for topic, time, data in islice(entries, min(counts[wanted], sys.maxsize)):
+                yield time / 1e9, data or b"", topic, storage is ros1_file
 
     def count(self, name: str) -> int:
         return sum(count for topic, count in self.counts.items() if topic.name == name)
@@ -107,7 +110,7 @@ class Bag:
         if storage is sqlite_file:
             file = sqlite_file.recovered(file, scratch)
         counts = None
-        with suppress(*_DAMAGE):
+        with suppress(*DAMAGE, OSError):
             counts = storage.indexed_counts(file)
         counts = +(counts or Counter(topic for topic, _, _ in self._scan(file, storage, None)))
         self._files.append((file, storage, counts))
@@ -116,22 +119,10 @@ class Bag:
     def _scan(self, file: Path, storage: Any, wanted: str | None) -> Entries:
         try:
             yield from storage.scan(file, wanted)
-        except _DAMAGE:
+        except DAMAGE:
             self._note_damage(file)
         except MmkpError as error:
             raise MmkpError(f"{self.path}: {error}") from None
-
-    def _deserialize(self, data: bytes, topic: Topic, ros1: bool) -> Any:
-        try:
-            if ros1:
-                return ros1_types().deserialize_ros1(data, topic.type)
-            if data.startswith(ZSTD_MAGIC):
-                size = zstandard.frame_content_size(data)
-                data = decompress("zstd", data, size if size >= 0 else MAX_RECORD_BYTES)
-            return ros2_types().deserialize_cdr(data, topic.type)
-        except (SerdeError, DamageError, zstandard.ZstdError):
-            self.note_once(f"{self.path}: skipped damaged messages on {topic.name}")
-            return None
 
     def _note_damage(self, file: Path) -> None:
         self.note_once(f"{self._where(file)}: cut off or damaged; reading the messages that are whole")

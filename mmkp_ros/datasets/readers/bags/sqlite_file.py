@@ -39,9 +39,11 @@ def scan(path: Path, wanted: str | None) -> Entries:
         with closing(apsw.Connection(f"{path.resolve().as_uri()}?immutable=1", flags)) as database:
             # With this setting SQLite opens a file that is shorter than its header says.
             database.execute("PRAGMA writable_schema = ON")
-            topics = {
-                row[0]: Topic(*map(str, row[1:])) for row in database.execute("SELECT id, name, type FROM topics")
-            }
+            definition = "''"
+            if database.table_exists(None, "message_definitions"):
+                definition = "(SELECT encoded_message_definition FROM message_definitions WHERE topic_type = type)"
+            rows = database.execute(f"SELECT id, name, type, {definition} FROM topics")
+            topics = {row[0]: Topic(*(str(text or "") for text in row[1:])) for row in rows}
             ids = ", ".join(str(int(number)) for number, topic in topics.items() if topic.name == wanted)
             columns = f"topic_id, timestamp, CASE WHEN topic_id IN ({ids}) THEN CAST(data AS BLOB) END"
             for number, time, data in database.execute(f"SELECT {columns} FROM messages ORDER BY id"):

@@ -1,15 +1,20 @@
 """What the three kinds of bag file have in common.
 
-They are read front to back, needing no index, because a recorder that crashed wrote none.
+The libraries parse records and messages. Their own readers need the index, which a recorder that crashed never wrote,
+and unpack chunks of any size, so the files are walked here, front to back.
 """
 
 import bz2
 import io
+import struct
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import lz4.frame
 import zstandard
+from mcap.exceptions import McapError
+from rosbags.rosbag1 import ReaderError
 
 from mmkp_ros.core.errors import MmkpError
 
@@ -17,9 +22,11 @@ MAX_RECORD_BYTES = 256 << 20
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
-class Topic(NamedTuple):
+@dataclass(frozen=True)
+class Topic:
     name: str
     type: str
+    definition: str = field(default="", compare=False)  # of the type, where the bag has it
 
 
 # Each message's topic and receive time in ns, and its bytes if it is on the topic that was asked for.
@@ -30,10 +37,20 @@ class DamageError(Exception):
     """Raised once all that can be read of a file has been."""
 
 
-def read_exactly(stream: BinaryIO, size: int) -> bytes:
-    if size > MAX_RECORD_BYTES or len(data := stream.read(size)) < size:
-        raise DamageError
-    return data
+# A missing key or a short structure in a file is damage too.
+DAMAGE = (DamageError, McapError, ReaderError, KeyError, ValueError, OverflowError, struct.error)
+
+
+class BagFile(io.BufferedReader):
+    """Refuses the huge reads that a damaged length asks for."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is None or not 0 <= size <= MAX_RECORD_BYTES:
+            raise DamageError
+        return super().read(size)
 
 
 def decompress(compression: str, data: bytes, size: int) -> bytes:
@@ -42,7 +59,7 @@ def decompress(compression: str, data: bytes, size: int) -> bytes:
         raise DamageError
     try:
         if compression == "zstd":
-            return zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data)).read(size)
+            return zstandard.ZstdDecompressor().stream_reader(data).read(size)
         if compression == "lz4":
             return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data, size))
         if compression == "bz2":

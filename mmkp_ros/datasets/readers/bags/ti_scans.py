@@ -25,7 +25,7 @@ class TiScans:
         """Give each point the velocity of the next message that holds its very position."""
         waiting, position = self._waiting, 0
         while self._until <= received + _LATE:
-            self._until, data, _ = next(self._scans, (float("inf"), b"", False))
+            self._until, data = next(self._scans, (float("inf"), b""))[:2]
             waiting += data
             del waiting[:-_MAX_WAITING]
         if not waiting:
