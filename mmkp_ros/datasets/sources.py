@@ -10,8 +10,7 @@ from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig, load_rig
 from mmkp_ros.datasets.readers.csv_points import read_csv
-from mmkp_ros.radar.capture import DEFAULT_RATE, capture_clouds
-from mmkp_ros.radar.capture_note import known_rate
+from mmkp_ros.radar.capture import DEFAULT_RATE, capture_clouds, known_rate
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.layouts import MAGIC
 
@@ -42,6 +41,7 @@ class ReadOptions:
     cfg: Path | None = None
     rate: float | None = None
     note: Note = _ignore
+    places = None
 
     def rig(self, recorded: Rig | None = None) -> Rig:
         rig = recorded if recorded and not self.rig_file else load_rig(self.rig_file)
@@ -62,8 +62,8 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
     kind = _kind(path)
     cfg_file = options.cfg or (options.rig().radars[0].cfg if kind == "capture" else None)
     cfg = read_cfg(cfg_file) if cfg_file else None
-    if cfg and cfg.pose_obstacle:
-        raise MmkpError(cfg.pose_obstacle)
+    if cfg and cfg.why_no_pose:
+        raise MmkpError(cfg.why_no_pose)
     if kind == "bag":
         from mmkp_ros.datasets.readers.bags import Bag
 

@@ -26,10 +26,10 @@ def command(
         for frame in decode_file(capture, decoder, lambda size: bars.advance(task, size)):
             sys.stdout.buffer.write(orjson.dumps({"frame": frame.number, "points": frame.points}, option=style))
     sys.stdout.flush()
-    tally = decoder.tally
+    stats = decoder.stats
     console.print(
-        f"{capture}: {tally.frames} frames, {tally.points} points ({decoder.format}); "
-        f"dropped {tally.damaged} damaged frames and skipped {tally.skipped_bytes} bytes"
+        f"{capture}: {stats.frames} frames, {stats.points} points ({decoder.format}); "
+        f"dropped {stats.damaged} damaged frames and skipped {stats.skipped_bytes} bytes"
     )
-    if decoder.pose_obstacle:
-        console.print(f"{capture}: {decoder.pose_obstacle}")
+    if decoder.why_no_pose:
+        console.print(f"{capture}: {decoder.why_no_pose}")
