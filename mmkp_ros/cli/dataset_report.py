@@ -1,12 +1,12 @@
 """A dataset's summary, as text."""
 
-import re
 from pathlib import Path
 
 from rich.console import Console
 from rich.table import Column, Table
 
 from mmkp_ros.cli.progress import console, progress_bars
+from mmkp_ros.core.errors import printable
 from mmkp_ros.datasets.labelled.motion import CATEGORIES
 from mmkp_ros.datasets.labelled.recording import PARTS
 from mmkp_ros.datasets.labelled.store import recordings_in_pieces
@@ -27,17 +27,17 @@ def print_summary(path: Path) -> None:
     for name, subject in summary.subjects.items():
         cells = (subject.recordings, f"{subject.seconds / 60:.1f}", subject.frames)
         labelled = (subject.labelled[part] for part in range(len(PARTS)))
-        table.add_row(_printable(name), *map(str, (*cells, round(subject.points / max(subject.frames, 1)), *labelled)))
+        table.add_row(printable(name), *map(str, (*cells, round(subject.points / max(subject.frames, 1)), *labelled)))
     Console(markup=False, highlight=False, emoji=False, width=200).print(table)
 
     labelled_frames, points = max(summary.labelled.total(), 1), max(summary.motion.sum(), 1)
     joints = (f"{name} {count / labelled_frames:.0%}" for name, count in summary.joints.items())
     motion = (f"{name} {count / points:.0%}" for name, count in zip(CATEGORIES, summary.motion, strict=True) if count)
     print(f"\nlabelled frames: {summary.labelled.total()}; {_split(summary)}")
-    print(_printable(f"valid joints: {', '.join(joints)}"))
+    print(printable(f"valid joints: {', '.join(joints)}"))
     print(f"points: {', '.join(motion) or 'none'}")
     for origin in summary.origins:
-        print(_printable(f"from: {origin}"))
+        print(printable(f"from: {origin}"))
     _warn(path, summary)
 
 
@@ -53,9 +53,4 @@ def _split(summary: Summary) -> str:
 
 def _warn(path: Path, summary: Summary) -> None:
     for warning in summary.warnings():
-        console.print(_printable(f"{path}: {warning}"))
-
-
-def _printable(text: str) -> str:
-    """Names come from the file, and must not steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)
+        console.print(printable(f"{path}: {warning}"))

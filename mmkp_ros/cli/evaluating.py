@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 import orjson
 
 from mmkp_ros.cli.progress import console
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.errors import MmkpError, printable
 from mmkp_ros.core.files import refuse_existing
 from mmkp_ros.datasets.labelled.store import read_recordings
-from mmkp_ros.evaluation.tables import Table, printable
+from mmkp_ros.evaluation.tables import Table
 
 if TYPE_CHECKING:
     from mmkp_ros.training.experiments.study import Study

@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.settings import unknown_name
+
 SIDES = ("left", "right")
+MAX_JOINTS = 256
 
 
 def _sided(parts: str) -> tuple[str, ...]:
@@ -44,6 +48,21 @@ _PARENTS = {
     "{}_ankle": "{}_knee",
     "{}_foot": "{}_ankle",
 }
+
+
+def joint_layout(asked: str | None, available: Sequence[str] = ()) -> tuple[str, ...]:
+    """What `--joints` means: a layout, names separated by commas, or by default all that are available."""
+    names = tuple(dict.fromkeys((asked or "").lower().replace(",", " ").split()))
+    if not names and available:
+        # A Kinect's hands and thumbs are too noisy to learn or to score.
+        return MARS if set(available) == set(KINECT) else tuple(available)
+    if len(names) == 1 and names[0] in LAYOUTS:
+        names = LAYOUTS[names[0]]
+    if not available and not 2 <= len(names) <= MAX_JOINTS:
+        raise MmkpError(f"--joints: {unknown_name('layout', str(asked)[:40], list(LAYOUTS))}, or list 2 to 256 joints")
+    if available and (missing := [name for name in names if name not in available]):
+        raise MmkpError(f"--joints: cannot use {', '.join(missing)}; choose from {', '.join(available)}")
+    return names
 
 
 def bones(names: Sequence[str]) -> list[tuple[int, int]]:

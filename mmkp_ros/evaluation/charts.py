@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import X, Y, Z
-from mmkp_ros.evaluation.metrics import AXES, CM, INTERVAL, Scores, frame_errors, half_width, sigmas_missed
+from mmkp_ros.evaluation.matching import mae
+from mmkp_ros.evaluation.metrics import AXES, CM, INTERVAL, Scores, frame_errors, half_width, z_scores
 from mmkp_ros.evaluation.trial import Trial
 from mmkp_ros.views.figure import draw_skeleton
 
@@ -36,7 +37,7 @@ def time_chart(trial: Trial) -> Figure:
     figure, (ax,) = _row(1, 3.0)
     frames = len(trial.frame)
     starts = np.arange(0, frames, max(1, frames // TIME_BINS))
-    baseline = CM * np.abs(trial.mean_pose - trial.truth).mean(axis=(1, 2), where=trial.valid[..., None])
+    baseline = CM * mae(np.where(trial.valid[..., None], trial.mean_pose - trial.truth, np.nan))
     for errors, colour, label in ((baseline, "0.7", "mean pose"), (frame_errors(trial), MODEL, "model")):
         ax.plot(starts, np.add.reduceat(errors, starts) / np.diff(starts, append=frames), colour, lw=1, label=label)
     cuts = np.flatnonzero(np.diff(trial.source)) + 0.5
@@ -66,7 +67,7 @@ def distribution_chart(trial: Trial) -> Figure:
 
 def calibration_chart(trial: Trial) -> Figure:
     figure, (held, ranked) = _row(2, 3.2)
-    missed, shares = sigmas_missed(trial), np.linspace(0, 0.99, 34)
+    missed, shares = z_scores(trial), np.linspace(0, 0.99, 34)
     held.plot([0, 100], [0, 100], "--", color="0.7", label="ideal")
     held.plot(100 * shares, [100 * np.mean(missed <= half_width(share)) for share in shares], MODEL, label="model")
     held.axvline(100 * INTERVAL, color="0.85", lw=0.8)

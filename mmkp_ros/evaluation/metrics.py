@@ -7,6 +7,7 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import bones
+from mmkp_ros.evaluation.matching import mae
 from mmkp_ros.evaluation.trial import Trial
 
 AXES = ("depth", "lateral", "vertical")  # x, y and z of `rig`
@@ -88,10 +89,10 @@ def summarise(errors: Array) -> Errors:
 
 def frame_errors(trial: Trial) -> Array:
     """Each frame's MAE."""
-    return CM * np.nanmean(np.abs(trial.errors), axis=(1, 2))
+    return CM * mae(trial.errors)
 
 
-def sigmas_missed(trial: Trial) -> Array:
+def z_scores(trial: Trial) -> Array:
     """Every coordinate's error in units of its sigma. Empty for a model that gives none."""
     ratios = np.abs(trial.errors) / trial.sigmas[..., None]
     return ratios[np.isfinite(ratios)]
@@ -106,9 +107,9 @@ def _calibration(trial: Trial) -> Calibration | None:
     sure = np.isfinite(trial.sigmas).all(axis=1)
     if sure.sum() < 4:
         return None
-    missed = sigmas_missed(trial)
-    doubt = trial.sigmas[sure].mean(axis=1, where=trial.valid[sure])
-    surest, *_, least_sure = np.array_split(frame_errors(trial)[sure][doubt.argsort()], 4)
+    missed = z_scores(trial)
+    sigmas = trial.sigmas[sure].mean(axis=1, where=trial.valid[sure])
+    surest, *_, least_sure = np.array_split(frame_errors(trial)[sure][sigmas.argsort()], 4)
     return Calibration(
         coverage=float(np.mean(missed <= half_width(INTERVAL))),
         quarter_ratio=float(least_sure.mean() / surest.mean()),

@@ -7,10 +7,9 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.joints import KINECT, MARS
+from mmkp_ros.core.joints import joint_layout
 from mmkp_ros.core.settings import unknown_name
-from mmkp_ros.datasets.labelled.labels import joint_layout
-from mmkp_ros.datasets.labelled.recording import PARTS, Recording
+from mmkp_ros.datasets.labelled.recording import PARTS, Recording, labelled_joints
 from mmkp_ros.perception.card import Card
 
 EVERY_PART = "all"
@@ -50,24 +49,10 @@ def select(recordings: Sequence[Recording], part: str | None = None, subject: st
 
 
 def joints_to_score(card: Card, recordings: Sequence[Recording], asked: str | None = None) -> tuple[str, ...]:
-    """Those that the model gives and the data labels. Of a Kinect's 25 that is the 19 of the MARS benchmark."""
-    labelled = {name for recording in recordings for name in recording.labelled_joints}
-    shared = tuple(name for name in card.joints if name in labelled)
-    if not shared:
-        raise MmkpError(f"the data labels none of the joints of {card.name}, which are {', '.join(card.joints)}")
-    if asked is None:
-        return MARS if set(shared) == set(KINECT) else shared
-    names = joint_layout(asked)
-    if missing := [name for name in names if name not in shared]:
-        raise MmkpError(f"--joints: model and data do not share {', '.join(missing)}; they share {', '.join(shared)}")
-    return names
-
-
-def labels_of(recording: Recording, names: tuple[str, ...]) -> tuple[Array, Array]:
-    """The joints in the order of `names`, and which are valid."""
-    known = np.array([name in recording.joint_names for name in names])
-    columns = [recording.joint_names.index(name) if name in recording.joint_names else 0 for name in names]
-    return recording.joints[:, columns].astype(np.float32), recording.valid[:, columns] & known
+    labelled = labelled_joints(recordings)
+    if shared := [name for name in card.joints if name in labelled]:
+        return joint_layout(asked, shared)
+    raise MmkpError(f"the data labels none of the joints of {card.name}, which are {', '.join(card.joints)}")
 
 
 def cautions(card: Card, recordings: Sequence[Recording], selection: Selection) -> list[str]:
@@ -83,3 +68,6 @@ def cautions(card: Card, recordings: Sequence[Recording], selection: Selection) 
     elif any(len(recording.frames_in("train")) for recording in met):
         found.append(f"{card.name} was trained on other frames of {who}; expect larger errors on other people")
     return found
+
+
+labels_of = Recording.labels

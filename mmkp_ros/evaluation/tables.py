@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from html import escape
 
+from mmkp_ros.core.errors import printable
 from mmkp_ros.evaluation.metrics import AXES, Errors, Scores
 
 Cell = object  # a number, text, or None for an empty cell
@@ -37,11 +38,6 @@ class Table:
         return f'<div class="table"><table><caption>{escape(self.title)}</caption>\n{rows}</table></div>'
 
 
-def printable(text: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)
-
-
 def error_table(title: str, first_column: str, errors: Mapping[str, Errors]) -> Table:
     rows = [
         (name, e.mae, e.mad, e.mpjpe, *e.mae_by_axis.values(), *e.mad_by_axis.values()) for name, e in errors.items()
@@ -69,7 +65,7 @@ def behaviour_table(scores: Mapping[str, Scores]) -> Table:
         header += ["in 90% interval", "least sure / surest"]
         for row, sigma in zip(rows, [*(s.calibration for s in scores.values()), None], strict=True):
             row += [f"{sigma.coverage:.1%}", sigma.quarter_ratio] if sigma else [None, None]
-    return Table("Presence, steadiness and doubt", header, rows)
+    return Table("Presence, steadiness and uncertainty", header, rows)
 
 
 def _text(cell: Cell) -> str:

@@ -1,4 +1,4 @@
-"""A model's skeletons beside the labels, from a replay through the live tracker and pose estimator."""
+"""A model's skeletons beside the labels, from a replay through the live pipeline."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.datasets.labelled.recording import Recording
-from mmkp_ros.evaluation.selection import Selection, joints_to_score, labels_of
+from mmkp_ros.evaluation.matching import nearest
+from mmkp_ros.evaluation.selection import Selection, joints_to_score
 from mmkp_ros.perception.model import Model
-from mmkp_ros.perception.pose.estimator import PoseEstimator
-from mmkp_ros.perception.tracking.tracker import Tracker, TrackerSettings
+from mmkp_ros.perception.pipeline import Pipeline, PipelineSettings
 
 _FLOOR = np.array([1, 1, 0], np.float32)
 
@@ -53,12 +53,12 @@ def run_trial(
     recordings: Sequence[Recording],
     selection: Selection,
     joints: str | None = None,
-    tracking: TrackerSettings | None = None,
+    settings: PipelineSettings | None = None,
     watch: Watch = iter,
 ) -> Trial:
     """Each recording is played from its start, and every selected frame that has a label is scored."""
     names = joints_to_score(model.card, recordings, joints)
-    labels = [labels_of(recording, names) for recording in recordings]
+    labels = [recording.labels(names) for recording in recordings]
     scored = [selection.frames(r) & valid.any(axis=1) for r, (_, valid) in zip(recordings, labels, strict=True)]
     if not any(frames.any() for frames in scored):
         raise MmkpError(f"nothing to score: {selection} has no labelled frame; choose with --part or --subject")
@@ -66,7 +66,7 @@ def run_trial(
     mean = _mean_pose(truth, valid, np.concatenate(scored))
     numbers = [number for number, frames in enumerate(scored) if frames.any()]
     return Trial.joined(
-        [_replay(model, recordings, n, np.flatnonzero(scored[n]), names, mean, tracking) for n in watch(numbers)]
+        [_replay(model, recordings, n, np.flatnonzero(scored[n]), names, mean, settings) for n in watch(numbers)]
     )
 
 
@@ -83,24 +83,23 @@ def _replay(
     frames: Array,
     names: tuple[str, ...],
     mean: Array,
-    tracking: TrackerSettings | None,
+    settings: PipelineSettings | None,
 ) -> Trial:
     recording = recordings[number]
-    truth, valid = labels_of(recording, names)
+    truth, valid = recording.labels(names)
     columns = [model.card.joints.index(name) for name in names]
-    tracker, estimator = Tracker(recording.rig, tracking), PoseEstimator(model)
+    scenes = Pipeline(recording.rig, model, settings).replay(map(recording.cloud, range(frames[-1] + 1)))
     joints, tracked = np.empty_like(truth), np.empty_like(truth)
     sigmas, people = np.full(valid.shape, np.nan, np.float32), np.zeros(len(valid), int)
     pose, placed, shape = mean, mean, mean - mean.mean(axis=0) * _FLOOR
-    for frame in range(frames[-1] + 1):
-        cloud = recording.cloud(frame)
-        tracks = tracker.step(cloud)
-        if skeletons := estimator.step(cloud.t, tracks):
-            nearest = min(skeletons, key=lambda s: np.abs(s.positions[columns] - truth[frame])[valid[frame]].sum())
-            pose, people[frame] = nearest.positions[columns], len(skeletons)
-            placed = shape + next(track.position for track in tracks if track.id == nearest.id) * _FLOOR
-            if nearest.sigmas is not None:
-                sigmas[frame] = nearest.sigmas[columns]
+    for frame, scene in enumerate(scenes):
+        if scene.people:
+            places = [person.positions[columns].mean(axis=0) for person in scene.people]
+            person = scene.people[nearest(truth[frame, valid[frame]], places) or 0]
+            pose, people[frame] = person.positions[columns], len(scene.people)
+            placed = next((shape + track.position * _FLOOR for track in scene.tracks if track.id == person.id), placed)
+            if person.sigmas is not None:
+                sigmas[frame] = person.sigmas[columns]
         joints[frame], tracked[frame] = pose, placed
     columns_by_frame = (truth, valid, joints, sigmas, people, np.broadcast_to(mean, truth.shape), tracked)
     return Trial(names, recordings, np.full(len(frames), number), frames, *(rows[frames] for rows in columns_by_frame))

@@ -45,8 +45,8 @@ class Trainer:
         self._optimizer.build(self.network.trainable_variables)
         frames = sum(len(sequence) for sequence in train if sequence.kind == "real") or sum(map(len, train))
         self.steps = max(MIN_STEPS, frames // (schedule.batch * recipe.frames))
-        self._learn = tf.function(self._learn_batch, jit_compile=schedule.compile, autograph=False)
-        self._check = tf.function(self._check_batch, autograph=False)
+        self._train_step = tf.function(self._train_batch, jit_compile=schedule.compile, autograph=False)
+        self._test_step = tf.function(self._test_batch, autograph=False)
 
     def fit(self, checkpoint: Path | None = None, on_epoch: Callable[[Epoch], None] = lambda epoch: None) -> None:
         """Run the epochs that are left."""
@@ -83,13 +83,13 @@ class Trainer:
         started = time.process_time()
         self._optimizer.learning_rate = rate = self._learning_rate()
         epoch = {"epoch": len(self.history) + 1, "learning_rate": rate}
-        epoch["train_mae"] = _run(self._learn, batches, self.steps)
+        epoch["train_mae"] = _run(self._train_step, batches, self.steps)
         if not math.isfinite(epoch["train_mae"]):
             raise MmkpError(f"training diverged in epoch {epoch['epoch']}; lower --learning-rate")
         if self._validate:
             plain = replace(self.recipe, augmentation=Augmentation())
             steps = max(OPEN_CLIPS_PER_BATCH, round(self.steps * VALIDATION_SHARE))
-            epoch["validation_mae"] = _run(self._check, self._batches(self._validate, plain, self._seed), steps)
+            epoch["validation_mae"] = _run(self._test_step, self._batches(self._validate, plain, self._seed), steps)
         epoch["cpu_seconds"] = time.process_time() - started
         return {key: float(f"{value:.4g}") for key, value in epoch.items()}
 
@@ -106,7 +106,7 @@ class Trainer:
                 rate, waited = rate * PLATEAU_FACTOR, 0
         return rate
 
-    def _learn_batch(self, inputs: tuple[tf.Tensor, ...], joints: tf.Tensor, valid: tf.Tensor) -> dict[str, tf.Tensor]:
+    def _train_batch(self, inputs: tuple[tf.Tensor, ...], joints: tf.Tensor, valid: tf.Tensor) -> dict[str, tf.Tensor]:
         labels = Labels(joints, valid)
         with tf.GradientTape() as tape:
             loss, outputs = self.network.fit_batch(inputs, labels)
@@ -114,7 +114,7 @@ class Trainer:
         self._optimizer.apply(tape.gradient(loss, variables), variables)
         return _summary(outputs, labels)
 
-    def _check_batch(self, inputs: tuple[tf.Tensor, ...], joints: tf.Tensor, valid: tf.Tensor) -> dict[str, tf.Tensor]:
+    def _test_batch(self, inputs: tuple[tf.Tensor, ...], joints: tf.Tensor, valid: tf.Tensor) -> dict[str, tf.Tensor]:
         return _summary(self.network(inputs, training=False), Labels(joints, valid))
 
 

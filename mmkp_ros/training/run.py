@@ -11,6 +11,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import refuse_existing
 from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
+from mmkp_ros.perception.card import read_card
 from mmkp_ros.training.export import export_model, load_weights
 from mmkp_ros.training.fitting import Epoch, Trainer
 from mmkp_ros.training.recipe import Recipe
@@ -65,6 +66,15 @@ def checkpoint_path(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.checkpoint.npz")
 
 
+def check_output(folder: Path, resume: bool, overwrite: bool) -> None:
+    refuse_existing(folder, overwrite)
+    checkpoint = checkpoint_path(folder)
+    if resume and not checkpoint.exists():
+        raise MmkpError(f"{checkpoint}: no checkpoint to resume from")
+    if checkpoint.exists() and not (resume or overwrite):
+        raise MmkpError(f"{checkpoint}: an unfinished run; pass --resume to go on, or --overwrite to start again")
+
+
 def train_model(
     sequences: list[Sequence],
     names: tuple[str, ...],
@@ -82,7 +92,7 @@ def train_model(
     **notes: Any,
 ) -> Trainer:
     """Train, and write the model to `folder`. `notes` go into its card, under `training`."""
-    refuse_existing(folder, overwrite)
+    check_output(folder, resume, overwrite)
     checkpoint = checkpoint_path(folder)
     trainer = trainer_for(sequences, names, recipe, split, seed)
     if resume:
@@ -92,7 +102,7 @@ def train_model(
     trainer.fit(checkpoint, on_epoch)
     subjects = sorted({s.subject for s in sequences if s.kind == "real"} - {split.hold_out})
     training = {"seed": seed, "subjects": subjects, **asdict(split), **asdict(recipe.schedule), **notes}
-    credits = tuple(filter(None, dict.fromkeys(credit)))
+    credits = tuple(filter(None, dict.fromkeys([*(read_card(start_from).credit if start_from else ()), *credit])))
     export_model(trainer, folder, overwrite, name=folder.name, network=network, credit=credits, training=training)
     checkpoint.unlink(missing_ok=True)
     return trainer

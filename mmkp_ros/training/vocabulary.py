@@ -19,16 +19,16 @@ class Vocabulary(layers.Layer):
         """The decoder's input for `joint`, from the token of the joint before it."""
         raise NotImplementedError
 
-    def name_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
+    def predict_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
         """The logits, and the position in metres that they stand for."""
         raise NotImplementedError
 
-    def surprise(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
+    def loss(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
         """The loss of each joint, (batch, J)."""
         raise NotImplementedError
 
 
-class WholeVoxels(Vocabulary):
+class VoxelTable(Vocabulary):
     """The paper's: a word for each voxel of the training data. Any other voxel is read as the nearest of those."""
 
     def __init__(self, sequences: list[Sequence], width: int) -> None:
@@ -50,11 +50,11 @@ class WholeVoxels(Vocabulary):
     def read_joint(self, token: tf.Tensor, joint: int) -> tf.Tensor:
         return self.embed_joint(tf.gather(self.word_of_token, token))
 
-    def name_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
+    def predict_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
         logits = self.classify(features)
         return logits, _metres(tf.gather(self.cells, tf.argmax(logits, axis=-1, output_type=tf.int32)))
 
-    def surprise(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
+    def loss(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
         words = tf.gather(self.word_of_token, token_at(joints))
         return tf.nn.sparse_softmax_cross_entropy_with_logits(words - 1, logits)
 
@@ -64,8 +64,8 @@ class WholeVoxels(Vocabulary):
         return table
 
 
-class SpelledVoxels(Vocabulary):
-    """Each voxel is spelled by its three indices, so 109 classes stand for thousands and neighbours learn together.
+class FactorisedVoxels(Vocabulary):
+    """Each voxel is given by its three indices, so 109 classes stand for thousands and neighbours learn together.
 
     A frame is the sum of its words, and a joint lies at the mean of its softmax.
     """
@@ -83,7 +83,7 @@ class SpelledVoxels(Vocabulary):
 
     def read_frames(self, tokens: tf.Tensor) -> tf.Tensor:
         flat = tf.reshape(tokens, (-1, tokens.shape[2]))
-        words = _spelling(flat)
+        words = _indices(flat)
         for layer in self.embed_point:
             words = layer(words)
         present = tf.cast(flat > PADDING, tf.float32)[:, None]
@@ -91,13 +91,13 @@ class SpelledVoxels(Vocabulary):
         return self.normalise(tf.reshape(pooled, (-1, tokens.shape[1], pooled.shape[-1])))
 
     def read_joint(self, token: tf.Tensor, joint: int) -> tf.Tensor:
-        return self.embed_joint(_spelling(token)) + self.which_joint[joint]
+        return self.embed_joint(_indices(token)) + self.which_joint[joint]
 
-    def name_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
+    def predict_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
         logits = tf.reshape(self.classify(features), (-1, len(SHAPE), max(SHAPE))) + self.prior[joint]
         return logits, _expected(logits)
 
-    def surprise(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
+    def loss(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
         # Cross-entropy alone does not know that a near miss is better than a far one.
         missed = tf.abs(_expected(logits) - joints) / VOXEL
         return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(_cell_at(joints), logits) + missed, -1)
@@ -125,7 +125,7 @@ def _expected(logits: tf.Tensor) -> tf.Tensor:
     return _metres(tf.reduce_sum(tf.nn.softmax(logits) * np.arange(max(SHAPE), dtype=np.float32), axis=-1))
 
 
-def _spelling(tokens: tf.Tensor) -> tf.Tensor:
+def _indices(tokens: tf.Tensor) -> tf.Tensor:
     """Each voxel's indices about the middle of the box, in units of a body's width."""
     layer, row, column = (tf.floor((tf.cast(tokens, tf.float32) - 0.5) / float(stride)) for stride in STRIDES[::-1])
     cells = tf.stack([column - row * SHAPE[0], row - layer * SHAPE[1], layer], axis=-1)

@@ -1,4 +1,4 @@
-"""The papers' shipped models. They were trained on these recordings, so this guards the files, not the science."""
+"""The shipped models. They were trained on these recordings, so this guards the files, not the science."""
 
 import pytest
 
@@ -9,7 +9,8 @@ from mmkp_ros.perception.model import load_model
 
 
 @pytest.mark.parametrize(
-    ("name", "share"), [("st-convlstm", 0.6), ("mmpose-nlp", 0.6), ("mmpose", 0.8), ("mars-cnn", 0.95)]
+    ("name", "share"),
+    [("pointstream", 0.6), ("st-convlstm", 0.6), ("mmpose-nlp", 0.6), ("mmpose", 0.8), ("mars-cnn", 0.95)],
 )
 def test_beats_the_mean_pose_and_credits_its_data(mars, name, share):
     model = load_model(name)

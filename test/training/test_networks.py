@@ -13,12 +13,11 @@ from mmkp_ros.evaluation.trial import run_trial
 from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pose.encoders import projections, voxels
 from mmkp_ros.training.experiments import ablation, frames
-from mmkp_ros.training.experiments.splits import compare_networks
 from mmkp_ros.training.experiments.study import Study
 from mmkp_ros.training.export import FULL_PRECISION_PARAMETERS
 from mmkp_ros.training.networks import find_recipe, st_convlstm
 from mmkp_ros.training.run import Split, prepare, train_model
-from mmkp_ros.training.vocabulary import WholeVoxels
+from mmkp_ros.training.vocabulary import VoxelTable
 
 NAMES = ("head", "left_wrist", "right_wrist")
 FRAMES = 90
@@ -95,7 +94,7 @@ def test_tokens_are_the_authors_own(shared_data):
 
 def test_an_unseen_voxel_is_read_as_its_nearest(two):
     sequences = prepare(two[:1], NAMES, find_recipe("mmpose-nlp"))
-    vocabulary = WholeVoxels(sequences, 2)
+    vocabulary = VoxelTable(sequences, 2)
     known, words = vocabulary.cells.numpy(), vocabulary.word_of_token.numpy()
     assert len(known) < voxels.TOKENS / 10
     assert words[voxels.PADDING] == 0
@@ -106,13 +105,13 @@ def test_an_unseen_voxel_is_read_as_its_nearest(two):
 
 def test_splits_leave_each_subject_out_and_reuse_only_their_own_models(two, tmp_path):
     said = []
-    scores, tables = compare_networks(Study(two, [], tmp_path, epochs=1), ["mmpose:small"])
+    scores, tables = Study(two, [], tmp_path, epochs=1).compare(["mmpose:small"])
     assert (scores["time"]["mmpose:small"].frames, scores["subjects"]["mmpose:small"].frames) == (60, 180)
     assert Model(tmp_path / "mmpose-small" / "without-subject2").card.training["subjects"] == ["subject4"]
-    assert compare_networks(Study(two, [], tmp_path, epochs=1, say=said.append), ["mmpose:small"])[1] == tables
+    assert Study(two, [], tmp_path, epochs=1, say=said.append).compare(["mmpose:small"])[1] == tables
     assert not any("epoch" in line for line in said)
     with pytest.raises(MmkpError, match="other data or settings"):
-        compare_networks(Study(two, [], tmp_path, epochs=2), ["mmpose:small"])
+        Study(two, [], tmp_path, epochs=2).compare(["mmpose:small"])
 
 
 def test_each_arm_of_the_ablation_gets_its_own_inputs(two, tmp_path, monkeypatch):

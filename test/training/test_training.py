@@ -140,7 +140,7 @@ def test_an_interrupted_run_resumes(recording, mmkp, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["--joints", "tail"], "no labels for tail"), (["--resume"], "no checkpoint"), (["--from", "none"], "no such")],
+    [(["--joints", "tail"], "cannot use tail"), (["--resume"], "no checkpoint"), (["--from", "none"], "no such")],
 )
 def test_bad_options_get_one_message(recording, mmkp, tmp_path, options, cause):
     write_dataset(tmp_path / "data.h5", [recording])

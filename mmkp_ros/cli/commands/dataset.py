@@ -38,8 +38,8 @@ def build(
 
     from mmkp_ros.cli.dataset_report import report_written
     from mmkp_ros.cli.progress import console, progress_bars
+    from mmkp_ros.core.joints import joint_layout
     from mmkp_ros.datasets.labelled.build import BagRecording, subject_of_each
-    from mmkp_ros.datasets.labelled.labels import joint_layout
     from mmkp_ros.datasets.labelled.store import dataset_writer
     from mmkp_ros.datasets.readers.bags import Bag
     from mmkp_ros.datasets.sources import ReadOptions
@@ -98,8 +98,7 @@ def merge(
     """Join datasets into one, and split it afresh."""
     from mmkp_ros.cli.dataset_report import report_written
     from mmkp_ros.cli.progress import console, progress_bars
-    from mmkp_ros.datasets.labelled.merge import distinct_recordings
-    from mmkp_ros.datasets.labelled.store import dataset_writer
+    from mmkp_ros.datasets.labelled.store import dataset_writer, distinct_recordings
 
     with dataset_writer(output, overwrite) as writer, progress_bars() as bars:
         for pieces in bars.track(distinct_recordings(datasets, console.print), description="Writing"):

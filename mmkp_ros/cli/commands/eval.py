@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from mmkp_ros.cli import options
+from mmkp_ros.core.errors import printable
 
 
 class _ScoreByDefault(TyperGroup):
@@ -61,7 +62,7 @@ def score(
     from mmkp_ros.datasets.labelled.store import read_recordings
     from mmkp_ros.evaluation import metrics
     from mmkp_ros.evaluation.selection import cautions, select
-    from mmkp_ros.evaluation.tables import printable, score_tables
+    from mmkp_ros.evaluation.tables import score_tables
     from mmkp_ros.evaluation.trial import run_trial
     from mmkp_ros.perception.model import load_model
 
@@ -98,9 +99,7 @@ def splits(
     from mmkp_ros.cli.evaluating import open_study, print_results
 
     with open_study(data, add or [], keep, epochs, seed) as study:
-        from mmkp_ros.training.experiments.splits import compare_networks
-
-        print_results(*compare_networks(study, model, only != Only.subjects, only != Only.time), as_json)
+        print_results(*study.compare(model, only != Only.subjects, only != Only.time), as_json)
 
 
 @command.command()

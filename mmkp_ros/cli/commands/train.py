@@ -6,9 +6,6 @@ from typing import Annotated
 import typer
 
 from mmkp_ros.cli import options
-from mmkp_ros.core.errors import MmkpError
-
-FINE_TUNING_RATE = 0.3  # of the recipe's learning rate
 
 
 def command(
@@ -31,40 +28,24 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on labelled recordings, and export it to LiteRT."""
-    from dataclasses import replace
-
     from mmkp_ros.cli.evaluating import require_tensorflow
     from mmkp_ros.cli.progress import console, progress_bars
-    from mmkp_ros.core.files import refuse_existing
+    from mmkp_ros.core.joints import joint_layout
+    from mmkp_ros.datasets.labelled.recording import labelled_joints
     from mmkp_ros.datasets.labelled.store import read_recordings
-    from mmkp_ros.perception.card import read_card
-    from mmkp_ros.perception.model import DEFAULT_MODEL, model_folder
-    from mmkp_ros.training.layout import joints_to_train
+    from mmkp_ros.perception.model import model_folder
 
-    refuse_existing(output, overwrite)
     require_tensorflow()
     base = model_folder(start_from) if start_from else None
-    card = read_card(base) if base else None
-    if card and model not in (None, card.network):
-        raise MmkpError(f"{start_from}: is a {card.network}, so it cannot start a {model}")
     recordings = [recording for path in data for recording in read_recordings(path)]
-    names = joints_to_train(joints, recordings)
+    names = joint_layout(joints, labelled_joints(recordings))
 
-    from mmkp_ros.training.networks import find_recipe
-    from mmkp_ros.training.run import Split, checkpoint_path, prepare, train_model
+    from mmkp_ros.training.method import Method
+    from mmkp_ros.training.run import Split, check_output, prepare, train_model
 
-    checkpoint = checkpoint_path(output)
-    if resume and not checkpoint.exists():
-        raise MmkpError(f"{checkpoint}: no checkpoint to resume from")
-    if checkpoint.exists() and not (resume or overwrite):
-        raise MmkpError(f"{checkpoint}: an unfinished run; pass --resume to go on, or --overwrite to start again")
-    network = card.network if card else model or DEFAULT_MODEL
-    preset = preset or (card.training.get("preset") if card else None)
-    recipe = find_recipe(network, preset)
-    rate = learning_rate or recipe.schedule.learning_rate * (FINE_TUNING_RATE if card else 1)
-    schedule = replace(recipe.schedule, epochs=epochs or recipe.schedule.epochs, learning_rate=rate)
-    recipe = replace(recipe, schedule=schedule, inputs=card.inputs if card else recipe.inputs)
-
+    check_output(output, resume, overwrite)
+    method = Method.chosen(model, preset, base).scheduled(epochs=epochs, learning_rate=learning_rate)
+    recipe, schedule = method.recipe, method.recipe.schedule
     with progress_bars() as bars:
         sequences = prepare(bars.track(recordings, description="tracking"), names, recipe, seed)
         bar = bars.add_task("training", total=schedule.epochs)
@@ -79,14 +60,14 @@ def command(
             names,
             recipe,
             output,
-            network=network,
+            network=method.network,
             split=Split(hold_out, everything),
-            credit=[*(card.credit if card else ()), *(recording.credit for recording in recordings)],
+            credit=[recording.credit for recording in recordings],
             seed=seed,
             start_from=base,
             resume=resume,
             overwrite=overwrite,
             on_epoch=report,
-            preset=preset,
+            preset=method.preset,
         )
     print(output)

@@ -10,14 +10,14 @@ import numpy as np
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.messages import skeletons_from
 from mmkp_ros.core.pointcloud2 import stamp_seconds
-from mmkp_ros.core.rig import RIG_FRAME
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.datasets.labelled.labels import (
     LABEL_TOPIC,
+    CameraFrame,
     Label,
-    LabelTrack,
-    Sighting,
+    LabelInterpolator,
     label_in_layout,
     label_topic,
     sightings,
@@ -27,10 +27,9 @@ from mmkp_ros.datasets.labelled.store import PIECE_FRAMES
 from mmkp_ros.datasets.readers.bags import Bag
 from mmkp_ros.datasets.readers.bags.clouds import radar_frames, recorded_rig
 from mmkp_ros.datasets.readers.bags.frames import FrameTree, is_rig_frame
-from mmkp_ros.datasets.readers.messages import CLOUD, SAMPLE, SKELETONS, TEXT, people_in
+from mmkp_ros.datasets.readers.messages import CLOUD, SAMPLE, SKELETONS, TEXT
 from mmkp_ros.datasets.sources import ReadOptions, Source, bag_source
-from mmkp_ros.perception.placement.elevation import ElevationCheck
-from mmkp_ros.perception.placement.merging import Merger
+from mmkp_ros.perception.frontend import Frontend
 
 
 def subject_of_each(bags: Sequence[Path], subjects: Sequence[str], output: Path) -> list[str]:
@@ -56,10 +55,10 @@ class BagRecording:
         # The sync node's pairs are the best there is when the delay that it corrected is not known here.
         can_pair = self.rig.camera and bag.topics(CLOUD) and bag.find(SKELETONS, LABEL_TOPIC)
         if len(samples) == 1 and not (can_pair or labels or options.topic):
-            self._source, self._sightings = self._from_samples(samples[0])
+            self._source, self._camera_frames = self._from_samples(samples[0])
             self._delay = 0.0
         else:
-            self._source, self._sightings = bag_source(bag, options), sightings(bag, label_topic(bag, labels))
+            self._source, self._camera_frames = bag_source(bag, options), sightings(bag, label_topic(bag, labels))
             self._delay = self.rig.camera.radar_delay if self.rig.camera else 0.0
         self.length = self._source.length
         self._seen: set[str] = set()
@@ -67,7 +66,7 @@ class BagRecording:
         self._first_label = math.nan
 
     def pieces(self, subject: str, names: tuple[str, ...], advance: Callable[[int], object]) -> Iterator[Recording]:
-        track, clouds = LabelTrack(self._labels(names), len(names)), self._clouds()
+        track, clouds = LabelInterpolator(self._labels(names), len(names)), self._clouds()
         labelled, first = 0, math.nan
         while batch := list(islice(clouds, PIECE_FRAMES)):
             joints, valid = map(np.array, zip(*(track.at(cloud.t - self._delay) for cloud in batch), strict=True))
@@ -92,39 +91,30 @@ class BagRecording:
         if self._crowded:
             self._options.note(f"{self._bag.path}: left out {self._crowded} camera frames with several people")
 
-    def _from_samples(self, topic: str) -> tuple[Source, Iterator[Sighting]]:
+    def _from_samples(self, topic: str) -> tuple[Source, Iterator[CameraFrame]]:
         bag = self._bag
-        frames = radar_frames(bag, self.rig, {0: topic}, self._options.places)
+        frames = radar_frames(bag, self.rig, {0: topic})
         seen = (
-            (stamp_seconds(s.cloud.header.stamp) or received, s.stereo.header.frame_id, people_in(s.stereo, bag.path))
+            (stamp_seconds(s.cloud.header.stamp) or received, s.stereo.header.frame_id, skeletons_from(s.stereo))
             for received, s in bag.messages(topic, SAMPLE)
         )
         return Source(self.rig, frames, bag.count(topic)), seen
 
     def _clouds(self) -> Iterator[Cloud]:
-        """In `rig`, merged as the live pipeline merges them."""
-        radars, merger, last = self.rig.radars, Merger(), -math.inf
-        given = [radar.pose for radar in radars]
-        checks = [ElevationCheck(f"{self._bag.path}: {radar.name}") for radar in radars]
-        by_tf: set[int] = set()
+        """In `rig`, placed and merged by the live pipeline's first stage."""
+        frontend, last = Frontend(self.rig), -math.inf
         for cloud, radar, pose in self._source.frames:
-            checks[radar].passes(cloud)
-            if pose and radar not in by_tf:
-                by_tf.add(radar)
+            if self.rig.radars[radar].height is None and pose:
                 self._record_mount(radar, pose)
-            if (pose := pose or given[radar]) is None:
-                if not len(cloud.points):
-                    continue
+            if self.rig.radars[radar].height is None and len(cloud.points):
                 raise MmkpError(f"{self._bag.path}: does not say where the radar stood; give --rig or --height")
-            for merged in merger.add(Cloud(cloud.t, pose.apply(cloud.points), RIG_FRAME), radar):
-                if merged.t > last:
-                    last = merged.t
-                    yield merged
+            for frame in frontend.step(cloud, radar, pose):
+                if frame.cloud.t > last:
+                    last = frame.cloud.t
+                    yield frame.cloud
                 else:
                     self._bag.note_once(f"{self._bag.path}: left out the frames whose time stamps run backwards")
-        for check in checks:
-            check.finish()
-        yield from (merged for merged in merger.flush() if merged.t > last)
+        yield from (frame.cloud for frame in frontend.finish() if frame.cloud.t > last)
 
     def _record_mount(self, index: int, pose: Transform) -> None:
         from scipy.spatial.transform import Rotation
@@ -140,7 +130,7 @@ class BagRecording:
 
     def _labels(self, names: tuple[str, ...]) -> Iterator[Label]:
         camera_pose, tree = self.rig.camera_pose, FrameTree(self._bag, self.rig)
-        for t, frame, people in self._sightings:
+        for t, frame, people in self._camera_frames:
             if people and not is_rig_frame(frame):
                 if (pose := camera_pose or tree.pose(frame, t)) is None:
                     raise MmkpError(

@@ -8,32 +8,20 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.joints import LAYOUTS
+from mmkp_ros.core.messages import skeletons_from
 from mmkp_ros.core.pointcloud2 import stamp_seconds
-from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.datasets.readers.bags import Bag
-from mmkp_ros.datasets.readers.messages import SKELETONS, people_in
+from mmkp_ros.datasets.readers.messages import SKELETONS
 
 LABEL_TOPIC = "stereo/skeletons"
-MAX_JOINTS = 256
 # A joint is interpolated between camera frames this close together, or else taken from one this near in time.
 MAX_GAP, MAX_OFFSET = 0.15, 0.025
 
 _SHOULDERS, _HIPS = ("left_shoulder", "right_shoulder"), ("left_hip", "right_hip")
 _MEANS = {"head": ("left_ear", "right_ear"), "torso": _SHOULDERS + _HIPS, "pelvis": _HIPS, "chest": _SHOULDERS}
 
-Sighting = tuple[float, str, list[Skeleton]]  # camera time, frame id, people
-
-
-def joint_layout(asked: str) -> tuple[str, ...]:
-    """A layout's joints, or the names in a list that commas separate."""
-    names = tuple(dict.fromkeys(asked.lower().replace(",", " ").split()))
-    if len(names) == 1 and names[0] in LAYOUTS:
-        return LAYOUTS[names[0]]
-    if not 2 <= len(names) <= MAX_JOINTS:
-        raise MmkpError(f"--joints: {unknown_name('layout', asked[:40], list(LAYOUTS))}, or list 2 to 256 joints")
-    return names
+CameraFrame = tuple[float, str, list[Skeleton]]  # camera time, frame id, people
 
 
 def label_topic(bag: Bag, asked: str | None = None) -> str:
@@ -49,9 +37,9 @@ def label_topic(bag: Bag, asked: str | None = None) -> str:
     )
 
 
-def sightings(bag: Bag, topic: str) -> Iterator[Sighting]:
+def sightings(bag: Bag, topic: str) -> Iterator[CameraFrame]:
     for received, message in bag.messages(topic, SKELETONS):
-        yield stamp_seconds(message.header.stamp) or received, message.header.frame_id, people_in(message, bag.path)
+        yield stamp_seconds(message.header.stamp) or received, message.header.frame_id, skeletons_from(message)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +68,7 @@ def _weights(seen: tuple[str, ...], names: tuple[str, ...]) -> Array:
     return weights
 
 
-class LabelTrack:
+class LabelInterpolator:
     """Labels at rising times, from a stream of them of which it holds two."""
 
     def __init__(self, labels: Iterator[Label], joints: int) -> None:

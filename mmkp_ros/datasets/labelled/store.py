@@ -1,11 +1,13 @@
 """The dataset file: HDF5, with one group a recording. docs/formats.md describes it."""
 
+import hashlib
 import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 import h5py
@@ -130,3 +132,18 @@ def recordings_in_pieces(path: Path, frames: int = PIECE_FRAMES) -> Generator[It
         raise MmkpError(f"{path}: is not the top folder of MARS or mmPose-NLP; for a bag, run mmkp dataset build")
     else:
         yield from read_file(path, frames)
+
+
+def distinct_recordings(paths: Iterable[Path], note: Callable[[str], object]) -> Iterator[Iterator[Recording]]:
+    """A second copy of a recording is left out: it could land in another part, and be tested on once learnt."""
+    seen = set()
+    for path in paths:
+        for pieces in recordings_in_pieces(path):
+            first = next(pieces)
+            frames = min(len(first), PIECE_FRAMES)
+            start = hashlib.sha256(first.t[:frames].tobytes() + first.points[: first.offsets[frames]].tobytes())
+            if start.digest() in seen:
+                note(f"{path}: left out {first.name!r}, which is there already")
+                continue
+            seen.add(start.digest())
+            yield chain([first], pieces)

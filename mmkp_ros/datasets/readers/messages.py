@@ -11,10 +11,10 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typest
 from rosbags.typesys.store import Typestore
 
 from mmkp_ros.core.cloud import Cloud
-from mmkp_ros.core.messages import skeleton_message, skeletons_from
+from mmkp_ros.core.messages import skeleton_message
 from mmkp_ros.core.pointcloud2 import point_layout
 from mmkp_ros.core.resources import share_dir
-from mmkp_ros.core.skeleton import Scene, Skeleton
+from mmkp_ros.core.skeleton import Scene
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 SKELETONS = "mmkp_ros/msg/SkeletonArray"
@@ -73,7 +73,3 @@ def cloud_message(cloud: Cloud) -> Any:
 def skeletons_message(scene: Scene, frame_id: str) -> Any:
     skeletons = [skeleton_message(person, make) for person in scene.people]
     return make(SKELETONS, header=header(scene.t, frame_id), skeletons=skeletons)
-
-
-def people_in(message: Any, source: object) -> list[Skeleton]:
-    return skeletons_from(message)

@@ -6,9 +6,11 @@ from functools import partial
 from mmkp_ros.evaluation.clusters import cluster_shares
 from mmkp_ros.evaluation.metrics import score
 from mmkp_ros.evaluation.tables import Table, behaviour_table, error_table
+from mmkp_ros.perception.pipeline import PipelineSettings
 from mmkp_ros.perception.tracking.clustering import adbscan, dbscan
 from mmkp_ros.perception.tracking.tracker import TrackerSettings
-from mmkp_ros.training.experiments.study import Entrant, Study
+from mmkp_ros.training.experiments.study import Study
+from mmkp_ros.training.method import Method
 
 # For a preset that fuses nothing itself. Three frames of MARS about fill this image.
 FUSED = {"fusion_frames": 3, "points": 10 * 10}
@@ -17,9 +19,9 @@ RADII = (0.15, FIXED_RADIUS, 0.5)
 
 
 def ablate(study: Study, preset: str, hold_out: str | None = None) -> tuple[dict[str, object], list[Table]]:
-    base = Entrant.named(f"st-convlstm:{preset}")
+    base = Method.named(f"st-convlstm:{preset}")
 
-    def variant(name: str, **changes: object) -> Entrant:
+    def variant(name: str, **changes: object) -> Method:
         recipe = replace(base.recipe, inputs=base.recipe.inputs.model_copy(update=changes))
         return base if recipe == base.recipe else replace(base, name=f"{base.name}:{name}", recipe=recipe)
 
@@ -29,9 +31,12 @@ def ablate(study: Study, preset: str, hold_out: str | None = None) -> tuple[dict
         "single frame": (single, None),
         "stacked frames": (variant("stacked", **fused, align=False), None),
         "ICP fusion": (variant("icp", **fused, align=True), None),
-        f"single frame, DBSCAN of {FIXED_RADIUS} m": (single, TrackerSettings(fixed_radius=FIXED_RADIUS)),
+        f"single frame, DBSCAN of {FIXED_RADIUS} m": (
+            single,
+            PipelineSettings(tracker=TrackerSettings(fixed_radius=FIXED_RADIUS)),
+        ),
     }
-    scores = {name: score(study.trial(entrant, hold_out, tracking)) for name, (entrant, tracking) in arms.items()}
+    scores = {name: score(study.trial(method, hold_out, settings)) for name, (method, settings) in arms.items()}
     errors = {name: result.errors for name, result in scores.items()} | scores["single frame"].baselines
     by_joint = error_table("ICP fusion: error in cm by joint", "joint", scores["ICP fusion"].by_joint)
     methods = {"A-DBSCAN": adbscan} | {f"DBSCAN of {r} m": partial(dbscan, radius=r) for r in RADII}

@@ -12,7 +12,7 @@ from mmkp_ros.training.augmentation import OTHER_PEOPLE
 from mmkp_ros.training.network import Labels, Network, masked_mean
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence
-from mmkp_ros.training.vocabulary import SpelledVoxels, Vocabulary, WholeVoxels, token_at
+from mmkp_ros.training.vocabulary import FactorisedVoxels, Vocabulary, VoxelTable, token_at
 
 START = PADDING  # the decoder always takes one step a joint, so it needs no token for the end
 
@@ -36,7 +36,7 @@ class MmPoseNLP(Network):
         self,
         names: tuple[str, ...],
         sequences: list[Sequence],
-        vocabulary: type[Vocabulary] = WholeVoxels,
+        vocabulary: type[Vocabulary] = VoxelTable,
         embedding: int = 50,
         encoder: tuple[int, int] = (1024, 512),
         attention: int = 512,
@@ -61,10 +61,10 @@ class MmPoseNLP(Network):
         outputs = self._translate(
             inputs[0], token_at(joints) * tf.cast(valid, tf.int32) if self.teacher_forcing else None
         )
-        return masked_mean(self.vocabulary.surprise(outputs["logits"], joints)[:, None, :, None], labels), outputs
+        return masked_mean(self.vocabulary.loss(outputs["logits"], joints)[:, None, :, None], labels), outputs
 
-    def _translate(self, tokens: tf.Tensor, taught: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
-        """The decoder is fed its own last answer, or the true one if `taught` holds the joints' tokens."""
+    def _translate(self, tokens: tf.Tensor, targets: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
+        """The decoder is fed its own last answer, or the true one if `targets` holds the joints' tokens."""
         memory = self.vocabulary.read_frames(tokens)
         for encoder in self.encoders:
             memory = encoder(memory)
@@ -74,8 +74,8 @@ class MmPoseNLP(Network):
         for joint in range(self.joint_count):
             state, _ = self.decoder(self.vocabulary.read_joint(token, joint), [state])
             features = self.transform(tf.concat([self.attention(state, keys, memory), state], axis=-1))
-            answers.append(self.vocabulary.name_joint(features, joint))
-            token = token_at(answers[-1][1]) if taught is None else taught[:, joint]
+            answers.append(self.vocabulary.predict_joint(features, joint))
+            token = token_at(answers[-1][1]) if targets is None else targets[:, joint]
         logits, joints = (tf.stack(values, axis=1) for values in zip(*answers, strict=True))
         return {"joints": joints[:, None], "logits": logits}
 
@@ -89,7 +89,7 @@ RECIPES = {
     "small": replace(
         _PAPER,
         build=partial(
-            MmPoseNLP, vocabulary=SpelledVoxels, embedding=32, encoder=(96, 64), attention=16, teacher_forcing=False
+            MmPoseNLP, vocabulary=FactorisedVoxels, embedding=32, encoder=(96, 64), attention=16, teacher_forcing=False
         ),
         schedule=Schedule(epochs=30, batch=64, learning_rate=6e-3, decay="cosine", weight_decay=0.02),
         augmentation=OTHER_PEOPLE,

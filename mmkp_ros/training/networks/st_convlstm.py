@@ -15,21 +15,23 @@ CHANNELS = 16
 POOLED_CHANNELS = 48
 EXPANSION = 2
 FEATURES = 128
-MEMORY = 64
+LSTM_UNITS = 64
 
 
 class InvertedResidual(layers.Layer):
-    """MobileNetV2's block: widen, filter each channel alone, narrow again, and add the input if it still fits."""
+    """MobileNetV2's block: expand, filter each channel alone, narrow again, and add the input if it still fits."""
 
     def __init__(self, channels: int, stride: int = 1) -> None:
         super().__init__()
-        self.widen = layers.Dense(EXPANSION * channels, "relu6")
-        self.filter = layers.DepthwiseConv2D(3, stride, "same", activation="relu6", depthwise_initializer="he_uniform")
-        self.narrow = layers.Dense(channels, use_bias=False)
+        self.expand = layers.Dense(EXPANSION * channels, "relu6")
+        self.depthwise = layers.DepthwiseConv2D(
+            3, stride, "same", activation="relu6", depthwise_initializer="he_uniform"
+        )
+        self.project = layers.Dense(channels, use_bias=False)
         self.normalise = layers.BatchNormalization(momentum=0.95)
 
     def call(self, maps: tf.Tensor, training: bool = False) -> tf.Tensor:
-        result = self.normalise(self.narrow(self.filter(self.widen(maps))), training=training)
+        result = self.normalise(self.project(self.depthwise(self.expand(maps))), training=training)
         return result + maps if result.shape[1:] == maps.shape[1:] else result
 
 
@@ -46,9 +48,9 @@ class ConvLSTM(layers.Layer):
         states: list[tf.Tensor] = []
         cell = 0.0
         for gates in tf.unstack(tf.reshape(driven, (-1, frames, *driven.shape[1:])), axis=1):
-            write, keep, new, read = tf.split(gates + self.from_state(states[-1]) if states else gates, 4, axis=-1)
-            cell = tf.sigmoid(keep) * cell + tf.sigmoid(write) * tf.tanh(new)
-            states.append(tf.sigmoid(read) * tf.tanh(cell))
+            admit, forget, new, emit = tf.split(gates + self.from_state(states[-1]) if states else gates, 4, axis=-1)
+            cell = tf.sigmoid(forget) * cell + tf.sigmoid(admit) * tf.tanh(new)
+            states.append(tf.sigmoid(emit) * tf.tanh(cell))
         return each_frame(tf.stack(states, axis=1))
 
 
@@ -56,11 +58,11 @@ class Branch(layers.Layer):
     def __init__(self) -> None:
         super().__init__()
         self.shrink = InvertedResidual(CHANNELS, stride=2)
-        self.follow = ConvLSTM(CHANNELS)
+        self.conv_lstm = ConvLSTM(CHANNELS)
         self.refine = [InvertedResidual(CHANNELS), InvertedResidual(CHANNELS, 2), InvertedResidual(POOLED_CHANNELS)]
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
-        maps = self.follow(self.shrink(standardised(images), training=training), frames=images.shape[1])
+        maps = self.conv_lstm(self.shrink(standardised(images), training=training), frames=images.shape[1])
         for block in self.refine:
             maps = block(maps, training=training)
         return tf.reduce_mean(maps, axis=(1, 2))
@@ -71,13 +73,13 @@ class STConvLSTM(Regression):
         super().__init__(absolute_loss)
         self.branches = [Branch(), Branch()]
         self.join = keras.Sequential([layers.Dense(FEATURES, "relu"), layers.Dense(FEATURES, "relu")])
-        self.recall = layers.Bidirectional(layers.LSTM(MEMORY, return_sequences=True, unroll=True))
+        self.bilstm = layers.Bidirectional(layers.LSTM(LSTM_UNITS, return_sequences=True, unroll=True))
         self.place = JointOutput(sequences)
 
     def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
         frames = inputs[0].shape[1]
         pooled = [branch(images, training=training) for branch, images in zip(self.branches, inputs, strict=True)]
-        features = self.recall(tf.reshape(self.join(tf.concat(pooled, axis=-1)), (-1, frames, FEATURES)))
+        features = self.bilstm(tf.reshape(self.join(tf.concat(pooled, axis=-1)), (-1, frames, FEATURES)))
         # Every frame of a window teaches, but only the last has seen no future, so only it is ever given out.
         return {"joints": self.place.joints(features, frames) if training else self.place.joints(features[:, -1:], 1)}
 
