@@ -16,7 +16,7 @@ from mmkp_ros.nodes.support.process import executable
 # A rig without cameras imports this file for its parameters, and must not pay for OpenCV.
 if TYPE_CHECKING:
     from mmkp_ros.stereo.calibration import Calibration
-    from mmkp_ros.stereo.feed import CameraFeed
+    from mmkp_ros.stereo.video import CameraFeed
 
 
 class CameraParameters(RigParameters):
@@ -51,7 +51,7 @@ class CameraReader(MmkpNode):
         self._pairs = Meter()
 
     def read_cameras(self, calibration: "Calibration | None", deliver: Callable[[float, list[Array]], None]) -> None:
-        from mmkp_ros.stereo.feed import CameraFeed
+        from mmkp_ros.stereo.video import CameraFeed
 
         def receive(t: float, images: list[Array]) -> None:
             self._pairs.tick()

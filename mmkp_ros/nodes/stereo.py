@@ -49,8 +49,7 @@ class StereoNode(CameraReader):
 
     def __init__(self, node_name: str, **options: Any) -> None:
         from mmkp_ros.nodes.support.images import ImagePublishers
-        from mmkp_ros.stereo.download import find_detector
-        from mmkp_ros.stereo.movenet import MoveNet
+        from mmkp_ros.stereo.movenet import MoveNet, find_detector
 
         super().__init__(node_name, **options)
         given = self.settings
@@ -92,8 +91,8 @@ class StereoNode(CameraReader):
         if self._labelled.count > 30 and self._labelled.rate < self._offered.rate / 2:
             return Health(WARN, "most pairs are skipped; lower the cameras' rate or size, or free a core", values)
         try:
-            if self._pipeline and self._pipeline.follower:
-                self._pipeline.follower.check.raise_if_wrong(finished=True)
+            if self._pipeline and self._pipeline.tracker:
+                self._pipeline.tracker.check.raise_if_wrong(finished=True)
         except MmkpError as doubt:
             return Health(WARN, str(doubt), values)
         return Health(values=values)

@@ -6,7 +6,7 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import COCO, SIDES, mirror_order
 from mmkp_ros.core.skeleton import Skeleton
 
-TWINS = np.array(mirror_order(COCO))
+FLIP = np.array(mirror_order(COCO))
 MAX_SIGMA = 0.10  # a joint known less well than this is left out
 MIN_JOINTS = 4
 
@@ -26,9 +26,9 @@ GROUPS = (FACE, ARMS, LEGS)
 GROUP_OF = np.repeat(range(len(GROUPS)), [len(group) for group in GROUPS])
 
 # Spectral density of each joint's acceleration, in m²/s³.
-AGILITY = np.full(len(COCO), 1.5)
-AGILITY[joints("elbow", "knee")] = 4.0
-AGILITY[joints("wrist", "ankle")] = 8.0
+PROCESS_NOISE = np.full(len(COCO), 1.5)
+PROCESS_NOISE[joints("elbow", "knee")] = 4.0
+PROCESS_NOISE[joints("wrist", "ankle")] = 8.0
 
 # The two ends, an adult's length, and how much one person's length changes as they move, in metres.
 _LIMBS = (
@@ -47,22 +47,22 @@ _LIMBS = (
     ("{side}_eye", "nose", 0.05, 0.015),
 )
 # Each limb is followed by its twin.
-NEAR, FAR = np.array(
+PROXIMAL, DISTAL = np.array(
     [
         [COCO.index(end.format(side=side, other=other)) for end in limb[:2]]
         for limb in _LIMBS
         for side, other in (SIDES, SIDES[::-1])
     ]
 ).T
-ADULT, SLACK = np.repeat([limb[2:] for limb in _LIMBS], 2, axis=0).T
+LIMB_LENGTHS, LIMB_SIGMAS = np.repeat([limb[2:] for limb in _LIMBS], 2, axis=0).T
 LONG_LIMBS = np.arange(10)  # arms, legs and the trunk's sides
 
 
 def limb_lengths(points: Array) -> Array:
-    return np.linalg.norm(points[..., FAR, :] - points[..., NEAR, :], axis=-1)
+    return np.linalg.norm(points[..., DISTAL, :] - points[..., PROXIMAL, :], axis=-1)
 
 
-def sure_joints(person: int, positions: Array, sigmas: Array) -> list[Skeleton]:
+def confident_joints(person: int, positions: Array, sigmas: Array) -> list[Skeleton]:
     """The person without their doubtful joints, or nobody if few are left."""
     sure = sigmas < MAX_SIGMA
     if sure[BODY].sum() < MIN_JOINTS:

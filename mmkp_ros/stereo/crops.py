@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.stereo.association import VISIBLE, size_per_metre
 from mmkp_ros.stereo.body import BODY, joints
 from mmkp_ros.stereo.cameras import Size, StereoPair
 from mmkp_ros.stereo.movenet import Crop
-from mmkp_ros.stereo.pairing import SEEN, size_per_metre
 
 _SHOULDERS, _LOWER_BODY, _ENDS = joints("shoulder"), joints("hip", "knee"), joints("wrist", "ankle")
 # Multiples of these, modulo 1, spread evenly however many are taken.
@@ -19,15 +19,15 @@ def crop_about(keypoints: Array) -> Crop:
     pixels, scores = keypoints[:, :2], keypoints[:, 2]
     top, bottom = (np.average(pixels[part], axis=0, weights=scores[part] + 1e-3) for part in (_SHOULDERS, _LOWER_BODY))
     up = top - bottom
-    angle = float(np.arctan2(up[0], -up[1])) if scores[_LOWER_BODY].max() > SEEN else 0.0
+    angle = float(np.arctan2(up[0], -up[1])) if scores[_LOWER_BODY].max() > VISIBLE else 0.0
     axes = Crop(top, 1.0, angle).to_image()
     upright = pixels[scores >= min(0.2, np.median(scores))] @ axes
-    margin = 1.2 if scores[_ENDS].min() > SEEN else 1.35  # leave room to find a lost hand or foot
+    margin = 1.2 if scores[_ENDS].min() > VISIBLE else 1.35  # leave room to find a lost hand or foot
     side = max(margin * np.ptp(upright, axis=0).max(), 1.4 * size_per_metre(pixels, scores), 32.0)
     return Crop(axes @ (upright.max(0) + upright.min(0)) / 2, float(side), angle)
 
 
-def varied(crop: Crop, count: int) -> Crop:
+def jittered(crop: Crop, count: int) -> Crop:
     """The `count`th of a series of slightly different crops, whose errors partly cancel."""
     x, y, zoom, turn = (count * _IRRATIONALS + 0.5) % 1 * 2 - 1
     centre = crop.centre + 0.02 * crop.side * np.array([x, y])

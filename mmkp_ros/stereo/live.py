@@ -8,12 +8,12 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.stereo.body import ADULT, FAR, NEAR, SLACK, limb_lengths, sure_joints
+from mmkp_ros.stereo.body import DISTAL, LIMB_LENGTHS, LIMB_SIGMAS, PROXIMAL, confident_joints, limb_lengths
 from mmkp_ros.stereo.calibration import Calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, Size, StereoPair, size_of
-from mmkp_ros.stereo.follower import PATIENCE, Follower, Sighting
-from mmkp_ros.stereo.kalman import Joints, Step, advance, smooth_first
-from mmkp_ros.stereo.swaps import SwapSearch, consensus, swap
+from mmkp_ros.stereo.kalman import JointStates, Step, predict_and_update, smooth_first
+from mmkp_ros.stereo.swaps import SwapSearch, median_pass, swap
+from mmkp_ros.stereo.tracking import MAX_AGE, Observation, PersonTracker
 from mmkp_ros.stereo.triangulation import sigmas_of, triangulate
 
 LOOK_AHEAD = 0.19  # seconds; without them the joints trail the person by 10 to 20 ms
@@ -28,19 +28,19 @@ class LiveLabeller:
         """Skeletons are in the left camera's REP-103 frame, or in its parent if its pose `camera` is given."""
         self._pair, self._look_ahead = pair, look_ahead
         self._placed = camera @ OPTICAL_IN_CAMERA if camera else OPTICAL_IN_CAMERA
-        self._before: Sighting | None = None
-        self._joints, self._search = Joints.unknown(), SwapSearch(pair)
-        self._waiting: list[tuple[Sighting, Step]] = []
+        self._before: Observation | None = None
+        self._joints, self._search = JointStates.unknown(), SwapSearch(pair)
+        self._waiting: list[tuple[Observation, Step]] = []
 
-    def step(self, t: float, seen: Sighting | None) -> list[Scene]:
+    def step(self, t: float, seen: Observation | None) -> list[Scene]:
         before, self._before = self._before, seen
         if seen is None:
             return [*self.flush(), Scene(t)]
         scenes, dt = [], t - before.t if before and before.id == seen.id else 0
-        if not 0 < dt < PATIENCE:
+        if not 0 < dt < MAX_AGE:
             scenes, dt = self.flush(), 0
-            self._joints, self._search = Joints.unknown(), SwapSearch(self._pair)
-        step = advance(self._joints, dt, *self._measure(seen))
+            self._joints, self._search = JointStates.unknown(), SwapSearch(self._pair)
+        step = predict_and_update(self._joints, dt, *self._measure(seen))
         self._joints = step.filtered
         self._waiting.append((seen, step))
         while self._waiting and (t - self._waiting[0][0].t >= self._look_ahead or self._waiting[MAX_WAITING:]):
@@ -51,17 +51,17 @@ class LiveLabeller:
         """The frames that still wait."""
         return [self._release() for _ in range(len(self._waiting))]
 
-    def _measure(self, seen: Sighting) -> tuple[Array, Array, Array]:
-        marks = consensus(seen.marks)
-        swaps = self._search.swaps([self._search.step(seen.t, marks, seen.votes, seen.centre)])
-        points, covariances, agreement = triangulate(self._pair, swap(marks, swaps[:, 0]), seen.centre)
-        return points, covariances, seen.agreed & (agreement > 0.3) & _possible(points, sigmas_of(covariances))
+    def _measure(self, seen: Observation) -> tuple[Array, Array, Array]:
+        bearings = median_pass(seen.bearings)
+        swaps = self._search.swaps([self._search.step(seen.t, bearings, seen.votes, seen.centre)])
+        points, covariances, agreement = triangulate(self._pair, swap(bearings, swaps[:, 0]), seen.centre)
+        return points, covariances, seen.agreed & (agreement > 0.3) & _plausible(points, sigmas_of(covariances))
 
     def _release(self) -> Scene:
         joints = smooth_first([step for _, step in self._waiting])
         seen, _ = self._waiting.pop(0)
         sigmas = np.where(joints.lost, np.inf, sigmas_of(joints.covariances[:, :3, :3]))
-        return Scene(seen.t, sure_joints(seen.id, self._placed.apply(joints.states[:, :3, 0]), sigmas))
+        return Scene(seen.t, confident_joints(seen.id, self._placed.apply(joints.states[:, :3, 0]), sigmas))
 
 
 class LivePipeline:
@@ -73,18 +73,18 @@ class LivePipeline:
         self._calibration, self._detector, self._camera, self._look_ahead = calibration, detector, camera, look_ahead
         self._sizes: list[Size] = []
         self._labeller: LiveLabeller | None = None
-        self.follower: Follower | None = None
+        self.tracker: PersonTracker | None = None
 
     def step(self, t: float, images: Sequence[Array]) -> list[Scene]:
         """Raises while the cameras contradict their calibration, since that is not the same as nobody being there."""
         sizes = [size_of(image) for image in images]
-        if self.follower is None or sizes != self._sizes:
+        if self.tracker is None or sizes != self._sizes:
             pair = self._calibration.at_sizes(sizes)
-            self.follower, self._sizes = Follower(pair, self._detector), sizes
+            self.tracker, self._sizes = PersonTracker(pair, self._detector), sizes
             # It works on rays, which the images' size does not change.
             self._labeller = self._labeller or LiveLabeller(pair, self._camera, self._look_ahead)
-        seen = self.follower.step(t, images)
-        self.follower.check.raise_if_wrong()
+        seen = self.tracker.step(t, images)
+        self.tracker.check.raise_if_wrong()
         assert self._labeller
         return self._labeller.step(t, seen)
 
@@ -92,11 +92,11 @@ class LivePipeline:
         return self._labeller.flush() if self._labeller else []
 
 
-def _possible(points: Array, sigmas: Array) -> Array:
+def _plausible(points: Array, sigmas: Array) -> Array:
     """False for a joint at the end of a limb that is far too long or too short for the person's other limbs."""
     lengths = limb_lengths(points)
-    expected = ADULT * np.clip(np.median((lengths / ADULT)[_LIMBS]), 0.5, 1.25)
-    leeway = 0.2 * expected + 3 * SLACK + 2 * np.maximum(sigmas[NEAR], sigmas[FAR]) - 0.04
-    possible = np.ones(len(points), bool)
-    possible[FAR[_LIMBS]] = (np.abs(lengths - expected) < leeway)[_LIMBS]
-    return possible
+    expected = LIMB_LENGTHS * np.clip(np.median((lengths / LIMB_LENGTHS)[_LIMBS]), 0.5, 1.25)
+    tolerance = 0.2 * expected + 3 * LIMB_SIGMAS + 2 * np.maximum(sigmas[PROXIMAL], sigmas[DISTAL]) - 0.04
+    plausible = np.ones(len(points), bool)
+    plausible[DISTAL[_LIMBS]] = (np.abs(lengths - expected) < tolerance)[_LIMBS]
+    return plausible

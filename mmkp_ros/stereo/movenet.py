@@ -1,8 +1,12 @@
-"""MoveNet single-pose on LiteRT, run on a square crop of an image."""
+"""MoveNet single-pose on LiteRT: getting the model, and running it on a square crop of an image."""
 
 from __future__ import annotations
 
+import hashlib
+import os
+import urllib.request
 from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
 
 import cv2
@@ -10,13 +14,16 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.files import atomic_output
 from mmkp_ros.core.joints import COCO
 from mmkp_ros.core.litert import open_interpreter
-from mmkp_ros.stereo.body import TWINS
+from mmkp_ros.stereo.body import FLIP
 
 MAX_MODEL_BYTES = 100 << 20
 DIM = 180  # a crop with nothing this bright is brightened
 EDGE = 0.015  # of a crop's side: a joint beyond the image is reported about this near to its edge
+LIGHTNING_URL = "https://github.com/google-coral/test_data/raw/master/movenet_single_pose_lightning_ptq.tflite"
+LIGHTNING_SHA256 = "cd7cc22fa946e5d146a7b98d496853e1923e22828d3972d579973f27f91bb105"
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Crop:
         return self.side * np.array([[cosine, -sine], [sine, cosine]]) * (-1 if self.mirrored else 1, 1)
 
 
-class Picture:
+class Pyramid:
     """A BGR image with its halvings, made on demand: a small crop of a large image would otherwise alias."""
 
     def __init__(self, image: Array) -> None:
@@ -76,15 +83,42 @@ class MoveNet:
         self._input, self._output = given["index"], result["index"]
         self._size, self._dtype = int(given["shape"][1]), given["dtype"]
 
-    def detect(self, picture: Picture, crop: Crop) -> Array:
+    def detect(self, pyramid: Pyramid, crop: Crop) -> Array:
         """(17, 3) of x and y in the image's pixels, and a score that is zero outside the image."""
-        patch = cv2.cvtColor(picture.cut(crop, self._size), cv2.COLOR_BGR2RGB)
+        patch = cv2.cvtColor(pyramid.cut(crop, self._size), cv2.COLOR_BGR2RGB)
         if (white := float(patch[::4, ::4].max())) < DIM:
             patch = cv2.convertScaleAbs(patch, alpha=min(255 / max(white, 1), 5))
         self._interpreter.set_tensor(self._input, patch[None].astype(self._dtype, copy=False))
         self._interpreter.invoke()
         found = self._interpreter.get_tensor(self._output)[0, 0]
         pixels = (found[:, 1::-1] - 0.5) @ crop.to_image().T + crop.centre
-        inside = np.minimum(pixels, picture.image.shape[1::-1] - pixels).min(1) > EDGE * crop.side
+        inside = np.minimum(pixels, pyramid.image.shape[1::-1] - pixels).min(1) > EDGE * crop.side
         keypoints = np.column_stack([pixels, found[:, 2] * inside])
-        return keypoints[TWINS] if crop.mirrored else keypoints
+        return keypoints[FLIP] if crop.mirrored else keypoints
+
+
+def find_detector(name_or_path: str) -> Path:
+    """A model file, or for `lightning` Google's int8 Lightning, which is downloaded once."""
+    path = Path(name_or_path).expanduser()
+    if path.is_file():
+        return path
+    if name_or_path.lower() != "lightning":
+        raise MmkpError(f"{path}: no such file; give a MoveNet .tflite file, or `lightning` to download that model")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mmkp"
+    return download(LIGHTNING_URL, LIGHTNING_SHA256, cache / "movenet_lightning_int8.tflite")
+
+
+def download(url: str, sha256: str, path: Path) -> Path:
+    """Make `path` the file with this checksum, fetching it unless it is there already."""
+    if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
+        return path
+    try:
+        with urllib.request.urlopen(url, timeout=20) as response:
+            content = response.read(MAX_MODEL_BYTES)
+    except (OSError, HTTPException) as error:
+        raise MmkpError(f"{url}: cannot be downloaded ({error}); fetch it another way and give its path") from None
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise MmkpError(f"{url}: the download does not match its checksum, and was discarded")
+    with atomic_output(path, overwrite=True) as draft:
+        draft.write_bytes(content)
+    return path

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.stereo.body import ADULT, FAR, GROUP_OF, GROUPS, LEGS, NEAR, TWINS, joints, limb_lengths
+from mmkp_ros.stereo.body import DISTAL, FLIP, GROUP_OF, GROUPS, LEGS, LIMB_LENGTHS, PROXIMAL, joints, limb_lengths
 from mmkp_ros.stereo.cameras import StereoPair
 from mmkp_ros.stereo.triangulation import DIRECTION, SCORE
 
@@ -13,20 +13,20 @@ from mmkp_ros.stereo.triangulation import DIRECTION, SCORE
 STATES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], bool)
 _CHANGES = STATES[:, None] != STATES[None]
 _MEMBERS = np.eye(len(GROUPS))[GROUP_OF]  # (J, G)
-_OWN_LIMBS = _MEMBERS[NEAR] * _MEMBERS[FAR]
+_OWN_LIMBS = _MEMBERS[PROXIMAL] * _MEMBERS[DISTAL]
 # A body's state is one for each group.
 _BODIES = np.array(list(itertools.product(range(len(STATES)), repeat=len(GROUPS))))
 _EACH_GROUP = np.arange(len(GROUPS))
 # A left joint in each group, and an adult's width from it to its twin.
 _GIRDLES, _WIDTHS = np.array([joints(part)[0] for part in ("ear", "shoulder", "hip")]), np.array([0.15, 0.35, 0.21])
 _HIPS, _KNEES, _ANKLES = (joints(part) for part in ("hip", "knee", "ankle"))
-TWISTS = np.array([4.0, 10.0])  # the cost, a frame, of a head and of hips that face away from the shoulders
-DISSENT = 1.5  # the cost, a frame, of overruling every pass of a sure detector
+TWIST_COSTS = np.array([4.0, 10.0])  # the cost, a frame, of a head and of hips that face away from the shoulders
+OVERRULE_COST = 1.5  # the cost, a frame, of overruling every pass of a sure detector
 
 
-def swap(marks: Array, groups: Array) -> Array:
-    """Marks or keypoints (..., J, C), with left and right exchanged where `groups` (..., G) is true."""
-    return np.where(groups[..., GROUP_OF, None], marks[..., TWINS, :], marks)
+def swap(bearings: Array, groups: Array) -> Array:
+    """Bearings or keypoints (..., J, C), with left and right exchanged where `groups` (..., G) is true."""
+    return np.where(groups[..., GROUP_OF, None], bearings[..., FLIP, :], bearings)
 
 
 def align_passes(keypoints: Array) -> tuple[Array, Array]:
@@ -35,13 +35,13 @@ def align_passes(keypoints: Array) -> tuple[Array, Array]:
     leader = keypoints[scores.argmax(0)[GROUP_OF], range(len(GROUP_OF))]
     straight, crossed = (
         (np.linalg.norm(order[..., :2] - leader[:, :2], axis=-1) * order[..., 2] * leader[:, 2]) @ _MEMBERS
-        for order in (keypoints, keypoints[:, TWINS])
+        for order in (keypoints, keypoints[:, FLIP])
     )
-    dissents = crossed < straight
-    return swap(keypoints, dissents), (scores * (1 - 2 * dissents)).mean(0)
+    flipped = crossed < straight
+    return swap(keypoints, flipped), (scores * (1 - 2 * flipped)).mean(0)
 
 
-def consensus(passes: Array) -> Array:
+def median_pass(passes: Array) -> Array:
     """One detection from aligned passes (..., K, J, C)."""
     return np.median(passes, axis=-3)
 
@@ -57,14 +57,14 @@ class SwapSearch:
         self._costs = np.zeros(len(_BODIES))
         self._before: tuple[float, Array] | None = None
 
-    def step(self, t: float, marks: Array, votes: Array, centre: Array) -> Array:
-        """Take one frame's marks (2, J, 6) and votes (2, G). Return the best state before each state."""
+    def step(self, t: float, bearings: Array, votes: Array, centre: Array) -> Array:
+        """Take one frame's bearings (2, J, 6) and votes (2, G). Return the best state before each state."""
         ranges = np.linalg.norm(centre - self._pair.centres, axis=1)
-        face, arms, legs = self._jump_costs(t, marks, ranges)
+        face, arms, legs = self._jump_costs(t, bearings, ranges)
         arriving = self._costs + _combined(_combined(face, arms), legs)
-        own = self._shape_costs(marks, ranges) + DISSENT * (STATES @ votes).T
-        costs = arriving.min(-1) + own[_EACH_GROUP, _BODIES].sum(1) + _twist_costs(marks, ranges)
-        self._costs, self._before = costs - costs.min(), (t, marks)
+        own = self._shape_costs(bearings, ranges) + OVERRULE_COST * (STATES @ votes).T
+        costs = arriving.min(-1) + own[_EACH_GROUP, _BODIES].sum(1) + _twist_costs(bearings, ranges)
+        self._costs, self._before = costs - costs.min(), (t, bearings)
         return arriving.argmin(-1)
 
     def swaps(self, steps: list[Array]) -> Array:
@@ -75,29 +75,29 @@ class SwapSearch:
             state = previous[state]
         return STATES[_BODIES[path[::-1]]].transpose(2, 0, 1)
 
-    def _shape_costs(self, marks: Array, ranges: Array) -> Array:
-        hypotheses = np.where(STATES.T[..., None, None], marks[:, None, TWINS], marks[:, None])
+    def _shape_costs(self, bearings: Array, ranges: Array) -> Array:
+        hypotheses = np.where(STATES.T[..., None, None], bearings[:, None, FLIP], bearings[:, None])
         points, gaps, _ = self._pair.intersect(hypotheses[..., DIRECTION])
         scores = hypotheses[..., SCORE].min(0)
         depth_sigma = 0.03 * max(ranges.mean() / self._pair.baseline, 1)
-        odd_limbs = np.log1p(((limb_lengths(points) - ADULT) / (0.2 * ADULT + depth_sigma)) ** 2)
+        odd_limbs = np.log1p(((limb_lengths(points) - LIMB_LENGTHS) / (0.2 * LIMB_LENGTHS + depth_sigma)) ** 2)
         misses = scores * np.log1p((gaps / 0.04) ** 2)
-        costs = misses @ _MEMBERS + (np.minimum(scores[:, NEAR], scores[:, FAR]) * odd_limbs) @ _OWN_LIMBS
+        costs = misses @ _MEMBERS + (np.minimum(scores[:, PROXIMAL], scores[:, DISTAL]) * odd_limbs) @ _OWN_LIMBS
         costs[:, -1] += 2 * scores[:, LEGS].mean(1) * np.log1p((_backward_bend(points) / depth_sigma) ** 2).sum(1)
         return costs.T
 
-    def _jump_costs(self, t: float, marks: Array, ranges: Array) -> Array:
+    def _jump_costs(self, t: float, bearings: Array, ranges: Array) -> Array:
         if self._before is None:
             return np.zeros((len(GROUPS), len(STATES), len(STATES)))
         then, before = self._before
         reach = 0.04 + 1.5 * abs(t - then)
 
         def jumps(earlier: Array) -> Array:
-            metres = np.linalg.norm(marks[..., DIRECTION] - earlier[..., DIRECTION], axis=-1) * ranges[:, None]
-            return (np.minimum(marks[..., SCORE], earlier[..., SCORE]) * np.log1p((metres / reach) ** 2)) @ _MEMBERS
+            metres = np.linalg.norm(bearings[..., DIRECTION] - earlier[..., DIRECTION], axis=-1) * ranges[:, None]
+            return (np.minimum(bearings[..., SCORE], earlier[..., SCORE]) * np.log1p((metres / reach) ** 2)) @ _MEMBERS
 
         # Evidence from neighbouring frames repeats itself, so a jump must outweigh several frames of it.
-        return 4 * (_CHANGES @ (jumps(before[:, TWINS]) - jumps(before))).transpose(2, 0, 1)
+        return 4 * (_CHANGES @ (jumps(before[:, FLIP]) - jumps(before))).transpose(2, 0, 1)
 
 
 def _combined(first: Array, second: Array) -> Array:
@@ -105,14 +105,14 @@ def _combined(first: Array, second: Array) -> Array:
     return (first[:, None, :, None] + second[None, :, None, :]).reshape(len(first) * len(second), -1)
 
 
-def _twist_costs(marks: Array, ranges: Array) -> Array:
+def _twist_costs(bearings: Array, ranges: Array) -> Array:
     """For each of a body's states: how far the ears, shoulders and hips run against each other in the images."""
-    left, right = marks[:, _GIRDLES], marks[:, TWINS[_GIRDLES]]
+    left, right = bearings[:, _GIRDLES], bearings[:, FLIP[_GIRDLES]]
     across = (left - right)[..., DIRECTION] * ranges[:, None, None] / _WIDTHS[:, None]
     scores = np.minimum(left, right)[..., SCORE]
     alike = np.clip((across[:, :-1] * across[:, 1:]).sum(-1), -1, 1) * np.minimum(scores[:, :-1], scores[:, 1:])
     signs = 1 - 2 * STATES[_BODIES].swapaxes(1, 2)
-    return (np.maximum(-alike * signs[..., :-1] * signs[..., 1:], 0) @ TWISTS).sum(1)
+    return (np.maximum(-alike * signs[..., :-1] * signs[..., 1:], 0) @ TWIST_COSTS).sum(1)
 
 
 def _backward_bend(points: Array) -> Array:

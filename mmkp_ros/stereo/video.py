@@ -1,7 +1,10 @@
 """Pairs of frames from two videos or cameras, or from one whose frames hold both views side by side."""
 
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -12,6 +15,7 @@ from mmkp_ros.stereo.cameras import Size
 
 MAX_PIXELS = 40_000_000
 RATES = (1, 1000)
+RETRY_PERIOD = 1.0
 
 
 def both_views(frames: Sequence[Array]) -> list[Array]:
@@ -86,6 +90,55 @@ class Videos:
     def close(self) -> None:
         for capture in self._captures:
             capture.release()
+
+
+class CameraFeed:
+    """A thread that hands each pair to `deliver`, with its `clock` time. Cameras are reopened; videos play once."""
+
+    def __init__(
+        self,
+        sources: Sequence[str],
+        size: Size | None,
+        rate: float,
+        clock: Callable[[], float],
+        deliver: Callable[[float, list[Array]], None],
+    ) -> None:
+        self.problem = ""  # why no frames come
+        self._paths = [Path(f"/dev/video{name}" if name.isdigit() else name).expanduser() for name in sources]
+        self._size, self._rate, self._clock, self._deliver = size, rate, clock, deliver
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="cameras", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stop.set()
+        self._thread.join(2.0)  # a stalled driver may never return
+
+    def _run(self) -> None:
+        while True:
+            try:
+                with closing(Videos(self._paths, self._size, self._rate)) as videos:
+                    self._play(videos)
+            except (MmkpError, OSError) as error:
+                self.problem = str(error)
+            else:
+                if self._stop.is_set():
+                    return
+                if not videos.live:
+                    self.problem = f"{videos.ended[0]}: the video has ended"
+                    return
+                self.problem = f"{videos.ended[0]}: the camera has stopped; trying again"
+            if self._stop.wait(RETRY_PERIOD):
+                return
+
+    def _play(self, videos: Videos) -> None:
+        period = 0.0 if videos.live else 1 / (self._rate or videos.rate)
+        due = time.monotonic()
+        while not self._stop.wait(max(due - time.monotonic(), 0)) and videos.grab():
+            taken = self._clock()
+            self.problem = ""
+            self._deliver(taken, videos.retrieve())
+            due = max(due + period, time.monotonic() - period)
 
 
 def _open(path: Path, size: Size | None, rate: float) -> cv2.VideoCapture:

@@ -8,7 +8,9 @@ import re
 import threading
 import time
 from collections import deque
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
+from unittest.mock import patch
 
 import numpy as np
 import rich
@@ -75,7 +77,8 @@ class BrowserView:
         with self._lock:
             self._shown_at = None
         self._closed.set()
-        self._server.stop()
+        with _without_banner():
+            self._server.stop()
 
     def __enter__(self) -> BrowserView:
         return self
@@ -125,19 +128,23 @@ def _dots(scene: viser.SceneApi, name: str, size: float) -> viser.PointCloudHand
     )
 
 
+def _without_banner() -> AbstractContextManager[object]:
+    """viser announces its start and stop on standard output, which is for results."""
+    return patch.object(rich.get_console(), "quiet", True)
+
+
 def _start_server(port: int) -> viser.ViserServer:
     try:
         import viser
         from websockets.asyncio import server as websocket
     except ImportError:
         raise MmkpError("the browser view needs viser: in the project's folder, run pip install '.[view]'") from None
-    # viser announces itself on standard output, which is for results.
-    rich.get_console().quiet = True
     # Any web page may open a socket to loopback, and viser has no setting to turn foreign ones away.
     serve = websocket.serve
     setattr(websocket, "serve", functools.partial(serve, origins=[OWN_PAGES]))  # noqa: B010
     try:
-        return viser.ViserServer(HOST, port, label="mmkp", verbose=False)
+        with _without_banner():
+            return viser.ViserServer(HOST, port, label="mmkp", verbose=False)
     finally:
         setattr(websocket, "serve", serve)  # noqa: B010
 

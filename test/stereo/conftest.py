@@ -19,9 +19,9 @@ from mmkp_ros.core.transform import Transform
 from mmkp_ros.simulation import scenes
 from mmkp_ros.stereo.calibration import read_calibration, write_calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, Lens, StereoPair, size_of
-from mmkp_ros.stereo.follower import Sighting
 from mmkp_ros.stereo.live import LiveLabeller
-from mmkp_ros.stereo.triangulation import marks_of
+from mmkp_ros.stereo.tracking import Observation
+from mmkp_ros.stereo.triangulation import bearings_of
 from mmkp_ros.stereo.video import Videos
 
 LENS = Lens(np.array([[400.0, 0, 320], [0, 400, 240], [0, 0, 1]]), np.zeros(4), (640, 480))
@@ -154,15 +154,15 @@ def simulated_rig():
         slow = gaussian_filter1d(slow, rate / 6, axis=1)
         errors = 0.01 * fresh + 0.02 * slow / slow.std() + 0.3 * wild * (rng.random((*wild.shape[:-1], 1)) < 0.02)
         pixels = np.stack([pair.project(view, optical + errors[view]) for view in range(2)])
-        marks = marks_of(pair, np.concatenate([pixels, np.full_like(pixels[..., :1], 0.7)], axis=-1))
-        sightings = [
-            Sighting(t, 1, optical[frame].mean(0), marks[:, frame, None], np.full((2, 3), 0.7), True)
+        bearings = bearings_of(pair, np.concatenate([pixels, np.full_like(pixels[..., :1], 0.7)], axis=-1))
+        observations = [
+            Observation(t, 1, optical[frame].mean(0), bearings[:, frame, None], np.full((2, 3), 0.7), True)
             for frame, t in enumerate(times)
         ]
 
         def labels(placed=None):
             labeller = LiveLabeller(pair, placed)
-            scenes = [scene for seen in sightings for scene in labeller.step(seen.t, seen)]
+            scenes = [scene for seen in observations for scene in labeller.step(seen.t, seen)]
             return [(scene.t + 100, person) for scene in scenes for person in scene.people]
 
         def clouds():
@@ -170,7 +170,7 @@ def simulated_rig():
 
         radar = room.rig.radars[0].pose
         return SimpleNamespace(
-            radar=radar, camera=camera, pair=pair, truth=truth, sightings=sightings, labels=labels, clouds=clouds
+            radar=radar, camera=camera, pair=pair, truth=truth, observations=observations, labels=labels, clouds=clouds
         )
 
     return build

@@ -1,8 +1,8 @@
+import json
 import os
 
 import numpy as np
 import pytest
-import yaml
 from scipy.spatial.transform import Rotation
 
 from mmkp_ros.core.cloud import Cloud
@@ -26,7 +26,7 @@ def reflectors(command, tmp_path):
     """`mmkp calibrate radar` on a file of these entries."""
 
     def run(entries, *options):
-        (tmp_path / "reflectors.yaml").write_text(yaml.safe_dump({"reflectors": entries}))
+        (tmp_path / "reflectors.yaml").write_text(json.dumps({"reflectors": entries}))
         return command("calibrate", "radar", tmp_path / "reflectors.yaml", "--rig", tmp_path / "rig.yaml", *options)
 
     return run
@@ -95,7 +95,7 @@ def test_a_walk_places_the_camera(simulated_rig, seed):
         degrees = np.degrees(Rotation.from_matrix(fit.camera.rotation @ true.rotation.T).magnitude())
         milliseconds = 1e3 * abs(fit.delay - delay)
         print(f"seed {seed}, height {given}: {centimetres:.1f} cm, {degrees:.2f} degrees, {milliseconds:.1f} ms")
-    assert (centimetres < 3, degrees < 1.5, milliseconds < 10) == (True, True, True)
+        assert (centimetres < (3 if given else 6), degrees < 1.5, milliseconds < 10) == (True, True, True)
 
 
 def test_a_walk_along_one_line_is_refused(simulated_rig):

@@ -4,11 +4,11 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.settings import read_yaml
 from mmkp_ros.stereo.calibration import read_calibration, write_calibration
 
 # The file to name, its unit if it needs one, an image size, and the baseline and left fx that stand in the file.
@@ -66,7 +66,7 @@ def test_ros_files_put_a_point_on_one_row_of_the_rectified_images(files):
     raw, rectified = (read_calibration(folder, rectified=choice).pairs[0] for choice in (False, True))
     seen = []
     for side, found in zip(("left", "right"), pixels(raw), strict=True):
-        entries = yaml.safe_load((folder / f"{side}.yaml").read_text()).values()
+        entries = read_yaml(folder / f"{side}.yaml").values()
         k, d, r, p = (np.reshape(entry["data"], (entry["rows"], -1)) for entry in entries if isinstance(entry, dict))
         seen.append(cv2.undistortPoints(found[:, None], k, d, R=r, P=p[:, :3]).reshape(-1, 2))
     np.testing.assert_allclose(seen[0][:, 1], seen[1][:, 1], atol=0.05)

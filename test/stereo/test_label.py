@@ -13,14 +13,14 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import COCO
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.stereo.alignment.rigid import fit_rigid
-from mmkp_ros.stereo.body import ARMS, TWINS
+from mmkp_ros.stereo.body import ARMS, FLIP
 from mmkp_ros.stereo.calibration import Calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair
-from mmkp_ros.stereo.download import LIGHTNING_SHA256, download
-from mmkp_ros.stereo.follower import Follower
 from mmkp_ros.stereo.live import LiveLabeller, LivePipeline
-from mmkp_ros.stereo.offline import label_sightings, label_video
+from mmkp_ros.stereo.movenet import LIGHTNING_SHA256, download
+from mmkp_ros.stereo.offline import label_observations, observe
 from mmkp_ros.stereo.swaps import swap
+from mmkp_ros.stereo.tracking import PersonTracker
 
 LIMBS = np.array([0, 1, 2, 3, 6, 7, 8, 9])  # of the twelve body joints, each runs to the one two places on
 
@@ -57,15 +57,16 @@ def label(command, write_video, clip, detector):
 @pytest.fixture
 def offline(clip, detector):
     def run(frames, pair=clip.pair):
-        return body_joints(scene.to_json() for scene in label_video(frames, 30, Calibration([pair]), detector, 1))
+        scenes = label_observations(pair, observe(pair, frames, 30, detector, 1), 30)
+        return body_joints(scene.to_json() for scene in scenes)
 
     return run
 
 
 @pytest.fixture(scope="module")
-def real_sightings(clip, detector):
-    follower = Follower(clip.pair, detector)
-    return [follower.step(frame / 30, images) for frame, images in enumerate(clip.frames)]
+def real_observations(clip, detector):
+    tracker = PersonTracker(clip.pair, detector)
+    return [tracker.step(frame / 30, images) for frame, images in enumerate(clip.frames)]
 
 
 def test_real_videos_meet_the_goal(shared_data, mmkp, detector, reference):
@@ -80,9 +81,9 @@ def test_real_videos_meet_the_goal(shared_data, mmkp, detector, reference):
     assert (found.error < 60, found.aligned < 47, found.limb_sd < 16, found.kept > 0.9) == (True,) * 4, found
 
 
-def test_live_labels_come_once_for_each_frame_and_are_nearly_as_good(clip, real_sightings):
+def test_live_labels_come_once_for_each_frame_and_are_nearly_as_good(clip, real_observations):
     labeller = LiveLabeller(clip.pair)
-    released = [labeller.step(seen.t, seen) for seen in real_sightings]
+    released = [labeller.step(seen.t, seen) for seen in real_observations]
     scenes = [scene for some in (*released, labeller.flush()) for scene in some]
     assert [len(some) for some in released] == [0] * 6 + [1] * 24
     assert [scene.t for scene in scenes] == [frame / 30 for frame in range(30)]
@@ -160,11 +161,11 @@ def test_a_larger_bystander_in_one_view_is_ignored(offline, clip):
 
 
 @pytest.mark.parametrize("parts", [(False, True, False), (False, False, True), (True, True, True)])
-def test_a_detector_that_mostly_confuses_left_and_right_is_overruled(clip, real_sightings, parts):
+def test_a_detector_that_mostly_confuses_left_and_right_is_overruled(clip, real_observations, parts):
     def confused(frame, seen):
-        return replace(seen, marks=swap(seen.marks, np.outer([frame > 8, True], parts)[:, None]))
+        return replace(seen, bearings=swap(seen.bearings, np.outer([frame > 8, True], parts)[:, None]))
 
-    scenes = label_sightings(clip.pair, itertools.starmap(confused, enumerate(real_sightings)), 30)
+    scenes = label_observations(clip.pair, itertools.starmap(confused, enumerate(real_observations)), 30)
     assert measure(body_joints(scene.to_json() for scene in scenes), clip.reference).error < 60
 
 
@@ -194,17 +195,17 @@ def test_cameras_12_cm_apart_get_their_depth_from_the_images(offline, clip):
 @pytest.mark.parametrize("live", [False, True])
 def test_swaps_are_mended_and_hidden_joints_are_left_out(simulated_rig, live):
     rig = simulated_rig(seed=1, seconds=12, camera_baseline=2.0)
-    for seen in rig.sightings[60:75]:
-        seen.marks[1] = seen.marks[1][:, TWINS]
-    for seen in rig.sightings[120:200]:
-        seen.marks[..., ARMS, :] = seen.marks[..., TWINS[ARMS], :]
-    for seen in rig.sightings[280:340]:
-        seen.marks[0, :, COCO.index("left_wrist"), 3] = 0
+    for seen in rig.observations[60:75]:
+        seen.bearings[1] = seen.bearings[1][:, FLIP]
+    for seen in rig.observations[120:200]:
+        seen.bearings[..., ARMS, :] = seen.bearings[..., FLIP[ARMS], :]
+    for seen in rig.observations[280:340]:
+        seen.bearings[0, :, COCO.index("left_wrist"), 3] = 0
     if live:
         labeller = LiveLabeller(rig.pair, rig.camera)
-        scenes = [scene for seen in rig.sightings for scene in labeller.step(seen.t, seen)] + labeller.flush()
+        scenes = [scene for seen in rig.observations for scene in labeller.step(seen.t, seen)] + labeller.flush()
     else:
-        scenes = label_sightings(rig.pair, rig.sightings, 30, rig.camera)
+        scenes = label_observations(rig.pair, rig.observations, 30, rig.camera)
     joints, truth = body_joints(scene.to_json() for scene in scenes), rig.truth[:, 5:]
     assert len(joints) == len(truth)
     for frames in (slice(None), slice(60, 75), slice(120, 200)):

@@ -18,7 +18,7 @@ from mmkp_ros.core.joints import SIDES  # noqa: E402
 from mmkp_ros.core.pointcloud2 import stamp_seconds  # noqa: E402
 from mmkp_ros.core.transform import Transform  # noqa: E402
 from mmkp_ros.msg import Sample, SkeletonArray  # noqa: E402
-from mmkp_ros.nodes import messages  # noqa: E402
+from mmkp_ros.nodes.support import messages  # noqa: E402
 from mmkp_ros.nodes.support.health import ERROR, WARN  # noqa: E402
 from mmkp_ros.nodes.support.images import camera_infos, image_from  # noqa: E402
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA  # noqa: E402

@@ -32,7 +32,7 @@ def command(
     from mmkp_ros.bench.workload import Footage, Workload
     from mmkp_ros.cli.progress import console
     from mmkp_ros.core.errors import MmkpError
-    from mmkp_ros.stereo.download import find_detector
+    from mmkp_ros.stereo.movenet import find_detector
 
     if math.isnan(effort):
         raise MmkpError("--effort must be a number")

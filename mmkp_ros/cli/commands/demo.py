@@ -29,12 +29,13 @@ def command(
 
     require_ros()
 
-    from mmkp_ros.cli.demo_show import LiveTable, recorded_show, simulated_show
+    from mmkp_ros.datasets.clips import recorded_clip, simulated_clip
     from mmkp_ros.nodes.support.demo import play
     from mmkp_ros.nodes.support.plan import free_name
     from mmkp_ros.nodes.support.stopping import stop_requests
     from mmkp_ros.perception.model import load_model
     from mmkp_ros.views.animation import save_animation
+    from mmkp_ros.views.terminal import LiveTable
 
     given = {"rig_file": rig, "height": height, "tilt": tilt, "rate": rate, "cfg": cfg}
     if not recording and any(value is not None for value in given.values()):
@@ -43,12 +44,12 @@ def command(
     if folder.exists() and any(folder.iterdir()):
         raise MmkpError(f"{folder}: already holds files; choose another name")
     load_model(model)  # refuse a bad one before anything is written
-    show = recorded_show(recording, seconds, note=console.print, **given) if recording else simulated_show(seconds)
+    clip = recorded_clip(recording, seconds, note=console.print, **given) if recording else simulated_clip(seconds)
 
-    console.print(f"{show.title}: sending {len(show.clouds) / show.rate:.0f} s of TI frames through a pty to the nodes")
-    table = LiveTable(show)
+    console.print(f"{clip.title}: sending {len(clip.clouds) / clip.rate:.0f} s of TI frames through a pty to the nodes")
+    table = LiveTable(clip.title, len(clip.clouds))
     with stop_requests() as stop, Live(table, console=console, refresh_per_second=5):
-        trouble = play(show, folder, table.add, console.print, stop, model, view)
+        trouble = play(clip, folder, table.add, console.print, stop, model, view)
     console.line(0 if console.is_terminal else 1)
     print(folder / "bag", flush=True)
     if stop.requested:
@@ -56,5 +57,5 @@ def command(
     if trouble and not any(scene.people for _, scene in table.frames):
         raise MmkpError(f"{recording or 'the simulation'}: gave no skeletons: {trouble}")
     with console.status("Drawing the animation"):
-        save_animation(folder / "demo.gif", table.frames, show.rate, show.title, show.rig)
+        save_animation(folder / "demo.gif", table.frames, clip.rate, clip.title, clip.rig)
     print(folder / "demo.gif")

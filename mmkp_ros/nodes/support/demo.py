@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from rclpy.node import Node
@@ -11,8 +10,9 @@ from std_msgs.msg import String
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.rig import Rig, save_rig
+from mmkp_ros.core.rig import save_rig
 from mmkp_ros.core.skeleton import Scene
+from mmkp_ros.datasets.clips import Clip
 from mmkp_ros.nodes.support.base import LATCHED, MmkpNode
 from mmkp_ros.nodes.support.health import OK
 from mmkp_ros.nodes.support.loopback import stay_on_loopback
@@ -29,17 +29,8 @@ _PATIENCE = 5.0  # seconds without a frame, after the board has sent its last
 _QUIET = ["--ros-args", "--log-level", "error"]  # a log line would break up the live table
 
 
-@dataclass(frozen=True)
-class Show:
-    title: str
-    simulated: bool
-    rig: Rig  # of one radar
-    rate: float
-    clouds: list[Cloud]  # in the sensor's frame
-
-
 def play(
-    show: Show,
+    clip: Clip,
     folder: Path,
     on_frame: Callable[[Cloud, Scene], None],
     say: Callable[[str], object],
@@ -49,12 +40,12 @@ def play(
 ) -> str:
     """Play at true speed, recording into `folder`. Returns what the fusion node found wrong, if anything."""
     stay_on_loopback()
-    frames = [encode_frame(number, cloud.points) for number, cloud in enumerate(show.clouds, start=1)]
-    save_rig(show.rig, folder / "rig.yaml")
-    with EmulatedBoard(frames, show.rate) as board, Process(_QUIET) as process:
+    frames = [encode_frame(number, cloud.points) for number, cloud in enumerate(clip.clouds, start=1)]
+    save_rig(clip.rig, folder / "rig.yaml")
+    with EmulatedBoard(frames, clip.rate) as board, Process(_QUIET) as process:
         arguments = Arguments(
             port=board.port,
-            rate=show.rate,
+            rate=clip.rate,
             rig=folder / "rig.yaml",
             model=model,
             record=folder / "bag",
@@ -64,18 +55,18 @@ def play(
         nodes = add_nodes(process, make_plan(arguments, can_pair=False))
         demo = process.add(MmkpNode, "demo", arguments.namespace)
         Watcher(demo, on_frame)
-        if show.simulated:
-            demo.create_publisher(String, "simulated", LATCHED).publish(String(data=show.title))
+        if clip.simulated:
+            demo.create_publisher(String, "simulated", LATCHED).publish(String(data=clip.title))
         if arguments.namespace:
             say(f"A rig is already running, so the demo's topics are under /{arguments.namespace}")
         if view:
             say(f"Showing the room at {nodes['viewer'].view.url}")
-        if show.rig.radars[0].pose is None:
+        if clip.rig.radars[0].pose is None:
             say("No --height is given, so skeletons come only once it has been measured from someone who walks")
         process.start()
         _wait(lambda: nodes["radar"].health().values.get("port"), stop, _PATIENCE)
         board.play()
-        _wait(board.finished.is_set, stop, _PATIENCE + 4 * len(frames) / show.rate)
+        _wait(board.finished.is_set, stop, _PATIENCE + 4 * len(frames) / clip.rate)
         (received,) = nodes["fusion"].inputs.values()
         _wait(lambda: received.count >= len(frames), stop, _PATIENCE)
         process.drain()

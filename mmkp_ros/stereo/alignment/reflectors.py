@@ -8,14 +8,13 @@ from pydantic import Field, model_validator
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.rig import Triple
+from mmkp_ros.core.rig import Rig, Triple
 from mmkp_ros.core.settings import Settings, read_yaml, validated
-from mmkp_ros.core.transform import Transform
-from mmkp_ros.stereo.alignment.rigid import breadth, fit_rigid
+from mmkp_ros.stereo.alignment.rigid import Alignment, fit_rigid, spread
 from mmkp_ros.stereo.calibration import read_calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair
 
-MIN_BREADTH = 0.2
+MIN_SPREAD = 0.2
 MAX_RESIDUAL = 0.25
 
 
@@ -37,14 +36,16 @@ class Reflectors(Settings):
     reflectors: tuple[Reflector, ...] = Field(min_length=4, max_length=1000)
 
 
-def align_by_reflectors(path: Path, calibration: Path | None, unit: str | None) -> tuple[Transform, Array]:
-    """The camera's pose in the radar's frame, and each reflector's residual in metres."""
+def align_by_reflectors(path: Path, rig: Rig, calibration: Path | None, unit: str | None) -> Alignment:
+    if rig.radars[0].height is None:
+        raise MmkpError(f"{path}: reflectors do not show where the floor is; give the radar's --height and --tilt")
+    calibration = calibration or (rig.camera.calibration if rig.camera else None)
     reflectors = validated(Reflectors, read_yaml(path), path).reflectors
     in_pixels = any(reflector.left for reflector in reflectors)
     pair = read_calibration(calibration, unit).pairs[0] if calibration and in_pixels else None
     in_radar = np.array([reflector.radar for reflector in reflectors])
     in_camera = np.array([_in_camera(reflector, pair, path) for reflector in reflectors])
-    if min(breadth(in_radar), breadth(in_camera)) < MIN_BREADTH:
+    if min(spread(in_radar), spread(in_camera)) < MIN_SPREAD:
         raise MmkpError(f"{path}: the reflectors lie nearly on one line; spread them over the room, high and low")
     camera = fit_rigid(in_camera, in_radar)
     residuals = np.linalg.norm(camera.apply(in_camera) - in_radar, axis=1)
@@ -53,7 +54,8 @@ def align_by_reflectors(path: Path, calibration: Path | None, unit: str | None) 
             f"{path}: reflector {residuals.argmax() + 1} is {residuals.max():.2f} m from where the others put it; "
             "check it, and that positions are in metres with x forward, y left and z up"
         )
-    return camera, residuals
+    each = ", ".join(f"{100 * residual:.1f}" for residual in residuals)
+    return Alignment(camera, f"residuals: {each} cm\nRMS: {100 * np.sqrt(np.mean(residuals**2)):.1f} cm")
 
 
 def _in_camera(reflector: Reflector, pair: StereoPair | None, path: Path) -> Array:

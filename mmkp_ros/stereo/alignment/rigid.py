@@ -1,10 +1,20 @@
-"""The rigid transform between two sets of matching points."""
+"""What both methods of alignment share: their result, and the rigid transform between matching points."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.transform import Transform
+
+
+@dataclass(frozen=True)
+class Alignment:
+    camera: Transform  # the left camera's REP-103 frame in the radar's
+    summary: str  # the residuals, for the user
+    delay: float | None = None  # seconds by which the radar's stamps lag the camera's
+    mount: dict[str, float] = field(default_factory=dict)  # the radar's height, tilt and roll, from the floor
 
 
 def fit_rigid(source: Array, target: Array, weights: Array | None = None) -> Transform:
@@ -14,10 +24,6 @@ def fit_rigid(source: Array, target: Array, weights: Array | None = None) -> Tra
     return Transform(rotation, middles[1] - rotation @ middles[0])
 
 
-def breadth(points: Array) -> float:
+def spread(points: Array) -> float:
     """The points' standard deviation across the line that fits them best. A turn about that line is seen by it."""
     return float(np.sqrt(max(np.linalg.eigvalsh(np.cov(points.T))[1], 0)))
-
-
-def rpy_degrees(pose: Transform) -> Array:
-    return Rotation.from_matrix(pose.rotation).as_euler("xyz", degrees=True)

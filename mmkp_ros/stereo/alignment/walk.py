@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import approx_fprime
@@ -12,79 +11,69 @@ from mmkp_ros.core.cloud import SNR, VELOCITY, Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.stereo.alignment.echoes import DELAY, GEOMETRY, PRIOR_SIGMAS, SHIFT, TURN, EchoModel
-from mmkp_ros.stereo.alignment.rigid import breadth, fit_rigid
-from mmkp_ros.stereo.alignment.walker import Walker
+from mmkp_ros.stereo.alignment.likelihood import DELAY, GEOMETRY, PRIOR_SIGMAS, ROTATION, TRANSLATION, EchoModel
+from mmkp_ros.stereo.alignment.rigid import Alignment, fit_rigid, spread
+from mmkp_ros.stereo.alignment.trajectory import Trajectory
 
 MAX_SECONDS = 180  # of a recording that are used, from the person's first appearance
 MIN_FRAMES, MAX_FRAMES = 100, 1800
 POINTS_A_FRAME = 12
 MAX_DELAY = 1.0
-MIN_BREADTH = 0.3
+MIN_SPREAD = 0.3
 HEIGHT_SIGMA = 0.005
 MAX_SIGMAS = (0.05, 2.0, 0.02)  # metres, degrees, seconds
+DEGREES = 180 / np.pi
 ADVICE = "walk for two minutes, alone and wholly in view of both sensors, to and fro and from side to side"
-
-
-@dataclass(frozen=True)
-class WalkFit:
-    camera: Transform  # the skeletons' frame in the radar's
-    delay: float  # seconds by which the radar's stamps lag the camera's
-    sigmas: tuple[float, float, float]  # of the position (m), the turn (degrees) and the delay (s)
-    up: Array  # the floor's normal in the radar's frame
-    height: float  # of the radar above the floor
-    frames: int
-    explained: float  # the share of the points near the person that their body accounts for
-    residuals: Array  # median size of those in range (m), azimuth and elevation (degrees), and speed (m/s)
 
 
 def align_by_walk(
     clouds: Iterable[Cloud], labels: Iterable[tuple[float, Skeleton]], source: str, height: float | None = None
-) -> WalkFit:
+) -> Alignment:
     """From clouds in the radar's sensor frame, stereo skeletons with their times, and the radar's height if known."""
-    walker, moving = _read(clouds, labels, source)
+    body, moving = _read(clouds, labels, source)
     times = np.array([cloud.t for cloud in moving])
-    camera, delay = _first_guess(walker, times, np.array([_densest(cloud.points) for cloud in moving]), source)
+    camera, delay = _initial_guess(body, times, np.array([_densest(cloud.points) for cloud in moving]), source)
 
-    usable = np.flatnonzero(walker.is_whole(times - delay))
+    usable = np.flatnonzero(body.is_complete(times - delay))
     usable = usable[:: len(usable) // MAX_FRAMES + 1]
-    times, middles = times[usable], camera.apply(walker.middles(times[usable] - delay))
-    points = _near([moving[frame].points for frame in usable], middles)
+    times, centres = times[usable], camera.apply(body.centres(times[usable] - delay))
+    points = _near([moving[frame].points for frame in usable], centres)
     # A few of the frames bring the fit near, at a fraction of the cost.
     few = slice(None, None, len(times) // 250 + 1)
-    model = EchoModel(walker, times[few], points[few], camera, delay)
-    unknowns, _ = _most_likely(model, times[few], np.zeros(len(PRIOR_SIGMAS)))
-    if height is not None and abs(model.floor(unknowns)[1] - height) > 0.3:
+    model = EchoModel(body, times[few], points[few], camera, delay)
+    params, _ = _fisher_scoring(model, times[few], np.zeros(len(PRIOR_SIGMAS)))
+    if height is not None and abs(model.floor(params)[1] - height) > 0.3:
         raise MmkpError(
-            f"{source}: puts the radar {model.floor(unknowns)[1]:.2f} m above the floor, not the {height:g} m "
+            f"{source}: puts the radar {model.floor(params)[1]:.2f} m above the floor, not the {height:g} m "
             "given; correct the height, or leave it out"
         )
-    model = EchoModel(walker, times, points, camera, delay)
-    unknowns, covariance = _most_likely(model, times, unknowns, height)
+    model = EchoModel(body, times, points, camera, delay)
+    params, covariance = _fisher_scoring(model, times, params, height)
 
-    _, echoes, residuals = model.scores(unknowns)
+    _, echoes, residuals = model.scores(params)
     explained = float(echoes.sum() / np.isfinite(points[..., 0]).sum())
     variances = np.diag(covariance)
-    sigmas = np.sqrt([variances[SHIFT].sum(), variances[TURN].sum(), variances[DELAY]]) * (1, 180 / np.pi, 1)
+    sigmas = np.sqrt([variances[TRANSLATION].sum(), variances[ROTATION].sum(), variances[DELAY]]) * (1, DEGREES, 1)
     if explained < 0.5 or (sigmas > MAX_SIGMAS).any():
         raise MmkpError(
             f"{source}: the walk fixes the pose only to {100 * sigmas[0]:.0f} cm and {sigmas[1]:.1f} degrees and the "
             f"delay to {1000 * sigmas[2]:.0f} ms, and explains {explained:.0%} of the points; {ADVICE}"
         )
-    up, height = model.floor(unknowns)
-    return WalkFit(
-        camera=model.camera(unknowns),
-        delay=model.delay(unknowns),
-        sigmas=tuple(sigmas.tolist()),
-        up=up,
-        height=height,
-        frames=len(times),
-        explained=explained,
-        residuals=np.median(np.abs(residuals[echoes > 0.5]), axis=0) * (1, 180 / np.pi, 180 / np.pi, 1),
-    )
+    up, height = model.floor(params)
+    tilt, roll = np.degrees([np.arcsin(-up[0]), np.arctan2(up[1], up[2])]).tolist()
+    metres, azimuth, elevation, speed = np.median(np.abs(residuals[echoes > 0.5]), axis=0) * (1, DEGREES, DEGREES, 1)
+    summary = f"""radar frames: {len(times)}; the body explains {explained:.0%} of the points about it
+median residuals: {metres:.3f} m in range, {azimuth:.1f} and {elevation:.1f} degrees, {speed:.2f} m/s
+scatter of the result: {100 * sigmas[0]:.1f} cm, {sigmas[1]:.2f} degrees, {1e3 * sigmas[2]:.1f} ms
+radar delay: {1e3 * model.delay(params):.0f} ms
+radar, from the floor: height {height:.3f} m, tilt {tilt:.1f}, roll {roll:.1f}"""
+    mount = {"height": round(height, 3), "tilt": round(tilt, 2), "roll": round(roll, 2)}
+    return Alignment(model.camera(params), summary, model.delay(params), mount)
 
 
-def _read(clouds: Iterable[Cloud], labels: Iterable[tuple[float, Skeleton]], source: str) -> tuple[Walker, list[Cloud]]:
+def _read(
+    clouds: Iterable[Cloud], labels: Iterable[tuple[float, Skeleton]], source: str
+) -> tuple[Trajectory, list[Cloud]]:
     """The person, and the moving points of the same stretch of time."""
     seen: list[tuple[float, Skeleton]] = []
     for t, person in labels:
@@ -101,7 +90,7 @@ def _read(clouds: Iterable[Cloud], labels: Iterable[tuple[float, Skeleton]], sou
         raise MmkpError(f"{source}: no radar frame is stamped while the cameras see someone; do the clocks agree?")
     if not any(cloud.points[:, 2].any() for cloud in moving):
         raise MmkpError(f"{source}: the radar gives no moving points with an elevation")
-    return Walker(seen), [cloud for cloud in moving if len(cloud.points)]
+    return Trajectory(seen), [cloud for cloud in moving if len(cloud.points)]
 
 
 def _thinned(points: Array, most: int) -> Array:
@@ -113,37 +102,37 @@ def _densest(points: Array) -> Array:
     return np.median(points[apart[(apart < 0.4).sum(1).argmax()] < 0.7, :3], axis=0)
 
 
-def _first_guess(walker: Walker, times: Array, middles: Array, source: str) -> tuple[Transform, float]:
+def _initial_guess(body: Trajectory, times: Array, centres: Array, source: str) -> tuple[Transform, float]:
     """Lay the person's path on that of the radar's points, at each delay in turn."""
     guesses = []
     for delay in np.arange(-MAX_DELAY, MAX_DELAY + 0.01, 0.05):
-        whole = walker.is_whole(times - delay)
-        path, target = walker.middles(times[whole] - delay), middles[whole]
+        whole = body.is_complete(times - delay)
+        path, target = body.centres(times[whole] - delay), centres[whole]
         if len(path) < MIN_FRAMES:
             raise MmkpError(
                 f"{source}: only {len(path)} radar frames have moving points while the cameras see a whole person, "
                 f"and {MIN_FRAMES} are needed; {ADVICE}"
             )
-        if breadth(path) < MIN_BREADTH:
+        if spread(path) < MIN_SPREAD:
             raise MmkpError(f"{source}: the person kept to one spot or one line, which leaves a turn open; {ADVICE}")
-        misses = np.zeros(len(path))
+        errors = np.zeros(len(path))
         for _ in range(8):
-            camera = fit_rigid(path, target, 1 / (1 + (misses / 0.3) ** 2) ** 2)
-            misses = np.linalg.norm(camera.apply(path) - target, axis=1)
-        guesses.append((np.median(misses), float(delay), camera))
-    miss, delay, camera = min(guesses, key=lambda guess: guess[0])
-    if miss > 0.45 or abs(delay) > MAX_DELAY - 0.01:
+            camera = fit_rigid(path, target, 1 / (1 + (errors / 0.3) ** 2) ** 2)
+            errors = np.linalg.norm(camera.apply(path) - target, axis=1)
+        guesses.append((np.median(errors), float(delay), camera))
+    error, delay, camera = min(guesses, key=lambda guess: guess[0])
+    if error > 0.45 or abs(delay) > MAX_DELAY - 0.01:
         raise MmkpError(
-            f"{source}: the radar's points do not follow the person that the cameras see (off by {miss:.2f} m); "
+            f"{source}: the radar's points do not follow the person that the cameras see (off by {error:.2f} m); "
             f"someone else may be moving, or the clocks differ by more than {MAX_DELAY:g} s"
         )
     return camera, delay
 
 
-def _near(frames: list[Array], middles: Array) -> Array:
+def _near(frames: list[Array], centres: Array) -> Array:
     """(F, P, 5): a few of each frame's points about the person. More would add little, as they share their errors."""
     chosen = np.full((len(frames), POINTS_A_FRAME, 5), np.nan)
-    for row, points, middle in zip(chosen, frames, middles, strict=True):
+    for row, points, middle in zip(chosen, frames, centres, strict=True):
         near = points[np.linalg.norm(points[:, :3] - middle, axis=1) < 1.4]
         # Weak points are more often side lobes, or bounces off the floor.
         stronger = np.argsort(-near[:, SNR], kind="stable")[: max(len(near) // 3, POINTS_A_FRAME // 2)]
@@ -152,24 +141,24 @@ def _near(frames: list[Array], middles: Array) -> Array:
     return chosen
 
 
-def _most_likely(model: EchoModel, times: Array, start: Array, height: float | None = None) -> tuple[Array, Array]:
-    """The unknowns and their covariance, by Fisher scoring."""
-    unknowns = start.copy()
+def _fisher_scoring(model: EchoModel, times: Array, start: Array, height: float | None = None) -> tuple[Array, Array]:
+    """The parameters and their covariance, by Fisher scoring."""
+    params = start.copy()
     # The points of one frame err together, so all of them tell about as much as two would.
     worth = 2 / POINTS_A_FRAME
     for _ in range(40):
-        prior, pull = np.diag(PRIOR_SIGMAS**-2), -unknowns / PRIOR_SIGMAS**2
+        prior, gradient = np.diag(PRIOR_SIGMAS**-2), -params / PRIOR_SIGMAS**2
         if height is not None:
-            slope = approx_fprime(unknowns, lambda nudged: model.floor(nudged)[1]) / HEIGHT_SIGMA
+            slope = approx_fprime(params, lambda nudged: model.floor(nudged)[1]) / HEIGHT_SIGMA
             prior += np.outer(slope, slope)
-            pull += slope * (height - model.floor(unknowns)[1]) / HEIGHT_SIGMA
-        gradients = model.scores(unknowns)[0] * worth
-        flat = gradients.reshape(-1, len(unknowns))
+            gradient += slope * (height - model.floor(params)[1]) / HEIGHT_SIGMA
+        gradients = model.scores(params)[0] * worth
+        flat = gradients.reshape(-1, len(params))
         inverse = np.linalg.inv(flat.T @ flat / worth + prior)
-        step = inverse @ (flat.sum(0) + pull)
-        unknowns += step / max(np.abs(step / PRIOR_SIGMAS).max() / 0.5, 1)
+        step = inverse @ (flat.sum(0) + gradient)
+        params += step / max(np.abs(step / PRIOR_SIGMAS).max() / 0.5, 1)
         if (step**2 < 0.02 * np.diag(inverse))[GEOMETRY].all():
             break
     # The scatter between stretches of the walk shows the errors that last longer than a frame.
     stretches = np.add.reduceat(gradients.sum(1), np.unique(times // 2, return_index=True)[1])
-    return unknowns, inverse @ (stretches.T @ stretches + prior) @ inverse
+    return params, inverse @ (stretches.T @ stretches + prior) @ inverse

@@ -8,12 +8,12 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.stereo.body import ADULT, BODY, FAR, LONG_LIMBS, NEAR, TWINS, limb_lengths
+from mmkp_ros.stereo.body import BODY, DISTAL, FLIP, LIMB_LENGTHS, LONG_LIMBS, PROXIMAL, limb_lengths
 from mmkp_ros.stereo.cameras import StereoPair
 
-SEEN = 0.3  # the score from which a joint counts as seen
-MAX_MISFIT = 0.07
-STATURES = (0.45, 1.5)
+VISIBLE = 0.3  # the score from which a joint counts as seen
+MAX_RAY_GAP = 0.07
+SCALES = (0.45, 1.5)
 EVIDENCE_FRAMES = 10
 
 
@@ -28,44 +28,44 @@ def is_person(keypoints: Array) -> bool:
 
 def size_per_metre(points: Array, scores: Array) -> float:
     """How large a metre at an adult appears, in the unit of `points`, by the limbs that are least foreshortened."""
-    seen = np.minimum(scores[NEAR], scores[FAR])[LONG_LIMBS] >= SEEN
-    ratios = np.sort((limb_lengths(points) / ADULT)[LONG_LIMBS][seen if seen.any() else slice(None)])
+    seen = np.minimum(scores[PROXIMAL], scores[DISTAL])[LONG_LIMBS] >= VISIBLE
+    ratios = np.sort((limb_lengths(points) / LIMB_LENGTHS)[LONG_LIMBS][seen if seen.any() else slice(None)])
     return max(float(ratios[len(ratios) * 3 // 4]), 1e-9)
 
 
 @dataclass(frozen=True)
-class Pairing:
+class Match:
     """A detection from each view, taken as one person."""
 
     keypoints: Array  # (2, J, 3)
     centre: Array
-    misfit: float  # the median gap between a joint's two rays, in metres at an adult's scale
-    stature: float  # 1 for an adult
-    prominence: float
+    ray_gap: float  # the median gap between a joint's two rays, in metres at an adult's scale
+    scale: float  # 1 for an adult
+    salience: float
 
     @classmethod
-    def of(cls, pair: StereoPair, keypoints: Array) -> Pairing:
+    def of(cls, pair: StereoPair, keypoints: Array) -> Match:
         rays, scores = pair.rays(keypoints[..., :2]), keypoints[..., 2]
         _, gaps, _ = pair.intersect(rays)
-        _, crossed_gaps, _ = pair.intersect(np.stack([rays[0], rays[1, TWINS]]))
-        seen = BODY[scores[:, BODY].min(0) >= SEEN]
+        _, crossed_gaps, _ = pair.intersect(np.stack([rays[0], rays[1, FLIP]]))
+        seen = BODY[scores[:, BODY].min(0) >= VISIBLE]
         if len(seen) < 4:
             return cls(keypoints, np.zeros(3), np.inf, 0.0, 0.0)
         middles = rays[:, seen].mean(1)
         centre, _, ranges = pair.intersect(middles / np.linalg.norm(middles, axis=1, keepdims=True))
         sizes = np.array([size_per_metre(rays[view], scores[view]) for view in range(2)])
-        statures = sizes * np.maximum(ranges, 1e-9)
+        scales = sizes * np.maximum(ranges, 1e-9)
         # A swap of left and right in one view is mended later, and must not part the two here.
-        misfit = float(np.median(np.minimum(gaps, crossed_gaps)[seen]) / statures.mean())
-        if ranges.min() <= 0 or statures.max() > 1.6 * statures.min():
-            misfit = np.inf
-        prominence = sizes.prod() * scores[:, BODY].mean() / (1 + (misfit / MAX_MISFIT) ** 2)
-        return cls(keypoints, centre, misfit, float(statures.mean()), float(prominence))
+        ray_gap = float(np.median(np.minimum(gaps, crossed_gaps)[seen]) / scales.mean())
+        if ranges.min() <= 0 or scales.max() > 1.6 * scales.min():
+            ray_gap = np.inf
+        salience = sizes.prod() * scores[:, BODY].mean() / (1 + (ray_gap / MAX_RAY_GAP) ** 2)
+        return cls(keypoints, centre, ray_gap, float(scales.mean()), float(salience))
 
     @property
     def plausible(self) -> bool:
-        """Enough to stay on someone who is followed already."""
-        fits = self.misfit < MAX_MISFIT and STATURES[0] < self.stature < STATURES[1]
+        """Enough to stay on someone who is tracked already."""
+        fits = self.ray_gap < MAX_RAY_GAP and SCALES[0] < self.scale < SCALES[1]
         return fits and min(map(confidence, self.keypoints)) > 0.35
 
     @property
@@ -78,27 +78,27 @@ class CalibrationCheck:
 
     def __init__(self, pair: StereoPair) -> None:
         self._pair = pair
-        self._frames: list[tuple[Pairing, Pairing]] = []  # as given, and with the views exchanged
+        self._frames: list[tuple[Match, Match]] = []  # as given, and with the views exchanged
         self._passed = False
 
-    def add(self, pairing: Pairing) -> None:
-        if not self._passed and all(map(is_person, pairing.keypoints)):
-            exchanged = Pairing.of(self._pair, pairing.keypoints[::-1])
-            self._frames = [*self._frames[1 - EVIDENCE_FRAMES :], (pairing, exchanged)]
+    def add(self, match: Match) -> None:
+        if not self._passed and all(map(is_person, match.keypoints)):
+            exchanged = Match.of(self._pair, match.keypoints[::-1])
+            self._frames = [*self._frames[1 - EVIDENCE_FRAMES :], (match, exchanged)]
             self._passed = len(self._frames) == EVIDENCE_FRAMES and self._fits() and not self._swapped()
 
     def raise_if_wrong(self, finished: bool = False) -> None:
-        """A mere misfit may be two people, one in each view, so it is a fault only once the input has `finished`."""
+        """Rays that miss may be of two people, one in each view, so that is a fault only once `finished`."""
         if self._passed or len(self._frames) < (1 if finished else EVIDENCE_FRAMES):
             return
         source = self._pair.source
         if self._swapped():
             raise MmkpError(f"the left and right cameras are swapped: they fit {source} the other way round")
-        misfit, stature = np.median([(given.misfit, given.stature) for given, _ in self._frames], axis=0)
-        if misfit < MAX_MISFIT and not STATURES[0] / 2 < stature < STATURES[1] * 1.5:
+        ray_gap, scale = np.median([(given.ray_gap, given.scale) for given, _ in self._frames], axis=0)
+        if ray_gap < MAX_RAY_GAP and not SCALES[0] / 2 < scale < SCALES[1] * 1.5:
             raise MmkpError(
                 f"{source}: with its baseline of {self._pair.baseline:.3g} m the person would be "
-                f"{1.72 * stature:.3g} m tall; give the calibration's unit of length with --unit"
+                f"{1.72 * scale:.3g} m tall; give the calibration's unit of length with --unit"
             )
         if finished and not any(given.agrees for given, _ in self._frames):
             raise MmkpError(
@@ -111,6 +111,6 @@ class CalibrationCheck:
 
     def _swapped(self) -> bool:
         better = [
-            other.agrees and (not given.agrees or other.misfit < given.misfit / 2) for given, other in self._frames
+            other.agrees and (not given.agrees or other.ray_gap < given.ray_gap / 2) for given, other in self._frames
         ]
         return sum(better) > len(better) / 2

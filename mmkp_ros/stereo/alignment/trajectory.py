@@ -23,7 +23,7 @@ def _joint(name: str) -> Array:
 
 
 def _parts(side: str) -> list[tuple[Array, Array, float, tuple[float, ...]]]:
-    """Each part's two ends as mixtures of joints, its radius, and how far along it lie the spots that echo."""
+    """Each part's two ends as mixtures of joints, its radius, and how far along it lie the scatterers that echo."""
     shoulder, elbow, wrist, hip, knee, ankle = (_joint(name) for name in JOINTS if name.startswith(side))
     return [
         (0.6 * hip + 0.4 * _PELVIS, 0.6 * shoulder + 0.4 * _NECK, 0.09, (0, 0.25, 0.5, 0.75, 1)),
@@ -36,17 +36,17 @@ def _parts(side: str) -> list[tuple[Array, Array, float, tuple[float, ...]]]:
 
 
 _NECK, _PELVIS = ((_joint(f"left_{part}") + _joint(f"right_{part}")) / 2 for part in ("shoulder", "hip"))
-_SPOTS = [
+_SCATTERERS = [
     (start + share * (end - start), radius, part)
     for side in SIDES
     for part, (start, end, radius, shares) in enumerate(_parts(side))
     for share in shares
 ]
-SPOTS, RADII, PARTS = map(np.array, zip(*_SPOTS, strict=True))
-LEG_SPOTS = np.flatnonzero(PARTS.max() - 1 <= PARTS)
+SCATTERERS, RADII, PARTS = map(np.array, zip(*_SCATTERERS, strict=True))
+ON_LEGS = np.flatnonzero(PARTS.max() - 1 <= PARTS)
 
 
-class Walker:
+class Trajectory:
     def __init__(self, labels: list[tuple[float, Skeleton]]) -> None:
         """From one person's skeletons, in time order."""
         stamps = np.array([t for t, _ in labels])
@@ -63,31 +63,31 @@ class Walker:
             whole &= gaps[np.searchsorted(stamps[good], times)] < MAX_GAP
             if good.any():
                 joints[:, joint] = np.array([np.interp(times, stamps[good], axis) for axis in track[good].T]).T
-        self._whole = minimum_filter1d(whole, SMOOTHING, mode="constant")
+        self._known = minimum_filter1d(whole, SMOOTHING, mode="constant")
         self._joints = savgol_filter(joints, SMOOTHING, 2, axis=0)
         self._velocities = savgol_filter(joints, SMOOTHING, 2, deriv=1, delta=1 / RATE, axis=0)
 
-    def is_whole(self, times: Array) -> Array:
+    def is_complete(self, times: Array) -> Array:
         """Whether every joint is known at each time."""
-        return self._whole[self._samples(times)[0]]
+        return self._known[self._samples(times)[0]]
 
-    def spots(self, times: Array) -> tuple[Array, Array]:
-        """The positions and the velocities (T, spots, 3)."""
-        return SPOTS @ self._at(self._joints, times), SPOTS @ self._at(self._velocities, times)
+    def scatterers(self, times: Array) -> tuple[Array, Array]:
+        """The positions and the velocities (T, scatterers, 3)."""
+        return SCATTERERS @ self._at(self._joints, times), SCATTERERS @ self._at(self._velocities, times)
 
-    def middles(self, times: Array) -> Array:
+    def centres(self, times: Array) -> Array:
         return (0.7 * _PELVIS + 0.3 * _NECK) @ self._at(self._joints, times)
 
     @cached_property
     def floor(self) -> tuple[Array, float]:
         """The upward unit normal, and the height of the frame's origin above the floor."""
-        joints = self._joints[self._whole]
+        joints = self._joints[self._known]
         up = np.median((_NECK - _PELVIS) @ joints, axis=0)
         ankles, knees, hips = (
             joints[:, [JOINTS.index(f"{side}_{part}") for side in SIDES]] for part in ("ankle", "knee", "hip")
         )
         # The foot that bears weight is the one that stands still.
-        speeds = np.linalg.norm(gaussian_filter1d(self._velocities[:, -2:], 0.07 * RATE, axis=0)[self._whole], axis=-1)
+        speeds = np.linalg.norm(gaussian_filter1d(self._velocities[:, -2:], 0.07 * RATE, axis=0)[self._known], axis=-1)
         standing = ankles[speeds <= np.quantile(speeds, 0.25)]
         axes = np.linalg.svd(up[None])[2]
         axes[0] *= np.sign(axes[0] @ up)
@@ -97,14 +97,14 @@ class Walker:
             return tilted / np.linalg.norm(tilted)
 
         # The body's middle moves level too. It is less noisy than a foot, whose errors in depth would tip the plane.
-        middles = joints.mean(1)
-        start = np.array([0, 0, np.median(middles @ axes[0])])
-        up = normal(least_squares(lambda p: middles @ normal(p) - p[2], start, loss="soft_l1", f_scale=0.02).x)
+        centres = joints.mean(1)
+        start = np.array([0, 0, np.median(centres @ axes[0])])
+        up = normal(least_squares(lambda p: centres @ normal(p) - p[2], start, loss="soft_l1", f_scale=0.02).x)
         leg = np.median(np.linalg.norm(ankles - knees, axis=-1) + np.linalg.norm(knees - hips, axis=-1))
         return up, float(ANKLE_HEIGHT * leg - np.median(standing @ up))
 
     def _samples(self, times: Array) -> tuple[Array, Array]:
-        places = np.clip((times - self._start) * RATE, 0, len(self._whole) - 1.001)
+        places = np.clip((times - self._start) * RATE, 0, len(self._known) - 1.001)
         return places.astype(int), places % 1
 
     def _at(self, series: Array, times: Array) -> Array:
