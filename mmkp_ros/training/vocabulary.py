@@ -1,4 +1,9 @@
-"""How mmPose-NLP reads voxel tokens and names a voxel for a joint."""
+"""How mmPose-NLP reads voxel tokens and names a voxel for a joint.
+
+A vocabulary has four methods. `read_frames` turns (batch, frames, tokens) into one vector a frame. `read_joint` gives
+the decoder's input from the token of the joint before. `predict_joint` gives the logits and the position that they
+stand for, and `loss` each joint's loss.
+"""
 
 import numpy as np
 import tensorflow as tf
@@ -10,25 +15,7 @@ from mmkp_ros.perception.pose.encoders.voxels import CORNER, PADDING, SHAPE, STR
 from mmkp_ros.training.sequences import Sequence
 
 
-class Vocabulary(layers.Layer):
-    def read_frames(self, tokens: tf.Tensor) -> tf.Tensor:
-        """(batch, frames, tokens) as one vector a frame."""
-        raise NotImplementedError
-
-    def read_joint(self, token: tf.Tensor, joint: int) -> tf.Tensor:
-        """The decoder's input for `joint`, from the token of the joint before it."""
-        raise NotImplementedError
-
-    def predict_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
-        """The logits, and the position in metres that they stand for."""
-        raise NotImplementedError
-
-    def loss(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
-        """The loss of each joint, (batch, J)."""
-        raise NotImplementedError
-
-
-class VoxelTable(Vocabulary):
+class VoxelTable(layers.Layer):
     """The paper's: a word for each voxel of the training data. Any other voxel is read as the nearest of those."""
 
     def __init__(self, sequences: list[Sequence], width: int) -> None:
@@ -64,7 +51,7 @@ class VoxelTable(Vocabulary):
         return table
 
 
-class FactorisedVoxels(Vocabulary):
+class FactorisedVoxels(layers.Layer):
     """Each voxel is given by its three indices, so 109 classes stand for thousands and neighbours learn together.
 
     A frame is the sum of its words, and a joint lies at the mean of its softmax.

@@ -12,7 +12,7 @@ from mmkp_ros.training.augmentation import OTHER_PEOPLE
 from mmkp_ros.training.network import Labels, Network, masked_mean
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence
-from mmkp_ros.training.vocabulary import FactorisedVoxels, Vocabulary, VoxelTable, token_at
+from mmkp_ros.training.vocabulary import FactorisedVoxels, VoxelTable, token_at
 
 START = PADDING  # the decoder always takes one step a joint, so it needs no token for the end
 
@@ -36,7 +36,7 @@ class MmPoseNLP(Network):
         self,
         names: tuple[str, ...],
         sequences: list[Sequence],
-        vocabulary: type[Vocabulary] = VoxelTable,
+        vocabulary: type[VoxelTable | FactorisedVoxels] = VoxelTable,
         embedding: int = 50,
         encoder: tuple[int, int] = (1024, 512),
         attention: int = 512,
