@@ -2,11 +2,15 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+# The event journal must not land in the home folder.
+_STATE = tempfile.TemporaryDirectory(prefix="mmkp-state-")
+os.environ["XDG_STATE_HOME"] = _STATE.name
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -12,13 +12,13 @@ from mmkp_ros.bench.networks import Step
 from mmkp_ros.bench.results import Check, Result
 from mmkp_ros.bench.workload import Workload
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.joints import joint_layout
 from mmkp_ros.datasets.labelled.mars import is_mars
-from mmkp_ros.datasets.labelled.recording import Recording
+from mmkp_ros.datasets.labelled.recording import Recording, labelled_joints
 from mmkp_ros.datasets.labelled.store import read_recordings
 from mmkp_ros.perception.model import DEFAULT_MODEL, Model
 from mmkp_ros.training.export import load_weights
 from mmkp_ros.training.fitting import Epoch
-from mmkp_ros.training.layout import joints_to_train
 from mmkp_ros.training.networks import find_recipe
 from mmkp_ros.training.run import Split, prepare, trainer_for
 from mmkp_ros.training.sequences import sequences_of
@@ -79,7 +79,7 @@ def _train(network: str, recordings: list[Recording], enough: Callable[[Epoch], 
         if enough(epoch):
             raise _Enough
 
-    started, names, recipe = time.process_time(), joints_to_train(None, recordings), find_recipe(network)
+    started, names, recipe = time.process_time(), joint_layout(None, labelled_joints(recordings)), find_recipe(network)
     trainer = trainer_for(prepare(recordings, names, recipe), names, recipe, Split(), seed=0)
     with suppress(_Enough):
         trainer.fit(on_epoch=stop_if_enough)

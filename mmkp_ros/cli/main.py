@@ -12,7 +12,7 @@ import typer
 
 from mmkp_ros import __version__
 from mmkp_ros.cli import commands
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.errors import MmkpError, printable
 
 
 def _print_version(asked: bool) -> None:
@@ -61,6 +61,6 @@ def main() -> None:
     try:
         build_app()(prog_name="mmkp")
     except MmkpError as error:
-        sys.exit(f"mmkp: {error}")
+        sys.exit(printable(f"mmkp: {error}"))
     except OSError as error:
-        sys.exit(f"mmkp: {error.filename}: {error.strerror}" if error.filename else f"mmkp: {error}")
+        sys.exit(printable(f"mmkp: {error.filename}: {error.strerror}" if error.filename else f"mmkp: {error}"))

@@ -12,6 +12,7 @@ from mmkp_ros.core.transform import Transform
 from mmkp_ros.perception.frontend import Frontend, Tracked
 from mmkp_ros.perception.model import Model, load_model
 from mmkp_ros.perception.monitoring.monitor import Monitor, MonitorSettings
+from mmkp_ros.perception.monitoring.posture import PostureClassifier
 from mmkp_ros.perception.pose.estimator import PoseEstimator
 from mmkp_ros.perception.tracking.tracker import TrackerSettings
 
@@ -30,6 +31,7 @@ class Pipeline:
         settings = settings or PipelineSettings()
         self.frontend = Frontend(rig, settings.tracker)
         self.pose = PoseEstimator(model or load_model())
+        self.postures = PostureClassifier(settings.posture)
         self.monitor = Monitor(rig, settings.posture)
 
     def step(self, cloud: Cloud, radar: int = 0, pose: Transform | None = None) -> list[Scene]:
@@ -48,5 +50,6 @@ class Pipeline:
         yield from self.finish()
 
     def _scene(self, frame: Tracked) -> Scene:
-        skeletons = self.pose.step(frame.cloud.t, frame.tracks)
-        return replace(self.monitor.step(frame.cloud.t, skeletons), cloud=frame.cloud, tracks=frame.tracks)
+        t = frame.cloud.t
+        skeletons = self.postures.step(t, self.pose.step(t, frame.tracks), frame.tracks)
+        return replace(self.monitor.step(t, skeletons), cloud=frame.cloud, tracks=frame.tracks)
