@@ -1,6 +1,8 @@
 """Skeletons to and from messages, whether rclpy or a bag reader made them."""
 
+import math
 from collections.abc import Callable
+from dataclasses import asdict
 from itertools import compress
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.skeleton import Skeleton
+from mmkp_ros.core.skeleton import Gait, Skeleton
 
 Make = Callable[..., Any]  # builds a message from the name of its type and its fields
 
@@ -28,10 +30,26 @@ def _skeleton_from(person: Any) -> Skeleton:
         raise MmkpError(f"skeleton {person.id} needs one position, and one sigma or none, for each joint name")
     kept: Array = np.isfinite(positions.sum(axis=1))
     sigmas = np.asarray(person.sigmas)[kept] if len(person.sigmas) else None
-    return Skeleton(person.id, tuple(compress(names, kept.tolist())), positions[kept], sigmas, person.posture or None)
+    pose = (person.id, tuple(compress(names, kept.tolist())), positions[kept], sigmas, person.posture or None)
+    if not hasattr(person, "velocity"):  # in a bag of release 0.1
+        return Skeleton(*pose)
+    (velocity,) = xyz_rows([person.velocity])
+    return Skeleton(
+        *pose,
+        velocity=velocity if math.isfinite(velocity.sum()) else None,
+        unseen=person.unseen,
+        gait=next((Gait(gait.speed, gait.step_rate, gait.step_length) for gait in person.gait), None),
+        shoulder_height=person.shoulder_height if person.shoulder_height > 0 else None,
+    )
+
+
+def gait_messages(people: list[Skeleton], make: Make) -> list[Any]:
+    gaits = ((person.id, asdict(person.gait)) for person in people if person.gait)
+    return [make("mmkp_ros/msg/Gait", id=id_, **{key: float(gait[key]) for key in gait}) for id_, gait in gaits]
 
 
 def skeleton_message(person: Skeleton, make: Make) -> Any:
+    x, y, z = [math.nan] * 3 if person.velocity is None else person.velocity.tolist()
     return make(
         "mmkp_ros/msg/Skeleton",
         id=person.id,
@@ -39,4 +57,8 @@ def skeleton_message(person: Skeleton, make: Make) -> Any:
         positions=[make("geometry_msgs/msg/Point", x=x, y=y, z=z) for x, y, z in person.positions.tolist()],
         sigmas=np.asarray(() if person.sigmas is None else person.sigmas, np.float32),
         posture=person.posture or "",
+        velocity=make("geometry_msgs/msg/Vector3", x=x, y=y, z=z),
+        unseen=float(person.unseen),
+        gait=gait_messages([person], make),
+        shoulder_height=person.shoulder_height or 0.0,
     )

@@ -1,6 +1,6 @@
 """What the system reports: skeletons, events, and the scene that holds one frame of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import orjson
@@ -10,6 +10,16 @@ from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.track import Track
 
 POSTURES = ("unknown", "standing", "walking", "sitting", "lying")
+ALARMS = ("fall", "down")  # the kinds of event that last until an "up"
+
+Position = tuple[float, float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Gait:
+    speed: float  # m/s
+    step_rate: float  # steps a second
+    step_length: float  # metres
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +29,23 @@ class Skeleton:
     positions: Array  # (J, 3), finite: a doubtful joint is left out
     sigmas: Array | None = None  # (J,) standard deviation of any one coordinate
     posture: str | None = None  # one of POSTURES
+    velocity: Array | None = None  # (3,) over the ground
+    unseen: float = 0.0  # seconds since the person last gave points
+    gait: Gait | None = None  # while the steps are locked on to
+    shoulder_height: float | None = None  # judged from the points as well as the joints
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    kind: str  # "fall", "enter" or "leave"
+    kind: str  # "fall", "down", "up", "enter" or "leave"
     id: int
     zone: str | None = None
+    position: Position | None = None  # of the hips
+
+    def to_dict(self) -> dict[str, object]:
+        position = self.position and [round(metres, 4) for metres in self.position]
+        described = {"kind": self.kind, "id": self.id, "zone": self.zone, "position": position}
+        return {key: value for key, value in described.items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,18 +59,28 @@ class Scene:
 
     def to_json(self) -> str:
         """One line of the format that `mmkp predict` and `mmkp label` write."""
-        events = [{"kind": e.kind, "id": e.id} | ({"zone": e.zone} if e.zone else {}) for e in self.events]
+        events = [event.to_dict() for event in self.events]
         people = [_describe(person) for person in self.people]
         return orjson.dumps({"t": round(float(self.t), 6), "people": people, "events": events}).decode()
 
 
 def _describe(person: Skeleton) -> dict[str, object]:
     def by_joint(metres: Array) -> dict[str, object]:
-        return dict(zip(person.names, (np.rint(metres.astype(float) * 1e4) / 1e4).tolist(), strict=True))
+        return dict(zip(person.names, _rounded(metres), strict=True))
 
     described: dict[str, object] = {"id": person.id, "joints": by_joint(person.positions)}
     if person.sigmas is not None:
         described["sigma"] = by_joint(person.sigmas)
     if person.posture is not None:
         described["posture"] = person.posture
+    if person.velocity is not None:
+        described |= {"velocity": _rounded(person.velocity), "unseen": round(float(person.unseen), 3)}
+    if person.gait is not None:
+        described["gait"] = {name: round(float(value), 3) for name, value in asdict(person.gait).items()}
+    if person.shoulder_height is not None:
+        described["shoulder_height"] = round(person.shoulder_height, 3)
     return described
+
+
+def _rounded(values: Array) -> list[object]:
+    return list((np.rint(values.astype(float) * 1e4) / 1e4).tolist())

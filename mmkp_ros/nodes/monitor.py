@@ -1,17 +1,37 @@
-"""Skeletons in; falls and zone changes out."""
+"""Skeletons in; events, the room's state and gait out."""
 
+import os
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+
+from mmkp_ros import msg
 from mmkp_ros.core.pointcloud2 import stamp_seconds
-from mmkp_ros.msg import Event, SkeletonArray
-from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
-from mmkp_ros.nodes.support.messages import event_message, skeletons_from
-from mmkp_ros.nodes.support.parameters import RigParameters
+from mmkp_ros.core.rig import RIG_FRAME, Radar
+from mmkp_ros.core.skeleton import ALARMS, Event, Position
+from mmkp_ros.core.state import Occupant, State
+from mmkp_ros.nodes.support import messages
+from mmkp_ros.nodes.support.base import BEST_EFFORT, LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
+from mmkp_ros.nodes.support.health import ERROR, Health, Meter
+from mmkp_ros.nodes.support.parameters import MountParameters
 from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.perception.monitoring.journal import Journal
 from mmkp_ros.perception.monitoring.monitor import Monitor, MonitorSettings
 
+RECENT = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STATE_PERIOD = 1.0
 
-class MonitorParameters(RigParameters):
+
+class MonitorParameters(MountParameters):
+    journal: str | None = Field(
+        None, description="File that events are added to, or none. By default one under ~/.local/state/mmkp."
+    )
     posture: MonitorSettings = MonitorSettings()
 
 
@@ -22,16 +42,130 @@ class MonitorNode(MmkpNode):
 
     def __init__(self, node_name: str, **options: Any) -> None:
         super().__init__(node_name, **options)
-        self._monitor = Monitor(self.settings.load_rig(), self.settings.posture)
-        self._events = self.create_publisher(Event, "events", RELIABLE)
-        self.listen(SkeletonArray, "skeletons", self._on_skeletons)
+        rig = self.settings.load_rig()
+        self._monitor = Monitor(rig, self.settings.posture)
+        self._radars = rig.radars
+        self._clouds: dict[str, Meter] = {}
+        self._header = Header(frame_id=self.frame(RIG_FRAME))  # of the last frame
+        self._published: object = None
+        self._saved: object = None
+        self._journal: Journal | None = None
+        self._events = self.create_publisher(msg.Event, "events", RELIABLE)
+        self._recent = self.create_publisher(msg.Event, "events/recent", RECENT)
+        self._state = self.create_publisher(msg.State, "state", LATCHED)
+        self._gait = self.create_publisher(msg.GaitArray, "gait", RELIABLE)
+        self.create_service(Trigger, "clear_alarms", self._on_clear)
+        self.listen(msg.SkeletonArray, "skeletons", self._on_skeletons)
+        self.guarded(self._open_journal)()
+        self._on_timer()
+        self.every(STATE_PERIOD, self._on_timer)
 
     def retune(self) -> None:
         self._monitor.settings = self.settings.posture
 
-    def _on_skeletons(self, message: SkeletonArray) -> None:
-        for event in self._monitor.step(stamp_seconds(message.header.stamp), skeletons_from(message)).events:
-            self._events.publish(event_message(message.header, event))
+    def health(self) -> Health:
+        inputs = super().health()
+        values = inputs.values | {"journal": self._journal.path if self._journal else "none"}
+        if down := self._down():
+            return Health(
+                ERROR, "; ".join(f"person {p.id} is down {_place(p.position, p.zones)}" for p in down), values
+            )
+        return replace(inputs, values=values)
+
+    def close(self) -> None:
+        self._publish_state(running=False)
+        if self._journal and (down := self._down()):
+            self._journal.save_alarms(stamp_seconds(self._header.stamp), down, stopping=True)
+
+    def _open_journal(self) -> None:
+        if self.settings.journal == "none" or (not self.settings.journal and self.get_parameter("use_sim_time").value):
+            return
+        home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
+        default = home / "mmkp" / f"domain{self.context.get_domain_id()}{self.get_namespace()}" / "events.jsonl"
+        self._journal = Journal(Path(self.settings.journal or default).expanduser())
+        for t, event in self._journal.recent()[-RECENT.depth :]:
+            self._recent.publish(messages.event_message(messages.header(t, self._header.frame_id), event))
+        t, down = self._journal.load_alarms()
+        self._monitor.restore(t, down)
+        self._header = messages.header(t, self._header.frame_id)
+        for person in down:
+            self.get_logger().error(f"person {person.id} was down {_place(person.position, person.zones)} at the stop")
+
+    def _on_skeletons(self, message: msg.SkeletonArray) -> None:
+        self._header, people = message.header, messages.skeletons_from(message)
+        self._announce(self._monitor.step(stamp_seconds(message.header.stamp), people).events)
+        if self._gait.get_subscription_count():
+            self._gait.publish(messages.gaits_message(message.header, people))
+
+    def _on_clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.success, response.message = True, f"alarms cleared: {len(self._down())}"
+        self.get_logger().info(response.message)
+        self._announce(self._monitor.clear())
+        return response
+
+    def _on_timer(self) -> None:
+        for radar in self._radars:
+            self._watch(radar)
+        self._published = None
+        self._announce([])
+
+    def _watch(self, radar: Radar) -> None:
+        """Never as the first subscriber, whom a replay waits for."""
+        if radar.name not in self._clouds and self.count_subscribers(self.resolve_topic_name(radar.points_topic)):
+            meter = self._clouds[radar.name] = Meter()
+            self.create_subscription(PointCloud2, radar.points_topic, lambda _: meter.tick(), BEST_EFFORT, raw=True)
+
+    def _announce(self, events: list[Event]) -> None:
+        """The disk comes last, so that a full one holds back no alarm."""
+        for event in events:
+            message = messages.event_message(self._header, event)
+            self._events.publish(message)
+            self._recent.publish(message)
+            text = f"{event.kind}: person {event.id} {_place(event.position, [event.zone or ''])}"
+            if event.kind in ALARMS:
+                self.get_logger().error(text)
+            elif event.kind == "up":
+                self.get_logger().info(text)
+        if self._publish_state() or events:
+            self.guarded(self._write)(events)
+
+    def _write(self, events: list[Event]) -> None:
+        if not self._journal:
+            return
+        t, down = stamp_seconds(self._header.stamp), self._down()
+        if (alarms := [(p.id, p.fell, round(p.position[0]), round(p.position[1])) for p in down]) != self._saved:
+            self._journal.save_alarms(t, down)
+            self._saved = alarms
+        for event in events:
+            self._journal.append(t, event)
+
+    def _publish_state(self, running: bool = True) -> bool:
+        """Unless nothing has changed but positions and times."""
+        people, watching = self._monitor.occupants, running and _arriving(self.inputs["skeletons"])
+        radars = {radar.name: self._alive(radar) for radar in self._radars}
+        summary = (watching, radars, [(p.id, p.posture, p.zones, p.down, p.fell, p.tracked) for p in people])
+        if summary == self._published:
+            return False
+        self._published = summary
+        now = self.get_clock().now().nanoseconds / 1e9
+        self._state.publish(messages.state_message(State(now, people, radars, watching), self._header.frame_id))
+        return True
+
+    def _alive(self, radar: Radar) -> bool:
+        by_skeletons = len(self._radars) == 1 and _arriving(self.inputs["skeletons"])
+        return by_skeletons or (radar.name in self._clouds and _arriving(self._clouds[radar.name]))
+
+    def _down(self) -> list[Occupant]:
+        return [person for person in self._monitor.occupants if person.down]
+
+
+def _arriving(meter: Meter) -> bool:
+    return meter.count > 0 and meter.silence < SILENT_AFTER
+
+
+def _place(position: Position | None, zones: Any) -> str:
+    x, y, _ = position or (0, 0, 0)
+    return f"at x {x:.1f} m, y {y:.1f} m" + "".join(f" in {zone}" for zone in zones if zone)
 
 
 main = executable(MonitorNode, "monitor")

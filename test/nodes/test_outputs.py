@@ -47,9 +47,11 @@ def test_zone_changes_and_one_event_for_a_fall(user, tell, person, until, tmp_pa
         tell([person(7, x=x)])
     for lean in (*np.linspace(0, 88, 8), *[88] * 50):
         tell([person(7, x=3, lean=lean)])
+    for _ in range(15):
+        tell([person(7, x=3)])
     last = tell([])
     until(lambda: events and events[-1].kind == Event.LEAVE)
-    assert [(e.kind, e.id, e.zone) for e in events] == [("enter", 7, "rug"), ("fall", 7, ""), ("leave", 7, "rug")]
+    assert [(e.kind, e.id, e.zone) for e in events] == [(kind, 7, "rug") for kind in ("enter", "fall", "up", "leave")]
     assert events[-1].header == last.header
 
 

@@ -23,7 +23,7 @@ def watch(script, rate=10, names=MARS, clock=lambda t: t, **rig):
 
 
 def events(scenes):
-    return [event for scene in scenes for event in scene.events]
+    return [replace(event, position=None) for scene in scenes for event in scene.events]
 
 
 def standing(x, y, id_=1):
@@ -46,7 +46,7 @@ def test_postures_are_told_in_turn(stature):
     ("style", "rate", "names"), [*zip(FALLS, (5, 10, 20, 10), (MARS, MARS, KINECT, COCO), strict=True)]
 )
 def test_a_fall_is_one_event_however_long_they_lie_and_stir(style, rate, names):
-    scenes = watch(Actor(3, 0).wait(2).fall(70, style).wait(3).stir().wait(6), rate, names)
+    scenes = watch(Actor(3, 0).wait(2).fall(70, style).wait(3).stir().wait(3), rate, names)
     assert events(scenes) == [Event("fall", 7)]
     assert 2.5 < next(scene.t for scene in scenes if scene.events) < 5
 
@@ -62,7 +62,9 @@ def test_a_pose_that_is_held_in_a_plunge_has_landed(step, expected):
 
 
 def test_a_second_fall_after_getting_up_is_a_second_event():
-    assert events(watch(Actor(3, 0).wait(1).fall().wait(2).get_up().wait(1).fall(90).wait(2))) == [Event("fall", 7)] * 2
+    assert events(watch(Actor(3, 0).wait(1).fall().wait(2).get_up().wait(1).fall(90).wait(2))) == [
+        Event(kind, 7) for kind in ("fall", "up", "fall")
+    ]
 
 
 def test_exercise_and_going_to_bed_are_no_falls():
@@ -106,7 +108,7 @@ def test_swaying_on_a_border_enters_once_and_vanishing_leaves():
     monitor = Monitor(Rig(zones={"desk": L_SHAPE}))
     swaying = [monitor.step(n / 10, [standing(2 + 0.1 * (-1) ** n, 0), standing(0, 0, 2)]) for n in range(20)]
     assert events(swaying) == [Event("enter", 1, "desk")]
-    assert monitor.step(2, []).events == [Event("leave", 1, "desk")]
+    assert events([monitor.step(2, [])]) == [Event("leave", 1, "desk")]
 
 
 def test_a_looping_bag_is_no_fall_and_a_late_stamp_is_no_leaving():

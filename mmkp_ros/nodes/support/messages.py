@@ -14,13 +14,19 @@ from mmkp_ros import msg
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.messages import skeleton_message, xyz_rows
+from mmkp_ros.core.messages import gait_messages, skeleton_message, xyz_rows
 from mmkp_ros.core.messages import skeletons_from as skeletons_from
-from mmkp_ros.core.pointcloud2 import point_layout
+from mmkp_ros.core.pointcloud2 import point_layout, stamp_seconds
 from mmkp_ros.core.skeleton import Event, Skeleton
+from mmkp_ros.core.state import Occupant, State
 from mmkp_ros.core.track import Track
 
-_TYPES = {"geometry_msgs/msg/Point": Point, "mmkp_ros/msg/Skeleton": msg.Skeleton}
+_TYPES = {
+    "geometry_msgs/msg/Point": Point,
+    "geometry_msgs/msg/Vector3": Vector3,
+    "mmkp_ros/msg/Gait": msg.Gait,
+    "mmkp_ros/msg/Skeleton": msg.Skeleton,
+}
 
 
 def header(t: float, frame_id: str) -> Header:
@@ -53,12 +59,55 @@ def skeletons_message(header: Header, people: list[Skeleton]) -> msg.SkeletonArr
     return msg.SkeletonArray(header=header, skeletons=[skeleton_message(person, _make) for person in people])
 
 
+def gaits_message(header: Header, people: list[Skeleton]) -> msg.GaitArray:
+    return msg.GaitArray(header=header, gaits=gait_messages(people, _make))
+
+
 def event_message(header: Header, event: Event) -> msg.Event:
-    return msg.Event(header=header, kind=event.kind, id=event.id, zone=event.zone or "")
+    (position,) = point_messages(np.array([event.position or (0, 0, 0)]))
+    return msg.Event(header=header, kind=event.kind, id=event.id, zone=event.zone or "", position=position)
 
 
 def event_from(message: msg.Event) -> Event:
-    return Event(message.kind, message.id, message.zone or None)
+    at = message.position
+    return Event(message.kind, message.id, message.zone or None, (at.x, at.y, at.z))
+
+
+def state_message(state: State, frame_id: str) -> msg.State:
+    return msg.State(
+        header=header(state.t, frame_id),
+        people=[_occupant_message(person) for person in state.people],
+        radars=[msg.RadarStatus(name=name, alive=alive) for name, alive in state.radars.items()],
+        watching=state.watching,
+    )
+
+
+def state_from(message: msg.State) -> State:
+    people = [_occupant_from(person) for person in message.people]
+    radars = {radar.name: radar.alive for radar in message.radars}
+    return State(stamp_seconds(message.header.stamp), people, radars, message.watching)
+
+
+def _occupant_message(person: Occupant) -> msg.Occupant:
+    return msg.Occupant(
+        id=person.id,
+        position=point_messages(np.array([person.position]))[0],
+        posture=person.posture,
+        zones=person.zones,
+        unseen=float(person.unseen),
+        tracked=person.tracked,
+        down=person.down,
+        fell=person.fell,
+        down_since=header(person.down_since or 0.0, "").stamp,
+    )
+
+
+def _occupant_from(person: msg.Occupant) -> Occupant:
+    at, since = person.position, stamp_seconds(person.down_since) if person.down else None
+    zones = tuple(person.zones)
+    return Occupant(
+        person.id, (at.x, at.y, at.z), person.posture, zones, person.unseen, since, person.fell, person.tracked
+    )
 
 
 @cache

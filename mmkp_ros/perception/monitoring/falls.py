@@ -1,39 +1,61 @@
-"""One person's falls: a quick drop of the shoulders that ends on the floor, and stays there."""
+"""One person's `fall`, `down` and `up` events, from the height of their shoulders."""
 
 import math
+from collections import deque
 
 from mmkp_ros.perception.monitoring.posture import PostureSettings
-from mmkp_ros.perception.monitoring.trunk import RISEN_SHOULDERS, Trunk, TrunkHistory
 from mmkp_ros.perception.timing import at_least, longer_than
 
-WARM_UP = 1.0  # seconds for which a new skeleton may still be sinking from the model's average pose
-LANDS_WITHIN = 1.0  # seconds of the drop
-FLOOR_SHOULDERS, DOWN_SHOULDERS = 0.55, 0.75  # metres
+# Heights of the shoulders, in metres.
+FLOOR = 0.5  # below this a person has reached the floor
+OFF_FLOOR = 0.75  # and above this they have left it
+RISEN = 0.9
+# Seconds.
+WARM_UP = 1.0  # for which a new skeleton may still be sinking from the model's average pose
+LANDS_WITHIN = 1.0  # of the drop
+RISEN_FOR = 1.0
 
 
 class FallDetector:
     def __init__(self, t: float) -> None:
+        self.floor_since: float | None = None
+        self.raised: set[str] = set()  # of "fall" and "down", since the last "up"
         self._born = t
-        self._history = TrunkHistory()
-        self._dropped_at = -math.inf
-        self._down_since: float | None = None
-        self._reported = False
+        self._heights: deque[tuple[float, float]] = deque(maxlen=512)
+        self._dropped_at = self._low_at = -math.inf
+        self._fell = self._was_up = False
 
-    def step(self, trunk: Trunk, settings: PostureSettings) -> bool:
-        """True in the one frame in which a fall becomes certain."""
-        t, trunk = trunk.t, self._history.add(trunk)
-        if trunk.shoulders > DOWN_SHOULDERS:
-            self._down_since = None
-            self._reported &= trunk.shoulders < RISEN_SHOULDERS
-            return False
-        recent = (past for past in self._history.trunks if not longer_than(t - past.t, settings.fall_time))
-        top = max((past.shoulders for past in recent if at_least(past.t - self._born, WARM_UP)), default=0)
-        if top - trunk.shoulders >= settings.fall_drop:
-            self._dropped_at = t
-        on_floor = max(trunk.shoulders, trunk.hips) < FLOOR_SHOULDERS
-        if self._down_since is None and on_floor and not longer_than(t - self._dropped_at, LANDS_WITHIN):
-            self._down_since = t
-        if self._reported or self._down_since is None or not at_least(t - self._down_since, settings.fall_stay):
-            return False
-        self._reported = True
-        return True
+    @property
+    def outlasts_track(self) -> bool:
+        """Whether to keep the person if their track ends. A track that was never off the floor may be an echo."""
+        return bool(self.raised) or (self.floor_since is not None and self._was_up)
+
+    def step(self, t: float, shoulders: float, in_bed: bool, down_after: float, settings: PostureSettings) -> list[str]:
+        """The kinds of the events of this frame."""
+        self._note_drop(t, shoulders, settings)
+        if self.raised:
+            if shoulders < (FLOOR if in_bed else RISEN):
+                self._low_at = t
+            elif at_least(t - self._low_at, RISEN_FOR):
+                self.floor_since, self.raised = None, set()
+                return ["up"]
+        elif in_bed or shoulders > OFF_FLOOR:
+            self.floor_since = None
+        elif self.floor_since is None and shoulders < FLOOR:
+            self.floor_since, self._low_at = t, t
+            self._fell = not longer_than(t - self._dropped_at, LANDS_WITHIN)
+        if self.floor_since is None:
+            return []
+        waits = {"fall": settings.fall_stay if self._fell else math.inf, "down": down_after}
+        due = [kind for kind, wait in waits.items() if kind not in self.raised and at_least(t - self.floor_since, wait)]
+        self.raised.update(due)
+        return due
+
+    def _note_drop(self, t: float, shoulders: float, settings: PostureSettings) -> None:
+        if at_least(t - self._born, WARM_UP):
+            self._heights.append((t, shoulders))
+            self._was_up |= shoulders > RISEN
+            while longer_than(t - self._heights[0][0], settings.fall_time):
+                self._heights.popleft()
+            if shoulders < OFF_FLOOR and max(height for _, height in self._heights) - shoulders >= settings.fall_drop:
+                self._dropped_at = t

@@ -1,68 +1,152 @@
-"""Falls and zone changes."""
+"""Who is in the room and its zones, and who is down."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
 
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
+from mmkp_ros.core.state import Occupant
 from mmkp_ros.perception.area import Polygon
 from mmkp_ros.perception.monitoring.falls import FallDetector
 from mmkp_ros.perception.monitoring.posture import PostureClassifier, PostureSettings
 from mmkp_ros.perception.monitoring.trunk import trunk_of
 from mmkp_ros.perception.timing import LATE
 
+# A new track is somebody who was lost on the floor if it starts this near to them, with shoulders this low (m).
+SAME_PLACE, STILL_LOW = 1.2, 1.1
+
 
 class MonitorSettings(PostureSettings):
-    zone_margin: float = Field(0.2, ge=0, le=2, description="How far outside a zone a person has left it (m)")
+    down_after: float = Field(10.0, ge=1, le=3600, description="Time on the floor before `down` is reported (s).")
+    zone_margin: float = Field(0.2, ge=0, le=2, description="How far outside a zone a person has left it (m).")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Person:
+    last: Occupant
     falls: FallDetector
-    zones: list[str] = field(default_factory=list)
+    seen_at: float
+    shoulders: float = 0.0
+    alarm_id: int | None = None  # the id that an open alarm was raised under
 
 
 class Monitor:
-    """Works on any joint layout. `settings` may be replaced between frames."""
+    """Works on any joint layout with hips and shoulders. `settings` may be replaced between frames.
+
+    Somebody on the floor gives few points, so their track may end. They are kept until a new track rises from there.
+    """
 
     def __init__(self, rig: Rig, settings: MonitorSettings | None = None) -> None:
         self.settings = settings or MonitorSettings()
         self._zones = {name: Polygon(corners) for name, corners in rig.zones.items()}
-        self._postures = PostureClassifier()  # for skeletons that come without one
-        self._people: dict[int, _Person] = {}
+        self._beds = set(rig.beds)
+        self._postures = PostureClassifier()  # for skeletons that come without a posture
+        self._tracked: dict[int, _Person] = {}
+        self._lost: list[_Person] = []
         self._t = -math.inf
 
-    def step(self, t: float, skeletons: list[Skeleton]) -> Scene:
-        present = {skeleton.id for skeleton in skeletons} if t > self._t - LATE else set()
-        self._t = max(t, self._t) if present else t
-        gone = [id_ for id_ in self._people if id_ not in present]
-        events = [Event("leave", id_, zone) for id_ in gone for zone in self._people.pop(id_).zones]
-        places = {}
-        for skeleton in skeletons:
-            if skeleton.id not in self._people:
-                self._people[skeleton.id] = _Person(FallDetector(self._t))
-            if trunk := trunk_of(self._t, skeleton):
-                places[skeleton.id] = trunk.floor
-                if self._people[skeleton.id].falls.step(trunk, self.settings):
-                    events.append(Event("fall", skeleton.id))
-        if self._zones and places:
-            events += self._zone_changes(places)
-        self._postures.settings = self.settings
-        return Scene(t, self._postures.step(self._t, skeletons), events)
+    @property
+    def occupants(self) -> list[Occupant]:
+        return [
+            replace(
+                person.last,
+                unseen=max(self._t - person.seen_at, person.last.unseen),
+                down_since=person.falls.floor_since if person.falls.raised else None,
+                fell="fall" in person.falls.raised,
+            )
+            for person in (*self._tracked.values(), *self._lost)
+        ]
 
-    def _zone_changes(self, places: dict[int, complex]) -> list[Event]:
-        floor = np.array(list(places.values()))
-        events = []
-        for name, zone in self._zones.items():
-            for row, (id_, inside) in enumerate(zip(places, zone.contains(floor).tolist(), strict=True)):
-                zones = self._people[id_].zones
-                if inside and name not in zones:
-                    zones.append(name)
-                    events.append(Event("enter", id_, name))
-                elif not inside and name in zones and zone.distance(floor[row])[0] > self.settings.zone_margin:
-                    zones.remove(name)
-                    events.append(Event("leave", id_, name))
+    def step(self, t: float, skeletons: list[Skeleton]) -> Scene:
+        jumped = t <= self._t - LATE
+        self._t = t if jumped else max(t, self._t)
+        self._postures.settings = self.settings
+        skeletons = self._postures.step(self._t, skeletons)
+        present = set() if jumped else {skeleton.id for skeleton in skeletons}
+        gone = [self._tracked.pop(id_) for id_ in list(self._tracked) if id_ not in present]
+        events = [event for person in gone for event in self._lose(person)]
+        for person in self._lost:
+            events += self._alarms(person)
+        for skeleton in skeletons:
+            events += self._update(skeleton)
+        return Scene(t, skeletons, events)
+
+    def restore(self, t: float, down: list[Occupant]) -> None:
+        """Take over the people who were down, at `t`, when an earlier monitor ended."""
+        for occupant in down:
+            falls = FallDetector(t)
+            falls.floor_since, falls.raised = occupant.down_since, {"fall", "down"} if occupant.fell else {"down"}
+            self._lost.append(_Person(replace(occupant, tracked=False), falls, t - occupant.unseen, 0.0, occupant.id))
+
+    def clear(self) -> list[Event]:
+        """End every alarm. Somebody who is still tracked on the floor raises theirs again after `down_after`."""
+        events = [self._event("up", p) for p in (*self._tracked.values(), *self._lost) if p.falls.raised]
+        events += [event for person in self._lost for event in _leaving(person.last)]
+        self._lost.clear()
+        for person in self._tracked.values():
+            person.falls, person.alarm_id = FallDetector(self._t), None
         return events
+
+    def _lose(self, person: _Person) -> list[Event]:
+        if not person.falls.outlasts_track:
+            return _leaving(person.last)
+        person.last, person.shoulders = replace(person.last, tracked=False), 0.0
+        self._lost.append(person)
+        return []
+
+    def _update(self, skeleton: Skeleton) -> list[Event]:
+        trunk = trunk_of(self._t, skeleton)
+        if trunk is None:
+            return []
+        position = (trunk.floor.real, trunk.floor.imag, trunk.hips)
+        new = skeleton.id not in self._tracked
+        if new:
+            self._tracked[skeleton.id] = _Person(Occupant(skeleton.id, position), FallDetector(self._t), self._t)
+        person = self._tracked[skeleton.id]
+        before, zones = person.last.zones, self._zones_of(trunk.floor, person.last.zones)
+        person.last = Occupant(skeleton.id, position, skeleton.posture or "unknown", zones, skeleton.unseen)
+        person.seen_at, person.shoulders = self._t - skeleton.unseen, skeleton.shoulder_height or trunk.shoulders
+        events = self._find_again(person) if (new and person.shoulders < STILL_LOW) or person.falls.raised else []
+        events += [Event("leave", skeleton.id, zone, position) for zone in before if zone not in zones]
+        events += [Event("enter", skeleton.id, zone, position) for zone in zones if zone not in before]
+        return events + self._alarms(person)
+
+    def _find_again(self, person: _Person) -> list[Event]:
+        """Let `person` stand for whoever was lost at this place."""
+        for lost in self._lost:
+            if math.dist(lost.last.position[:2], person.last.position[:2]) < SAME_PLACE:
+                self._lost.remove(lost)
+                if person.falls.raised:  # an alarm of their own takes the place of the old one
+                    return [self._event("up", lost)] * bool(lost.falls.raised) + _leaving(lost.last)
+                person.falls, person.alarm_id = lost.falls, lost.alarm_id
+                return _leaving(lost.last)
+        return []
+
+    def _zones_of(self, floor: complex, before: tuple[str, ...]) -> tuple[str, ...]:
+        at, margin = np.array([floor]), self.settings.zone_margin
+        return tuple(
+            name
+            for name, zone in self._zones.items()
+            if zone.contains(at)[0] or (name in before and zone.distance(at)[0] <= margin)
+        )
+
+    def _alarms(self, person: _Person) -> list[Event]:
+        at = np.array([complex(*person.last.position[:2])])
+        in_bed = any(self._zones[name].contains(at)[0] for name in self._beds.intersection(person.last.zones))
+        kinds = person.falls.step(self._t, person.shoulders, in_bed, self.settings.down_after, self.settings)
+        events = [self._event(kind, person) for kind in kinds]
+        if events:
+            person.alarm_id = events[-1].id if person.falls.raised else None
+        return events
+
+    @staticmethod
+    def _event(kind: str, person: _Person) -> Event:
+        id_ = person.last.id if person.alarm_id is None else person.alarm_id
+        return Event(kind, id_, next(iter(person.last.zones), None), person.last.position)
+
+
+def _leaving(person: Occupant) -> list[Event]:
+    return [Event("leave", person.id, zone, person.position) for zone in person.zones]

@@ -35,10 +35,7 @@ class PostureClassifier:
 
     def step(self, t: float, skeletons: list[Skeleton], tracks: Sequence[Track] = ()) -> list[Skeleton]:
         self._people = {s.id: self._people.get(s.id) or _Person() for s in skeletons if not s.posture}
-        return [
-            s if s.posture else replace(s, posture=self._people[s.id].step(trunk_of(t, s), self.settings))
-            for s in skeletons
-        ]
+        return [s if s.posture else self._people[s.id].step(t, s, self.settings) for s in skeletons]
 
 
 class _Person:
@@ -46,16 +43,18 @@ class _Person:
         self._history = TrunkHistory()
         self._posture, self._candidate, self._since = "unknown", "unknown", 0.0
 
-    def step(self, trunk: Trunk | None, settings: PostureSettings) -> str:
+    def step(self, t: float, skeleton: Skeleton, settings: PostureSettings) -> Skeleton:
+        trunk = trunk_of(t, skeleton)
         if trunk is None:
-            return "unknown"
-        seen = self._classify(self._history.add(trunk), settings)
+            return replace(skeleton, posture="unknown")
+        trunk = self._history.add(trunk)
+        seen = self._classify(trunk, settings)
         if seen != self._candidate or trunk.t < self._since:
             self._candidate, self._since = seen, trunk.t
         debounce = SITTING_DEBOUNCE if seen == "sitting" else DEBOUNCE
         if self._posture == "unknown" or at_least(trunk.t - self._since, debounce):
             self._posture = seen
-        return self._posture
+        return replace(skeleton, posture=self._posture, shoulder_height=max(trunk.shoulders, 0.05))
 
     def _classify(self, trunk: Trunk, settings: PostureSettings) -> str:
         leaning = trunk.lean > LYING_LEAN and max(trunk.shoulders, trunk.hips + 0.15) < RISEN_SHOULDERS

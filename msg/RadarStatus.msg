@@ -1,0 +1,3 @@
+string name
+# Whether its clouds are arriving.
+bool alive
