@@ -29,14 +29,19 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
 
 @contextmanager
 def atomic_output(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a path to write a file or folder at. It takes the name `path` only once the block has succeeded."""
+    """Yield a path to write a file or folder at. It takes the name `path` only once the block has succeeded.
+
+    What replaces something keeps its permissions.
+    """
     refuse_existing(path, overwrite)
     staging = path.parent / f".{path.name}.{os.getpid()}.partial"
-    staging.mkdir(parents=True)
+    staging.mkdir(0o700, parents=True)
     try:
         draft = staging / path.name
         yield draft
         refuse_existing(path, overwrite)
+        if path.exists() and path.is_dir() == draft.is_dir():
+            shutil.copymode(path, draft)
         if path.is_dir():
             _refuse_foreign_folder(path, draft)
             path.rename(staging / f"{path.name}.replaced")

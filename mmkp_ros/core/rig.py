@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -27,6 +27,8 @@ def _encloses(corners: tuple[tuple[float, float], ...]) -> tuple[tuple[float, fl
     return corners
 
 
+Axes = Literal["ros", "ti"]  # x ahead and y left; or x right and y ahead
+SnrScale = Literal["db", "tenths", "linear"]
 Triple = tuple[float, float, float]
 Corner = Annotated[tuple[float, float], BeforeValidator(_two_numbers)]
 # On the floor, in `rig`: two corners for a box, more for a polygon.
@@ -44,8 +46,15 @@ class Radar(Settings):
     port: str | None = None
     cli_port: str | None = None
     cfg: Path | None = None
-    topic: str | None = None  # of another driver's PointCloud2, in place of a port
+    topic: str | None = None  # of another driver's PointCloud2 or RadarScan, in place of a port
     frame_id: str | None = None  # what that driver calls the sensor's frame
+    axes: Axes | None = None  # of that driver's points, or of a table's
+    snr: SnrScale | None = None
+
+    @field_validator("axes", "snr", mode="before")
+    @classmethod
+    def _any_case(cls, word: Any) -> Any:
+        return word.strip().lower() if isinstance(word, str) else word
 
     @property
     def points_topic(self) -> str:

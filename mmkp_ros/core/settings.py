@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-from ruamel.yaml import YAML, SafeConstructor, ScalarNode, events
+from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import read_settings_text
@@ -54,13 +55,19 @@ def unknown_name(kind: str, name: str, known: list[str]) -> str:
 
 
 def read_yaml(path: Path) -> Any:
-    text = read_settings_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
+    return parse_yaml(read_settings_text(path), path)
+
+
+def parse_yaml(text: str, path: Path, editable: bool = False) -> Any:
+    """The content of the file `path`. If `editable`, it keeps its comments and layout."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    yaml = YAML(typ="rt" if editable else "safe", pure=True)
+    yaml.preserve_quotes = True
     try:
         _refuse_oversized(text, path)
-        return yaml.load(text)
-    except (YAMLError, ValueError, TypeError, AssertionError) as error:
+        document = YAML(typ="rt" if editable else "safe", pure=True).compose(text)
+        return document and yaml.constructor.construct_document(_checked(document))
+    except (YAMLError, ValueError, TypeError, AssertionError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         tab = mark and text[mark.index : mark.index + 1] == "\t"
@@ -89,21 +96,23 @@ def validated(schema: type[Schema], data: Any, source: object) -> Schema:
         raise MmkpError(": ".join(filter(None, (str(source), key, cause)))) from None
 
 
-class _Constructor(SafeConstructor):
-    def construct_scalar(self, node: Any) -> Any:
-        if "\ufffd" in node.value:  # a comment may be in any encoding, but a name would be garbled
-            raise MarkedYAMLError(problem="not UTF-8 text; save it as UTF-8", problem_mark=node.start_mark)
-        return super().construct_scalar(node)
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+def _checked(node: Node) -> Node:
+    """With each key as the text that was typed, so that the names 1.1 and 1.10 differ."""
+    if isinstance(node, MappingNode):
         seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
+        for key, value in node.value:
+            if str(_checked(key).value) in seen:
                 raise MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
-            if isinstance(key, ScalarNode) and key.value != "<<":  # keys are names: 1.10 is not 1.1
+            if isinstance(key, ScalarNode) and key.value != "<<":
                 key.tag = "tag:yaml.org,2002:str"
-        return super().construct_mapping(node, deep)
+            _checked(value)
+    elif isinstance(node, SequenceNode):
+        for entry in node.value:
+            _checked(entry)
+    elif "\ufffd" in node.value:  # a comment may be in any encoding, but a name would be garbled
+        raise MarkedYAMLError(problem="not UTF-8 text; save it as UTF-8", problem_mark=node.start_mark)
+    return node
 
 
 def _refuse_oversized(text: str, path: Path) -> None:

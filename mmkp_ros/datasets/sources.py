@@ -41,7 +41,6 @@ class ReadOptions:
     cfg: Path | None = None
     rate: float | None = None
     note: Note = _ignore
-    places = None
 
     def rig(self, recorded: Rig | None = None) -> Rig:
         rig = recorded if recorded and not self.rig_file else load_rig(self.rig_file)

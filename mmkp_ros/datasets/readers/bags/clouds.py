@@ -61,7 +61,7 @@ def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Callab
     return {0: raw[0]}
 
 
-def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str], _: None = None) -> Iterator[RadarFrame]:
+def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str]) -> Iterator[RadarFrame]:
     """The radars' clouds as one stream. TF is read only for the radars that the rig does not place."""
     tree, streams = FrameTree(bag, rig), [_clouds(bag, radar, topic) for radar, topic in topics.items()]
     for received, radar, cloud in heapq.merge(*streams, key=itemgetter(0)):
