@@ -36,11 +36,12 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
-        command = importlib.import_module(f"{commands.__name__}.{module.name}").command
+        imported = importlib.import_module(f"{commands.__name__}.{module.name}")
+        command = imported.command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=module.name)
         else:
-            app.command(module.name)(command)
+            app.command(module.name, cls=getattr(imported, "Command", None))(command)
     return app
 
 
