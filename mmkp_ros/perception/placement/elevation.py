@@ -25,8 +25,10 @@ class ElevationCheck:
             self._flat_points = self._flat_frames = 0
             self._proven = True
             return True
-        self._flat_points += len(cloud.points)
-        self._flat_frames += bool(len(cloud.points))
+        # Some recorders write one point at the origin for a frame that has none.
+        flat = int(cloud.points[:, :Z].any(axis=1).sum())
+        self._flat_points += flat
+        self._flat_frames += bool(flat)
         # Coarse elevation bins can hold a level target for a while, so a proven radar gets more patience.
         patience = 30 if self._proven else 1
         if self._flat_points >= CERTAIN_POINTS * patience and self._flat_frames >= CERTAIN_FRAMES * patience:
