@@ -13,6 +13,7 @@ from mmkp_ros.core.rig import RIG_FRAME, Radar, Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.simulation.body import body_scatterers, visibility
+from mmkp_ros.simulation.driving import Drive
 from mmkp_ros.simulation.fmcw import SignalChain
 from mmkp_ros.simulation.motion import Motion
 from mmkp_ros.simulation.propagation import Surroundings, joined
@@ -27,6 +28,7 @@ class Room:
     surroundings: Surroundings = field(default_factory=Surroundings)
     seconds: float | None = None  # by default, until the last person's motion ends
     seed: int = 0
+    drive: Drive | None = None  # moves `rig` through the room; otherwise their frames are one
 
     @property
     def rate(self) -> float:
@@ -41,7 +43,8 @@ class Room:
         """The skeletons in `rig` at any time, and the falls that ended within a frame before it."""
         people, events = [], []
         for number, person in self._present(t):
-            people.append(Skeleton(number, KINECT, person.at(t)[0], posture=person.posture(t)))
+            joints = self.drive(t)[0].inverse().apply(person.at(t)[0]) if self.drive else person.at(t)[0]
+            people.append(Skeleton(number, KINECT, joints, posture=person.posture(t)))
             events += [
                 Event("fall", number)
                 for fall in person.falls
@@ -51,15 +54,21 @@ class Room:
 
     def clouds(self, radar: int = 0) -> Iterator[Cloud]:
         """One radar's frames, in its own sensor frame. The same room always gives the same ones."""
-        pose = self._pose(radar)
+        pose = mount = self._pose(radar)
         rng = np.random.default_rng([self.seed, radar])
         chain = SignalChain(self.sensor, rng)
         for t in self.times.tolist():
+            if self.drive:
+                rig, velocity = self.drive(t)
+                pose = rig @ mount
             moving = [person.at(t) for _, person in self._present(t)]
             bodies = [body_scatterers(joints, velocities, pose.translation, rng) for joints, velocities in moving]
             scatterers = joined([*bodies, self.surroundings.clutter(rng)])
             seen = visibility(scatterers.position, [joints for joints, _ in moving], pose.translation)
             echoes = self.surroundings.echoes(scatterers, seen, pose, self.sensor, rng)
+            if self.drive:
+                closing = (echoes.departure + echoes.arrival) @ (velocity @ pose.rotation) / 2
+                echoes = echoes._replace(speed=echoes.speed - closing)
             yield Cloud(t, chain.points(echoes), self.rig.radars[radar].name)
 
     def clouds_in_rig(self, radar: int = 0) -> Iterator[Cloud]:
