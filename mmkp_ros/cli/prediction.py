@@ -31,7 +31,11 @@ def scenes_of(path: Path, source: Source, pipeline: Pipeline) -> Iterator[Scene]
     frontend = pipeline.frontend
     if not frontend.placed:
         raise MmkpError(f"{path}: {frontend.status}")
-    notes = [f"{mount.note}; give these to have pose from the first frame" for mount in frontend.mounts if mount.note]
+    notes = [
+        f"{mount.note}; a tape measure and --height do better, and give pose from the first frame"
+        for mount in frontend.mounts
+        if mount.note
+    ]
     for note in filter(None, (*notes, frontend.status, f"{frames} frames, with people in {occupied}")):
         console.print(f"{path}: {note}")
 

@@ -8,6 +8,7 @@ from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.rig import RIG_FRAME, Rig
 from mmkp_ros.core.track import Track
 from mmkp_ros.core.transform import IDENTITY, Transform
+from mmkp_ros.perception.placement.ego_motion import EgoMotion
 from mmkp_ros.perception.placement.elevation import ElevationCheck
 from mmkp_ros.perception.placement.merging import Merger
 from mmkp_ros.perception.placement.mount import Mount
@@ -28,6 +29,7 @@ class Frontend:
         self.tracker = Tracker(rig, settings)
         self._elevation = [ElevationCheck(radar.name) for radar in rig.radars]
         self._merger = Merger()
+        self._ego_motion = EgoMotion()
         self._tracks: list[Track] = []
 
     @property
@@ -36,14 +38,21 @@ class Frontend:
         return any(mount.pose for mount in self.mounts)
 
     @property
+    def moving(self) -> bool:
+        return self._ego_motion.moving
+
+    @property
     def status(self) -> str:
         """What pose still needs, or what contradicts the data. Empty when all is well."""
         return "; ".join(filter(None, (mount.status for mount in self.mounts)))
 
-    def step(self, cloud: Cloud, radar: int = 0, pose: Transform | None = None) -> list[Tracked]:
+    def step(
+        self, cloud: Cloud, radar: int = 0, pose: Transform | None = None, odometry: Transform | None = None
+    ) -> list[Tracked]:
         """Take a cloud of `rig.radars[radar]`, with its frame's `pose` in `rig` if TF has one. Flat data is refused.
 
         A radar is placed by the rig if that gives its height, or else by `pose`, or else by measuring its mount.
+        `odometry` is the pose of `rig` in a frame fixed to the ground; without it, the rig's motion is estimated.
         """
         mount = self.mounts[radar]
         if cloud.frame_id.rpartition("/")[2] == RIG_FRAME:

@@ -34,9 +34,11 @@ class Pipeline:
         self.postures = PostureClassifier(settings.posture)
         self.monitor = Monitor(rig, settings.posture)
 
-    def step(self, cloud: Cloud, radar: int = 0, pose: Transform | None = None) -> list[Scene]:
+    def step(
+        self, cloud: Cloud, radar: int = 0, pose: Transform | None = None, odometry: Transform | None = None
+    ) -> list[Scene]:
         """Take a cloud as `Frontend.step` does. One radar gives one scene a cloud; several give one a merged cloud."""
-        frames = self.frontend.step(cloud, radar, pose)
+        frames = self.frontend.step(cloud, radar, pose, odometry)
         return [self._scene(frame) for frame in frames] if self.frontend.placed else [Scene(cloud.t)]
 
     def finish(self) -> list[Scene]:

@@ -1,12 +1,13 @@
-"""A radar's height and tilt, from a person who walks about.
+"""A radar's height and tilt, from one person who walks about.
 
 The upper body keeps its height, so its slope against distance is the tilt. Swinging feet are the fastest points and
-skim the floor whatever the person's stature, which gives the height. Positions are complex here: distance ahead of
-the radar + i * height above it.
+skim the floor, which gives the height; where they do not show, the upper body of an average adult does. Positions are
+complex here: distance ahead of the radar + i * height above it.
 """
 
 import cmath
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -19,90 +20,94 @@ from mmkp_ros.perception.area import floor_of
 
 WALKING_SPEED = 0.4
 BODY_RADIUS = 0.75
-MIN_POINTS = 6
+MIN_POINTS = 5
 MAX_FRAMES = 2400
-SURE_SECONDS = 12.0  # of walking
-# These were fitted in simulation. From above, a radar sees less of the legs, which lifts the upper half of the points.
-LIFT = 0.33  # metres, times the sine of the depression
-UPPER_BODY = 1.1
-FOOT = 0.19
-FOOT_SPREAD = 0.12
+MIN_SECONDS = 12.0  # of walking
+# Errors are alike within a stretch of distance, where the same echoes return, so each stretch counts once.
+STRETCH, MIN_STRETCHES, MIN_FRAMES_A_STRETCH = 0.5, 5, 6
+UPPER_BODY = 1.3  # metres: the mean height of the upper half of an adult's points
+LIFT = 0.33  # metres, times the sine of the depression: from above, a radar sees less of the legs
+FOOT, FOOT_SPREAD = 0.19, 0.12  # metres: the height of a swinging foot
 FOOT_SPEED = 1.7  # times the body's
 MIN_FOOT_POINTS = 20
+# What no length of walking removes: stature, and a board's own bias in elevation.
+HEIGHT_SIGMA, TILT_SIGMA = 0.15, 3.0
 
 
 class Level(NamedTuple):
-    height: float
-    extra_tilt: float  # degrees downward, beyond the pose that placed the points
-    saw_feet: bool  # if not, the height rests on an average stature
+    """Tilts are in degrees downward, beyond that of the pose that placed the points."""
+
+    height: float  # if that pose's tilt is right
+    tilted_height: float  # with `extra_tilt`
+    extra_tilt: float
+    tilt_sigma: float  # infinite if the walk covered too little distance
+    distance: float  # the walker's mean
+
+    @property
+    def tilted_height_sigma(self) -> float:
+        return math.hypot(HEIGHT_SIGMA, self.distance * math.radians(self.tilt_sigma))
 
 
 class Survey:
+    """Takes only frames with a single person, and starts again with each new one: statures differ."""
+
     def __init__(self) -> None:
-        self._uppers: list[complex] = []
-        self._fast: list[Array] = []
-        self._seconds = 0.0
+        self._walker: int | None = None
+        self._uppers: deque[complex] = deque(maxlen=MAX_FRAMES)
+        self._fast: deque[Array] = deque(maxlen=MAX_FRAMES)
+        self._seconds, self._due = 0.0, MIN_SECONDS
         self._t = -math.inf
 
-    def add(self, cloud: Cloud, tracks: list[Track], pose: Transform) -> bool:
-        """Take a cloud that `pose` has placed. True if somebody walked in it."""
+    def add(self, cloud: Cloud, tracks: list[Track], pose: Transform) -> Level | None:
+        """Take a cloud that `pose` has placed. Gives an estimate now and then, once there is enough walking."""
         dt, self._t = min(max(cloud.t - self._t, 0), 0.2), cloud.t
-        walker = next((track for track in tracks if math.hypot(*track.velocity[:2]) > WALKING_SPEED), None)
-        if walker is None:
-            return False
-        x, y, height = pose.translation.tolist()
-        place, floor = complex(*walker.position[:2]), floor_of(cloud.points)
-        body = cloud.points[np.abs(floor - place) < BODY_RADIUS]
+        if len(tracks) != 1 or math.hypot(*tracks[0].velocity[:2]) < WALKING_SPEED:
+            return None
+        if tracks[0].id != self._walker:
+            self._walker, self._seconds, self._due = tracks[0].id, 0.0, MIN_SECONDS
+            self._uppers.clear()
+            self._fast.clear()
+        place, radar = complex(*tracks[0].position[:2]), complex(*pose.translation[:2])
+        body = cloud.points[np.abs(floor_of(cloud.points) - place) < BODY_RADIUS]
         if len(body) < MIN_POINTS:
-            return False
+            return None
         facing = cmath.rect(1, -math.atan2(pose.rotation[1, 0], pose.rotation[0, 0]))
-        side_view = ((floor_of(body) - complex(x, y)) * facing).real + 1j * (body[:, Z] - height)
+        side_view = ((floor_of(body) - radar) * facing).real + 1j * (body[:, Z] - pose.translation[2])
         upper = side_view[body[:, Z].argsort()[len(body) // 2 : math.ceil(0.95 * len(body))]]
-        receding = (complex(*walker.velocity[:2]) * cmath.rect(1, -cmath.phase(place - complex(x, y)))).real
         self._uppers.append(complex(upper.sum()) / len(upper))
-        self._fast.append(
-            side_view[body[:, VELOCITY] / receding > FOOT_SPEED][:32] if abs(receding) > 0.3 else upper[:0]
-        )
+        receding = (complex(*tracks[0].velocity[:2]) * cmath.rect(1, -cmath.phase(place - radar))).real
+        self._fast.append(side_view[body[:, VELOCITY] / receding > FOOT_SPEED] if abs(receding) > 0.3 else upper[:0])
         self._seconds += dt
-        if len(self._uppers) > MAX_FRAMES:
-            self._seconds *= MAX_FRAMES / len(self._uppers)
-            del self._uppers[0], self._fast[0]
-        return True
+        if self._seconds < self._due:
+            return None
+        self._due += max(1, self._seconds / 10)
+        return _level(np.array(self._uppers), np.concatenate(self._fast))
 
-    def level(self, span: float | None) -> Level | None:
-        """None until there has been enough walking to be sure. Without the `span` that the tilt needs, it is kept."""
-        if self._seconds < SURE_SECONDS or len(self._uppers) % 10:
-            return None
-        uppers, turn = np.array(self._uppers), 1 + 0j
-        if span and self._seconds * uppers.real.var() < span:
-            return None
-        for _ in range(3 if span else 0):
-            turn *= cmath.rect(1, -math.atan(_robust_slope(_without_lift(uppers * turn))))
-        floor = float(np.median(_without_lift(uppers * turn).imag)) - UPPER_BODY
-        feet = _mode_near((np.concatenate(self._fast) * turn).imag, floor + FOOT)
-        return Level(-floor if feet is None else FOOT - feet, -math.degrees(cmath.phase(turn)), feet is not None)
+
+def _level(uppers: Array, fast: Array) -> Level:
+    stretch = (np.abs(uppers) / STRETCH).astype(int)
+    groups = (uppers[stretch == number] for number in np.flatnonzero(np.bincount(stretch) >= MIN_FRAMES_A_STRETCH))
+    middles = np.array([complex(np.median(group.real), np.median(group.imag)) for group in groups])
+    turn, sigma = 1 + 0j, math.inf
+    for _ in range(3 if len(middles) >= MIN_STRETCHES else 0):
+        side_view = _without_lift(middles * turn)
+        (slope, _), covariance = np.polyfit(side_view.real, side_view.imag, 1, cov=True)
+        turn *= cmath.rect(1, -math.atan(slope))
+        sigma = math.hypot(TILT_SIGMA, math.degrees(math.sqrt(covariance[0, 0])))
+    level, tilted = (_height(uppers * by, fast * by) for by in (1, turn))
+    return Level(level, tilted, -math.degrees(cmath.phase(turn)), sigma, float(uppers.real.mean()))
+
+
+def _height(uppers: Array, fast: Array) -> float:
+    """The feet are a peak in the heights of the fast points, found by mean shift from the floor."""
+    floor = feet = float(np.median(_without_lift(uppers).imag)) - UPPER_BODY
+    for _ in range(20):
+        weights = np.exp(-0.5 * np.square((fast.imag - feet) / FOOT_SPREAD))
+        feet = float(weights @ fast.imag / (weights.sum() + 1e-9))
+    shins = np.exp(-0.5 * np.square((fast.imag - feet) / FOOT_SPREAD - 2))
+    found = weights.sum() > max(MIN_FOOT_POINTS, 1.15 * shins.sum()) and abs(feet - FOOT - floor) < 3 * HEIGHT_SIGMA
+    return FOOT - feet if found else -floor
 
 
 def _without_lift(uppers: Array) -> Array:
     return uppers + 1j * LIFT * (uppers.imag - 0.4) / np.abs(uppers)
-
-
-def _robust_slope(points: Array) -> float:
-    weights = np.ones(len(points))
-    for _ in range(3):
-        offsets = points - weights @ points / weights.sum()
-        slope = (weights * offsets.real) @ offsets.imag / ((weights * offsets.real) @ offsets.real)
-        misses = np.abs(offsets.imag - slope * offsets.real)
-        weights = 1 / (1 + np.square(misses / (2 * np.median(misses) + 1e-3)))
-    return float(slope)
-
-
-def _mode_near(heights: Array, guess: float) -> float | None:
-    """By mean shift. None if there is no peak near the guess."""
-    mode = guess
-    for _ in range(15):
-        weights = np.exp(-0.5 * np.square((heights - mode) / FOOT_SPREAD))
-        if weights.sum() < MIN_FOOT_POINTS:
-            return None
-        mode = float(weights @ heights / weights.sum())
-    return mode if abs(mode - guess) < 0.3 else None

@@ -10,15 +10,14 @@ from mmkp_ros.core.cloud import VELOCITY, Cloud, Z
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.track import Track
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.perception.placement.levelling import Survey
+from mmkp_ros.perception.placement.levelling import HEIGHT_SIGMA, Level, Survey
 from mmkp_ros.perception.tracking.tracker import Tracker
 
-# Walking that fixes the tilt, to use it and to check it: seconds times the variance of the distance.
-SURE_SPAN = 7.0
-ROUGH_SPAN = 3.5
-HEIGHT_TOLERANCE = 0.35
-TILT_TOLERANCE = 7.0
-PLAUSIBLE_HEIGHTS = (-0.1, 1.75)  # of the middle of what moves
+# In sigmas: a measured tilt counts as other than level, and a given mount as wrong.
+TILTED, WRONG = 2.0, 2.5
+MAX_TILT_SIGMA = 3.4  # degrees; a less certain measurement is not used
+PLAUSIBLE_HEIGHTS = (-0.1, 1.9)  # of the middle of what moves
+MAX_HEIGHT = 5.0
 GLANCE_EVERY = 0.27  # seconds
 GLANCES = 40
 
@@ -45,7 +44,7 @@ class Mount:
         if self.pose is None:
             return (
                 f"{name}: pose needs the radar's height. Give it with --height or in the rig file, "
-                "or walk toward the radar and away again for half a minute to have it measured"
+                "or have it measured: alone, walk 3 m toward the radar and away again for half a minute"
             )
         if self._doubt:
             return f"{name}: the mount contradicts the data: {self._doubt}; check its height and tilt"
@@ -70,31 +69,36 @@ class Mount:
             heights = placed.points[np.abs(placed.points[:, VELOCITY]) > 0.1, Z]
             if len(heights) >= 6 and np.ptp(np.sort(heights)[[len(heights) // 4, -1 - len(heights) // 4]]) < 0.9:
                 self._heights.append(statistics.median(heights.tolist()))
-        if self._survey.add(placed, tracks, self.pose) and (level := self._survey.level(ROUGH_SPAN)):
-            tilt = math.degrees(-math.asin(min(max(self.pose.rotation[2, 0], -1), 1))) + level.extra_tilt
-            agrees = (
-                abs(level.height - self.pose.translation[2]) < HEIGHT_TOLERANCE
-                and abs(level.extra_tilt) < TILT_TOLERANCE
-            )
-            self._doubt = (
-                "" if agrees else f"people walk as if it stood {level.height:.2f} m high, tilted {tilt:.0f} degrees"
-            )
-            self._survey = Survey()
+        if level := self._survey.add(placed, tracks, self.pose):
+            self._doubt = _contradiction(level, self.pose)
 
     def _measure(self, cloud: Cloud) -> Transform | None:
         trial = self._trial.pose
         assert trial
         placed = Cloud(cloud.t, trial.apply(cloud.points))
-        if not self._survey.add(placed, self._scout.step(placed), trial):
+        level = self._survey.add(placed, self._scout.step(placed), trial)
+        tilt = self._radar.tilt
+        if level is None or (tilt is None and level.tilt_sigma > MAX_TILT_SIGMA):
             return None
-        level = self._survey.level(SURE_SPAN if self._radar.tilt is None else None)
-        if level is None:
+        height, sigma = level.height, HEIGHT_SIGMA
+        if tilt is not None:
+            about_tilt = "at the given tilt"
+        elif abs(level.extra_tilt) > TILTED * level.tilt_sigma:
+            height, sigma, tilt = level.tilted_height, level.tilted_height_sigma, level.extra_tilt
+            about_tilt = f"and tilt {tilt:.0f} +- {level.tilt_sigma:.0f} degrees"
+        else:
+            about_tilt = f"and tilt 0, to within {TILTED * level.tilt_sigma:.0f} degrees"
+        if not 0 <= height <= MAX_HEIGHT:
             return None
         self._survey = Survey()
-        if level.height < 0:
-            return None
-        tilt = (self._radar.tilt or 0.0) + level.extra_tilt
-        self.note = f"{self._radar.name}: measured height {level.height:.2f} m and tilt {tilt:.1f} degrees"
-        if not level.saw_feet:
-            self.note += ", for a person of average stature"
-        return self._radar.model_copy(update={"height": level.height, "tilt": tilt}).pose
+        self.note = f"{self._radar.name}: measured height {height:.2f} +- {sigma:.2f} m {about_tilt}"
+        return self._radar.model_copy(update={"height": height, "tilt": tilt}).pose
+
+
+def _contradiction(level: Level, pose: Transform) -> str:
+    if abs(level.extra_tilt) > WRONG * level.tilt_sigma:
+        tilt = level.extra_tilt - math.degrees(math.asin(min(max(pose.rotation[2, 0], -1), 1)))
+        return f"people walk as if it stood {level.tilted_height:.1f} m high, tilted {tilt:.0f} degrees"
+    if abs(level.height - pose.translation[2]) > WRONG * HEIGHT_SIGMA:
+        return f"people walk as if it stood {level.height:.1f} m high"
+    return ""

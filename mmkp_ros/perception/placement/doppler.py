@@ -1,0 +1,78 @@
+"""A radar's own velocity, from the Doppler of the static world in one frame."""
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import VELOCITY
+from mmkp_ros.perception.area import floor_of
+
+MAX_POINTS = 128  # a denser cloud is sampled
+OBJECT_RADIUS = 0.7  # metres on the floor, within which points count as one object
+MAX_SPEED = 3.0
+# A static point's Doppler errs by this much (m/s), and more by the radar's errors in speed and in angle (radians).
+DOPPLER_ERROR, SPEED_ERROR, ANGLE_ERROR = 0.08, 0.05, 0.15
+CHANGE_COST = 4.0  # objects of support that a change of 1 m/s from the last velocity must gain
+MOVER_POINTS, MOVER_SHARE = 3.0, 0.25
+_DRAWS = np.random.default_rng(0).random((2, 32))  # RANSAC's, fixed so that a replay gives what the live run gave
+
+
+class DopplerScan:
+    """One cloud in `rig`. A static point's Doppler is minus the radar's velocity along the line of sight.
+
+    Support is counted in objects, not points, so that one person with many points cannot outvote the furniture.
+    """
+
+    def __init__(self, points: Array, sensor: Array, doppler_step: float) -> None:
+        self._points, self._sensor, self._step = points, sensor, doppler_step
+        sample = points[:: -(-len(points) // MAX_POINTS) or 1]
+        self.floor, self.doppler = floor_of(sample), sample[:, VELOCITY]
+        self._sights = self._sights_to(sample)
+        self._near = (np.abs(self.floor[:, None] - self.floor) < OBJECT_RADIUS).astype(np.float32)
+        self.weights = 1 / self._near.sum(axis=0)
+
+    def support(self, velocities: Array) -> Array:
+        """Each sampled point's part of a static object, for each velocity. Limbs disagree, so a person gives little."""
+        static = self._is_static(self._sights, self.doppler, velocities)
+        return static * np.square(static @ self._near * self.weights) * self.weights
+
+    def fit(self, last: Array) -> Array:
+        """By RANSAC over level velocities from pairs of points, then least squares over the best one's inliers."""
+        if not len(self.doppler):
+            return last
+        level, doppler = floor_of(self._sights), self.doppler
+        a, b = (_DRAWS * len(doppler)).astype(int)
+        spread = (level[a].conj() * level[b]).imag
+        paired = 1j * (doppler[a] * level[b] - doppler[b] * level[a]) / np.where(np.abs(spread) < 0.15, np.inf, spread)
+        guesses = np.append(paired, -doppler[a[:8]] / np.maximum(level[a[:8]].real, 0.3))
+        guesses = guesses[np.abs(guesses) < MAX_SPEED]
+        velocities = np.vstack([last, np.column_stack([guesses.real, guesses.imag, 0 * guesses.real])])
+        support = self.support(velocities)
+        change = np.minimum(np.linalg.norm(velocities - last, axis=1), 0.5)
+        best = np.argmax(support.sum(axis=1) - CHANGE_COST * change)
+        # Directions that the points leave open keep the last velocity, and the vertical one tends to zero.
+        prior, weighted = np.array([0.3, 0.3, 0.5]), self._sights.T * support[best]
+        expected = np.append((velocities[best, :2] + last[:2]) / 2, 0)
+        return np.linalg.solve(weighted @ self._sights + np.diag(prior), prior * expected - weighted @ doppler)
+
+    def movers(self, velocity: Array) -> Array:
+        """The points of whatever moves over the ground, with their Doppler over the ground."""
+        moving = ~self._is_static(self._sights, self.doppler, velocity)
+        # Multipath and sidelobes put static things in wrong directions, but cannot make them faster than the radar.
+        ahead = float(velocity @ self._sights.mean(axis=0)) if len(moving) else 0.0
+        share = -self.doppler * np.sign(ahead) / max(float(np.linalg.norm(velocity)), 1e-3)
+        votes = moving * np.where((share > 0) & (share < 1.1), 0.4, 1.0)
+        near = np.abs(floor_of(self._points)[:, None] - self.floor) < OBJECT_RADIUS
+        kept = self._points[near @ votes >= np.maximum(MOVER_POINTS, MOVER_SHARE * near.sum(axis=1))]
+        kept[:, VELOCITY] += self._sights_to(kept) @ velocity
+        return kept
+
+    def _sights_to(self, points: Array) -> Array:
+        offsets = points[:, :3] - self._sensor.astype(np.float32)
+        return offsets / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), 1e-3)
+
+    def _is_static(self, sights: Array, doppler: Array, velocities: Array) -> Array:
+        along = velocities @ sights.T
+        speed = np.linalg.norm(velocities, axis=-1, keepdims=True)
+        across = np.sqrt(np.maximum(speed * speed - along * along, 0))
+        tolerance = max(DOPPLER_ERROR, 0.55 * self._step) + SPEED_ERROR * speed + ANGLE_ERROR * across
+        return np.abs(doppler + along) < tolerance

@@ -1,0 +1,157 @@
+"""Whether and how the rig moves: from odometry where there is some, and otherwise from the radar's own points."""
+
+import cmath
+import math
+from collections import deque
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import VELOCITY, Cloud, no_points
+from mmkp_ros.core.transform import Transform
+from mmkp_ros.perception.area import floor_of
+from mmkp_ros.perception.placement.doppler import DopplerScan
+
+# A walker's echoes off the walls have just the Doppler of a static world, but they flicker, and landmarks do not.
+# Motion is therefore found by a CUSUM test on the static objects that are seen again where the velocity puts them.
+FLICKERING_ECHOES = 3.0  # objects that may be echoes, and count for little unless seen again
+# Echoes give this many by chance, and more for each m/s and for each object that is not static.
+CHANCE_OBJECTS, CHANCE_PER_SPEED, CHANCE_PER_MOVER = 1.2, 1.3, 0.35
+# Objects beyond chance, times seconds. The rig counts as fixed again when the evidence has run out.
+THRESHOLD, MAX_EVIDENCE, ODOMETRY_EVIDENCE = 0.8, 8.0, 2.0
+MIN_OBJECTS = 3
+MATCH_RANGE, MATCH_ANGLE = 0.08, 0.2  # metres and radians
+MAX_TURN = 0.4  # radians by which a frame's heading may differ from the predicted one
+MIN_SPEED, MIN_TURN_RATE = 0.07, 0.1  # m/s and rad/s, below which the rig stands
+MAX_DOPPLER_STEP = 0.7
+# Seconds.
+LANDMARK_LIFE = 0.35
+PROBE_EVERY = 0.25
+COAST = 0.7  # in which a velocity that nothing supports dies away
+TURN_MEMORY = 3.0
+MAX_STEP = 0.5
+
+
+class EgoMotion:
+    """Takes each radar's clouds, in `rig`. The motion is taken to be on a level floor."""
+
+    def __init__(self) -> None:
+        self.moving = False
+        self.since = -math.inf  # when the present motion began
+        self.velocity = np.zeros(3)  # of `rig` over the ground, in its own axes
+        self._turn_rate = 0.0
+        self._t = self._probed = -math.inf
+        self._odometry: tuple[float, Transform] | None = None
+        self._landmarks: deque[tuple[float, Array]] = deque(maxlen=16)
+        self._evidence = 0.0
+        self._doppler_step = MAX_DOPPLER_STEP
+
+    def step(self, cloud: Cloud, sensor: Array, odometry: Transform | None = None) -> tuple[Cloud, Transform | None]:
+        """The cloud as a fixed radar with clutter removal would give it, and how `rig` coordinates have changed.
+
+        `odometry` is the pose of `rig` in any fixed frame. A rig that stands gives the same cloud, and None.
+        """
+        t, dt = cloud.t, min(max(cloud.t - self._t, 0), MAX_STEP)
+        if t < self._t - MAX_STEP:
+            self._probed = -math.inf
+            self._landmarks.clear()
+        self._t = t
+        measured = self._differentiate(t, odometry)
+        if not (self.moving or measured or self._worth_testing(cloud)):
+            return cloud, None
+        has_doppler = not np.isnan(cloud.points[:, VELOCITY]).any()
+        scan = self._scan(cloud.points if has_doppler else no_points(), sensor)
+        if measured:
+            self.velocity, self._turn_rate = measured
+            turn = self._turn_rate * dt
+            self._evidence = ODOMETRY_EVIDENCE if _in_motion(*measured) else self._evidence - dt
+            self.since = self.since if self.moving else t
+        else:
+            turn = self._estimate(scan, complex(*sensor[:2]), dt)
+        self.moving = self._evidence > (0 if self.moving else THRESHOLD)
+        if not self.moving:
+            return cloud, None
+        change = Transform.from_rpy(self.velocity * (dt, dt, 0), (0, 0, math.degrees(turn))).inverse()
+        radar_velocity = self.velocity + self._turn_rate * np.array([-sensor[1], sensor[0], 0])
+        return Cloud(t, scan.movers(radar_velocity) if has_doppler else cloud.points, cloud.frame_id), change
+
+    def _differentiate(self, t: float, pose: Transform | None) -> tuple[Array, float] | None:
+        """The velocity and the turn rate by odometry. None without, or if it shows no motion of a rig that stands."""
+        if pose is None:
+            return None
+        before, self._odometry = self._odometry, (t, pose)
+        if before is None or not 0 < (dt := t - before[0]) <= MAX_STEP:
+            return (self.velocity, self._turn_rate) if self.moving else None
+        change = before[1].inverse() @ pose
+        velocity, turn_rate = change.translation / dt, math.atan2(change.rotation[1, 0], change.rotation[0, 0]) / dt
+        return (velocity, turn_rate) if self.moving or _in_motion(velocity, turn_rate) else None
+
+    def _worth_testing(self, cloud: Cloud) -> bool:
+        """A fixed radar is tested a few times a second, and only when several objects have Doppler."""
+        if self._evidence > 0:
+            return True
+        if cloud.t - self._probed < PROBE_EVERY or len(cloud.points) < MIN_OBJECTS:
+            return False
+        self._probed, self.velocity, self._turn_rate = cloud.t, np.zeros(3), 0.0
+        cells = floor_of(cloud.points[cloud.points[:, VELOCITY] != 0]).round()
+        return len(set(cells.tolist())) > MIN_OBJECTS
+
+    def _scan(self, points: Array, sensor: Array) -> DopplerScan:
+        speeds = np.abs(points[:, VELOCITY])
+        self._doppler_step = float(speeds.min(initial=self._doppler_step, where=speeds > 0))
+        return DopplerScan(points, sensor, self._doppler_step)
+
+    def _estimate(self, scan: DopplerScan, sensor: complex, dt: float) -> float:
+        """Update the velocity, the turn rate and the evidence. Gives the turn since the last frame."""
+        last, self.velocity = self.velocity, scan.fit(self.velocity)
+        support, foreseen = scan.support(np.array([self.velocity, last]))
+        if support.sum() < 0.5:
+            self.velocity = last * math.exp(-dt / COAST)
+        turn = self._turn_rate * dt
+        self._carry_landmarks(complex(*self.velocity[:2]) * dt, turn)
+        landmarks = np.concatenate([np.empty(0, complex), *(seen for _, seen in self._landmarks)]) - sensor
+        here = scan.floor - sensor
+        angles = np.angle(landmarks * here[:, None].conj())
+        same_range = np.abs(np.abs(here)[:, None] - np.abs(landmarks)) < MATCH_RANGE
+        extra = _common_angle(angles, same_range * support[:, None]) if self.moving else 0.0
+        self._carry_landmarks(0, extra)
+        self._turn_rate *= math.exp(-dt / (TURN_MEMORY if support.sum() > MIN_OBJECTS else COAST))
+        self._turn_rate += 0.5 * extra / max(dt, 0.1)
+        matched = (same_range & (np.abs(angles - extra) < MATCH_ANGLE)).any(axis=1)
+        self._weigh(scan, support, foreseen, matched, dt)
+        self._landmarks.append((self._t, scan.floor[support > 0]))
+        return turn + extra
+
+    def _weigh(self, scan: DopplerScan, support: Array, foreseen: Array, matched: Array, dt: float) -> None:
+        """Only the last frame's velocity earns evidence: this frame's would fit random Doppler as well."""
+        shifted = (scan.doppler != 0) | (abs(self._turn_rate) > MIN_TURN_RATE)
+        shifted &= _in_motion(self.velocity, self._turn_rate)
+        chance = CHANCE_OBJECTS + CHANCE_PER_SPEED * math.hypot(*self.velocity[:2])
+        chance += CHANCE_PER_MOVER * float((scan.weights - support).sum())
+        if self._evidence > 0:
+            flickering = foreseen @ (shifted & ~matched)
+            objects = foreseen @ (shifted & matched) + max(flickering / 4, flickering - FLICKERING_ECHOES)
+            # A rig that has surely moved needs fewer landmarks to go on counting as moving.
+            chance *= 1 - 0.5 * self._evidence / MAX_EVIDENCE
+            self._evidence = min(self._evidence + (objects - chance) * dt, MAX_EVIDENCE)
+        elif support @ shifted > chance:
+            self._evidence, self.since = THRESHOLD / 5, self._t - PROBE_EVERY
+
+    def _carry_landmarks(self, shift: complex, turn: float) -> None:
+        recent = [(t, seen) for t, seen in self._landmarks if self._t - t < LANDMARK_LIFE]
+        self._landmarks.clear()
+        self._landmarks.extend((t, (seen - shift) * cmath.rect(1, -turn)) for t, seen in recent)
+
+
+def _in_motion(velocity: Array, turn_rate: float) -> bool:
+    return math.hypot(*velocity[:2]) > MIN_SPEED or abs(turn_rate) > MIN_TURN_RATE
+
+
+def _common_angle(angles: Array, weights: Array) -> float:
+    """The angle that most pairs share, by mean shift from zero. It shrinks to zero where there are few."""
+    near = (weights > 0) & (np.abs(angles) < MAX_TURN)
+    angles, weights, mode = angles[near], weights[near], 0.0
+    for width in (0.2, 0.1, 0.07):
+        kernel = weights * np.exp(-0.5 * np.square((angles - mode) / width))
+        mode = float(kernel @ angles / (kernel.sum() + 2))
+    return mode
