@@ -8,3 +8,5 @@ geometry_msgs/Point sensor
 float64 unseen
 # This frame's points, five numbers each: x, y, z, velocity and SNR in dB. NaN where the sensor lacks one.
 float32[] points
+# Of `rig` in a frame that is fixed to the ground. It is level, and the identity on a rig that stands still.
+geometry_msgs/Pose rig_pose

@@ -1,4 +1,4 @@
-"""Skeletons in the forms that robots expect: poses, TF frames and the topics of REP-155."""
+"""Skeletons in the forms that robots expect: poses, obstacles, TF frames and the topics of REP-155."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -8,16 +8,19 @@ from geometry_msgs.msg import Pose, PoseArray, TransformStamped
 from pydantic import Field
 from rclpy.publisher import Publisher
 from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from mmkp_ros.core.settings import Settings
 from mmkp_ros.core.skeleton import Skeleton
-from mmkp_ros.msg import SkeletonArray
+from mmkp_ros.core.state import Occupant
+from mmkp_ros.msg import SkeletonArray, State
 from mmkp_ros.nodes.support import tf
-from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.body_frames import body_pose, link_positions
-from mmkp_ros.nodes.support.messages import point_messages, skeletons_from
+from mmkp_ros.nodes.support.messages import cloud_message, point_messages, skeletons_from, state_from
 from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.perception.monitoring.footprint import footprints
 
 _POSTURES = {"standing": "STANDING", "walking": "STANDING", "sitting": "SITTING", "lying": "LAYING"}
 
@@ -27,11 +30,12 @@ class HumansParameters(Settings):
         "radar", pattern=r"^[A-Za-z][A-Za-z0-9]*$", description="A body's id is this and the person's: radar4."
     )
     joints: bool = Field(True, description="Also give the head, shoulders, elbows, wrists, hips, knees and ankles TF.")
+    padding: float = Field(0.2, ge=0.05, le=1, description="How far humans/obstacles reaches past the joints (m).")
 
 
 class HumansNode(MmkpNode):
     Parameters = HumansParameters
-    live = ("joints",)
+    live = ("joints", "padding")
     logs_health = False
 
     def __init__(self, node_name: str, **options: Any) -> None:
@@ -40,16 +44,26 @@ class HumansNode(MmkpNode):
         self._tf = tf.Broadcaster(self) if tf.HAS_TF else None
         self._bodies = _BodyTopics(self) if find_spec("hri_msgs") else None
         self.listen(SkeletonArray, "skeletons", self._on_skeletons, raw=True)
+        self._obstacles = self.create_publisher(PointCloud2, "humans/obstacles", RELIABLE)
+        self._lost: list[Occupant] = []
+        self.create_subscription(State, "state", self._on_state, LATCHED)
+
+    def _on_state(self, message: State) -> None:
+        self._lost = [person for person in state_from(message).people if not person.tracked]
 
     def _on_skeletons(self, serialized: bytes) -> None:
         broadcaster = self._tf if self._tf and self._tf.heard else None
         placed = broadcaster or self._poses.get_subscription_count()
-        if not (placed or self._bodies):
+        avoided = self._obstacles.get_subscription_count()
+        if not (placed or avoided or self._bodies):
             return
         message = deserialize_message(serialized, SkeletonArray)
         people = {f"{self.settings.prefix}{person.id}": person for person in skeletons_from(message) if person.names}
         if self._bodies:
             self._bodies.publish(message.header, people)
+        if avoided:
+            points = footprints(list(people.values()), self._lost, self.settings.padding)
+            self._obstacles.publish(cloud_message(message.header, points))
         if placed:
             poses = PoseArray(header=message.header)
             links = [link for name, person in people.items() for link in self._place(name, person, poses)]

@@ -4,16 +4,21 @@ import runpy
 import socket
 import time
 import urllib.request
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseArray, Twist, Vector3
 from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
+from mmkp_ros.core.pointcloud2 import points_from_message
 from mmkp_ros.core.resources import share_dir
-from mmkp_ros.msg import Event, SkeletonArray
+from mmkp_ros.core.skeleton import Gait
+from mmkp_ros.msg import Event, GaitArray, SkeletonArray
 from mmkp_ros.nodes.support.base import LATCHED
+from mmkp_ros.nodes.support.messages import skeletons_from
 
 
 def test_markers_show_each_person_and_disappear(user, tell, person, until, tmp_path):
@@ -36,6 +41,8 @@ def test_markers_show_each_person_and_disappear(user, tell, person, until, tmp_p
     assert {marker.ns for marker in one[1:]} == {"joints", "bones", "labels"}
     assert all(marker.lifetime.sec == 1 for marker in two[1:])
     assert [marker.text for marker in areas[0].markers if marker.text] == ["bed"]
+    assert all(marker.frame_locked for marker in areas[0].markers[1:])
+    assert all(0 < marker.scale.x < marker.scale.z for marker in two if marker.text)
 
 
 def test_zone_changes_and_one_event_for_a_fall(user, tell, person, until, tmp_path):
@@ -53,6 +60,23 @@ def test_zone_changes_and_one_event_for_a_fall(user, tell, person, until, tmp_pa
     until(lambda: events and events[-1].kind == Event.LEAVE)
     assert [(e.kind, e.id, e.zone) for e in events] == [(kind, 7, "rug") for kind in ("enter", "fall", "up", "leave")]
     assert events[-1].header == last.header
+
+
+def test_gait_velocity_and_the_floor_that_people_cover(user, tell, person, until):
+    user.start(nodes="monitor,humans")
+    gaits, obstacles = user.hear(GaitArray, "gait"), user.hear(PointCloud2, "humans/obstacles")
+    user.connect()
+    walker = replace(person(1, y=2), velocity=np.array([1.0, 0, 0]), unseen=0.5, gait=Gait(1.0, 2.0, 0.5))
+    heard, still = skeletons_from(tell([walker, person(2, lean=90)]))
+    tell([])
+    until(lambda: len(gaits) == len(obstacles) == 2)
+    assert (heard.velocity.tolist(), heard.unseen, heard.gait) == ([1, 0, 0], 0.5, walker.gait)
+    assert (still.velocity, still.gait) == (None, None)
+    assert [(gait.id, gait.step_rate) for gait in gaits[0].gaits] == [(1, 2.0)]
+    points = points_from_message(obstacles[0])
+    for own, corners in ((points[:, 1] > 1, [[1.8, 1.6], [2.2, 2.4]]), (points[:, 1] < 1, [[2.3, -0.4], [3.9, 0.4]])):
+        np.testing.assert_allclose([points[own, :2].min(0), points[own, :2].max(0)], corners, atol=1e-5)
+    assert obstacles[1].width == 0
 
 
 def test_poses_stand_between_the_hips_and_face_forward(user, tell, person, until):

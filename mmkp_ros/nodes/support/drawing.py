@@ -1,6 +1,6 @@
 """Skeletons and areas as RViz markers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 from builtin_interfaces.msg import Duration
@@ -11,6 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Skeleton
+from mmkp_ros.core.state import Occupant
 from mmkp_ros.nodes.support.messages import point_messages
 from mmkp_ros.views import style
 
@@ -21,10 +22,26 @@ def skeleton_markers(
     colour: style.Colour | None = None,
     lifetime: float = 1.0,
     sigmas: bool = True,
+    down: Container[int] = (),
 ) -> MarkerArray:
     """Whoever has left is gone at once; `lifetime` clears up after a sensor that has died."""
-    figures = (_figure(person, colour or style.person_colour(person.id), sigmas) for person in people if person.names)
-    return _replacing_all(header, (marker for figure in figures for marker in figure), lifetime)
+    markers: list[Marker] = []
+    for person in people:
+        if person.names:
+            own = colour or style.person_colour(person.id)
+            markers += _figure(person, style.ALARM if person.id in down else own, sigmas)
+    return _replacing_all(header, markers, lifetime)
+
+
+def alarm_markers(frame_id: str, down: list[Occupant]) -> MarkerArray:
+    """A disc under each person who is down, with or without a skeleton."""
+    markers = []
+    for person in down:
+        x, y, _ = person.position
+        disc = Vector3(x=1.6, y=1.6, z=0.01)
+        markers.append(_shape("alarms", Marker.CYLINDER, disc, style.ALARM, at=Point(x=x, y=y), alpha=0.4))
+        markers.append(_label(f"#{person.id} IS DOWN", np.array([x, y, 1.4]), style.ALARM))
+    return _replacing_all(Header(frame_id=frame_id), markers, lifetime=0.0)
 
 
 def area_markers(header: Header, rig: Rig) -> MarkerArray:
@@ -43,6 +60,7 @@ def _replacing_all(header: Header, markers: Iterable[Marker], lifetime: float) -
     duration = Duration(sec=int(lifetime), nanosec=int(lifetime % 1 * 1e9))
     for number, marker in enumerate(markers, start=1):
         marker.header, marker.id, marker.lifetime = header, number, duration
+        marker.frame_locked = not lifetime  # so that what is sent once shows when TF comes later
         array.append(marker)
     return MarkerArray(markers=array)
 
@@ -64,7 +82,8 @@ def _ball(size: float) -> Vector3:
 
 def _label(text: str, at: Array, colour: style.Colour) -> Marker:
     (point,) = point_messages(at[None])
-    return _shape("labels", Marker.TEXT_VIEW_FACING, Vector3(z=0.14), colour, at=point, text=text)
+    size = Vector3(x=0.05, z=0.14)  # RViz takes x as the width of a space, and z as the height of a letter
+    return _shape("labels", Marker.TEXT_VIEW_FACING, size, colour, at=point, text=text)
 
 
 def _shape(

@@ -1,12 +1,13 @@
 """The core's types to and from ROS messages."""
 
 import array
+import math
 from functools import cache
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Vector3
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
@@ -20,6 +21,7 @@ from mmkp_ros.core.pointcloud2 import point_layout, stamp_seconds
 from mmkp_ros.core.skeleton import Event, Skeleton
 from mmkp_ros.core.state import Occupant, State
 from mmkp_ros.core.track import Track
+from mmkp_ros.core.transform import IDENTITY, Transform
 
 _TYPES = {
     "geometry_msgs/msg/Point": Point,
@@ -126,6 +128,7 @@ def _track_message(track: Track) -> msg.Track:
         sensor=sensor,
         unseen=float(track.unseen),
         points=array.array("f", track.points.astype(np.float32).tobytes()),
+        rig_pose=_level_pose_message(track.rig_pose or IDENTITY),
     )
 
 
@@ -134,7 +137,19 @@ def _track_from(track: msg.Track) -> Track:
     if len(track.points) % 5 or not np.isfinite(vectors).all():
         raise MmkpError(f"track {track.id} needs a finite position and velocity, and five numbers a point")
     points = np.frombuffer(track.points, np.float32).reshape(-1, 5)
-    return Track(track.id, vectors[0], vectors[1], points, vectors[2], track.unseen)
+    return Track(track.id, vectors[0], vectors[1], points, vectors[2], track.unseen, _level_pose(track.rig_pose))
+
+
+def _level_pose_message(pose: Transform) -> Pose:
+    half_yaw = math.atan2(pose.rotation[1, 0], pose.rotation[0, 0]) / 2
+    (position,) = point_messages(pose.translation[None])
+    return Pose(position=position, orientation=Quaternion(z=math.sin(half_yaw), w=math.cos(half_yaw)))
+
+
+def _level_pose(pose: Pose) -> Transform | None:
+    """None for the identity."""
+    (position,), yaw = xyz_rows([pose.position]), 2 * math.atan2(pose.orientation.z, pose.orientation.w)
+    return Transform.from_rpy(position, (0, 0, math.degrees(yaw))) if yaw or position.any() else None
 
 
 def _make(kind: str, /, **fields: Any) -> Any:

@@ -7,7 +7,7 @@ from mmkp_ros.perception.monitoring.posture import PostureSettings
 from mmkp_ros.perception.timing import at_least, longer_than
 
 # Heights of the shoulders, in metres.
-FLOOR = 0.5  # below this a person has reached the floor
+FLOOR = 0.55  # below this a person has reached the floor
 OFF_FLOOR = 0.75  # and above this they have left it
 RISEN = 0.9
 # Seconds.
