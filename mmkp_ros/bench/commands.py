@@ -146,7 +146,7 @@ def _label(workload: Workload, frames: int) -> Run:
 def _to_and_fro(video: Path, copy: Path, frames: int) -> Path:
     """The video's start, played forward and backward until it is so many frames long."""
     with closing(Videos([video])) as source:
-        rate, images = source.rate, [np.hstack(halves) for halves in islice(source.pairs(lambda _: None), 50)]
+        rate, images = source.rate, [np.hstack(halves) for _, halves in islice(source.pairs(lambda _: None), 50)]
     writer = cv2.VideoWriter(str(copy), cv2.VideoWriter.fourcc(*"mp4v"), rate, size_of(images[0]))
     for image in islice(cycle(images + images[::-1]), frames):
         writer.write(image)

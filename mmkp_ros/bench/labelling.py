@@ -26,7 +26,7 @@ def run(workload: Workload) -> Iterator[Result]:
         return
     pairs = []
     with closing(Videos([footage.left, footage.right])) as videos:
-        for images in islice(videos.pairs(lambda _: None), workload.count(100, least=5)):
+        for _, images in islice(videos.pairs(lambda _: None), workload.count(100, least=5)):
             sizes = [size_of(image) for image in images]
             scale = np.sqrt(PIXELS / np.prod(sizes[0]))
             pairs.append(

@@ -1,5 +1,7 @@
 """A pair of cameras, or of videos, as image topics."""
 
+import statistics
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,14 +11,16 @@ from pydantic import Field, model_validator
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.nodes.support.base import SILENT_AFTER, MmkpNode
-from mmkp_ros.nodes.support.health import ERROR, Health, Meter
+from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Meter
 from mmkp_ros.nodes.support.parameters import RigParameters
 from mmkp_ros.nodes.support.process import executable
 
 # A rig without cameras imports this file for its parameters, and must not pay for OpenCV.
 if TYPE_CHECKING:
     from mmkp_ros.stereo.calibration import Calibration
-    from mmkp_ros.stereo.video import CameraFeed
+    from mmkp_ros.stereo.feed import CameraFeed
+
+MAX_SKEW = 0.02  # seconds; it moves the labels of someone who walks by about a centimetre
 
 
 class CameraParameters(RigParameters):
@@ -49,13 +53,17 @@ class CameraReader(MmkpNode):
         super().__init__(node_name, **options)
         self._feed: CameraFeed | None = None
         self._pairs = Meter()
+        self.skews: deque[float] = deque(maxlen=30)  # seconds between the two frames of the latest pairs
 
-    def read_cameras(self, calibration: "Calibration | None", deliver: Callable[[float, list[Array]], None]) -> None:
-        from mmkp_ros.stereo.video import CameraFeed
+    def read_cameras(
+        self, calibration: "Calibration | None", deliver: Callable[[list[float], list[Array]], None]
+    ) -> None:
+        from mmkp_ros.stereo.feed import CameraFeed
 
-        def receive(t: float, images: list[Array]) -> None:
+        def receive(times: list[float], images: list[Array]) -> None:
             self._pairs.tick()
-            deliver(t, images)
+            self.skews.append(abs(times[1] - times[0]))
+            deliver(times, images)
 
         given = self.settings
         calibrated = calibration.pairs[0].lenses[0].size if calibration else None
@@ -67,11 +75,20 @@ class CameraReader(MmkpNode):
         return float(self.get_clock().now().nanoseconds / 1e9)
 
     def health(self) -> Health:
+        skew = statistics.median(tuple(self.skews) or [0.0])
+        values: dict[str, object] = {"skew (ms)": 1e3 * skew}
         if self._feed is None:
-            return super().health()
-        values: dict[str, object] = {"cameras (Hz)": self._pairs.rate}
-        problem = self._feed.problem or ("the cameras send no frames" if self._pairs.silence > SILENT_AFTER else "")
-        return Health(ERROR, problem, values) if problem else Health(values=values)
+            inputs = super().health()
+            values |= inputs.values
+            if inputs.level != OK:
+                return Health(inputs.level, inputs.message, values)
+        else:
+            values |= {"cameras (Hz)": self._pairs.rate, "unpaired": self._feed.unpaired}
+            if self._feed.problem or self._pairs.silence > SILENT_AFTER:
+                return Health(ERROR, self._feed.problem or "the cameras send no frames", values)
+        if skew > MAX_SKEW:
+            return Health(WARN, "the two views are taken far apart in time; raise the cameras' frame rate", values)
+        return Health(values=values)
 
     def close(self) -> None:
         if self._feed:

@@ -22,7 +22,7 @@ from mmkp_ros.nodes.camera import CameraParameters, CameraReader
 from mmkp_ros.nodes.support import messages
 from mmkp_ros.nodes.support.base import BEST_EFFORT, RELIABLE, SILENT_AFTER
 from mmkp_ros.nodes.support.drawing import skeleton_markers
-from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Meter
+from mmkp_ros.nodes.support.health import ERROR, WARN, Health, Meter
 from mmkp_ros.nodes.support.pairing import TimePairing
 from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.nodes.support.topics import IMAGES
@@ -82,12 +82,12 @@ class StereoNode(CameraReader):
         source = super().health()
         skipped = max(self._offered.count - self._labelled.count - len(self._waiting) - 1, 0)
         values = source.values | {"labelled (Hz)": self._labelled.rate, "skipped": skipped, "joints": self._joints}
-        if source.level != OK:
+        if source.level == ERROR or any(meter.silence > SILENT_AFTER for meter in self.inputs.values()):
             return Health(ERROR, source.message, values)
         if self._calibration is None:
             return Health(WARN, "waiting for both camera_info topics, as no calibration is given", values)
         if self._offered.silence > SILENT_AFTER:
-            return Health(WARN, "images arrive, but none are paired; are both views stamped alike?", values)
+            return Health(WARN, "images arrive, but none are paired; do their stamps lie within `image_slop`?", values)
         if self._labelled.count > 30 and self._labelled.rate < self._offered.rate / 2:
             return Health(WARN, "most pairs are skipped; lower the cameras' rate or size, or free a core", values)
         try:
@@ -95,7 +95,7 @@ class StereoNode(CameraReader):
                 self._pipeline.tracker.check.raise_if_wrong(finished=True)
         except MmkpError as doubt:
             return Health(WARN, str(doubt), values)
-        return Health(values=values)
+        return Health(source.level, source.message, values)
 
     def close(self) -> None:
         super().close()
@@ -130,16 +130,17 @@ class StereoNode(CameraReader):
         from mmkp_ros.nodes.support.images import image_from
         from mmkp_ros.stereo.video import both_views
 
+        self.skews.append(abs(stamp_seconds(frames[-1].header.stamp) - stamp_seconds(frames[0].header.stamp)))
         header = Header(stamp=frames[0].header.stamp, frame_id=self._frame)
         if not stamp_seconds(header.stamp):
             header = messages.header(self.now(), self._frame)
         if self._calibration:
             self._offer(lambda: self._label(header, both_views([image_from(frame) for frame in frames])))
 
-    def _on_images(self, t: float, images: list[Array]) -> None:
-        self._offer(partial(self._label, messages.header(t, self._frame), images))
+    def _on_images(self, times: list[float], images: list[Array]) -> None:
+        self._offer(partial(self._label, messages.header(times[0], self._frame), images))
         if self._images:
-            self._images.publish(t, images)
+            self._images.publish(times, images)
 
     def _offer(self, job: Callable[[], None] | None) -> None:
         """A job that has waited too long makes way. None ends the worker."""

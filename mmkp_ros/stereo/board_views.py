@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -28,11 +29,11 @@ def board_views(paths: list[Path], size: Size | None, note: Callable[[str], None
     """
     if not all(path.is_dir() for path in paths):
         videos = Videos(paths, size)
-        rate = videos.rate
-        every = max(round(rate / VIEWS_A_SECOND), 1)
+        every = max(round(videos.rate / VIEWS_A_SECOND), 1)
         pairs = itertools.islice(videos.pairs(note, every), LIVE_VIEWS if videos.live else None)
         count = LIVE_VIEWS if videos.live else videos.frames // every
-        return ((f"{n * every / rate:.1f} s", images) for n, images in enumerate(pairs)), count
+        start = time.monotonic() if videos.live else 0
+        return ((f"{t - start:.1f} s", images) for t, images in pairs), count
     sides = [sorted(file for file in folder.iterdir() if file.suffix.lower() in _IMAGES) for folder in paths]
     by_name = [[file for file in sides[0] if side in file.stem.lower()] for side in SIDES]
     numbered = [_by_number(files) for files in (by_name if len(sides) == 1 and all(by_name) else sides)]

@@ -1,6 +1,8 @@
 """Reading a stereo calibration in any known format, and writing our own."""
 
 import re
+import sys
+from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,17 +11,28 @@ from typing import Any
 
 import cv2
 import numpy as np
+import orjson
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output, read_settings_text
 from mmkp_ros.core.settings import read_yaml, unknown_name
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.stereo import formats
 from mmkp_ros.stereo.cameras import Size, StereoPair
+from mmkp_ros.stereo.formats import opencv, tools
+from mmkp_ros.stereo.formats.entries import Found, lowered
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 BASELINES = (0.03, 10.0)
-_SUFFIXES = (".yml", ".yaml", ".xml", ".ini", ".conf")
+_SUFFIXES = ((".yml", ".yaml", ".xml", ".ini", ".conf"), (".json", ".toml", ".npz"))  # looked for in a folder, in turn
+_MATLAB = (
+    "a MATLAB file, whose objects only MATLAB can read. There, run [s.M1, s.D1, s.M2, s.D2, s.R, s.T] = "
+    "stereoParametersToOpenCV(stereoParams); s.unit = 'mm'; writelines(jsonencode(s), 'stereo.json')"
+)
 _HALVES = (("left", "right"), ("intrinsic", "extrinsic"))
 
 
@@ -38,17 +51,17 @@ class Calibration:
 
 def read_calibration(path: Path, unit: str | None = None, rectified: bool = False) -> Calibration:
     """Read a file or a folder. Half a calibration, such as left.yaml or intrinsics.yml, brings in its other half."""
-    return _checked(lambda: _parse(_files(path)), str(path), unit, rectified)
+    return _checked(lambda: _parse(_files(path), rectified), str(path), unit, rectified)
 
 
 def from_camera_infos(cameras: list[dict[str, Any]], source: str, unit: str | None, rectified: bool) -> Calibration:
-    return _checked(lambda: formats.from_camera_infos(cameras), source, unit, rectified)
+    return _checked(lambda: tools.from_camera_infos(cameras), source, unit, rectified)
 
 
 def write_calibration(pair: StereoPair, path: Path, overwrite: bool = False) -> None:
     """As an OpenCV FileStorage with OpenCV's usual names, so that other programs can read it too."""
     storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
-    storage.write("format_version", formats.VERSION)
+    storage.write("format_version", opencv.VERSION)
     storage.write("unit", "m")
     storage.write("distortion_model", "equidistant" if pair.lenses[0].fisheye else "plumb_bob")
     for number, lens in enumerate(pair.lenses, 1):
@@ -62,33 +75,33 @@ def write_calibration(pair: StereoPair, path: Path, overwrite: bool = False) -> 
         draft.write_text(storage.releaseAndGetString(), encoding="utf-8")
 
 
-def _checked(parse: Callable[[], formats.Found], source: str, unit: str | None, rectified: bool) -> Calibration:
+def _checked(parse: Callable[[], Found], source: str, unit: str | None, rectified: bool) -> Calibration:
     try:
         found = parse()
     except KeyError as error:
-        raise MmkpError(f"{source}: not a whole stereo calibration: '{error.args[0]}' is missing") from None
+        raise MmkpError(f"{source}: cut short, or not a stereo calibration: {error.args[0]} is missing") from None
     except ValueError as error:
         raise MmkpError(f"{source}: {error}") from None
-    except (TypeError, AttributeError):
+    except (TypeError, AttributeError, IndexError, OverflowError, RecursionError):
         raise MmkpError(f"{source}: an entry has the wrong form for a stereo calibration") from None
     if rectified and not found.rectified:
         raise MmkpError(f"{source}: has no projection matrices, so it does not describe rectified images")
     pairs = [found.rectified] if rectified and found.rectified else found.pairs
-    scale = _metres_in(unit or found.unit, pairs[0].baseline, source)
+    scale = _metres_in(unit or found.unit, found.usual_units, pairs[0].baseline, source)
     poses = (Transform(pair.left_in_right.rotation, pair.left_in_right.translation * scale) for pair in pairs)
     return Calibration([replace(p, left_in_right=pose, source=source) for p, pose in zip(pairs, poses, strict=True)])
 
 
-def _metres_in(unit: str | None, baseline: float, source: str) -> float:
+def _metres_in(unit: str | None, usual: tuple[str, ...], baseline: float, source: str) -> float:
     if baseline == 0:
         raise MmkpError(f"{source}: the cameras are at one place; calibrate them together, as a stereo pair")
     if unit is None:
-        if not BASELINES[0] <= baseline <= BASELINES[1]:
+        unit = next((each for each in usual if BASELINES[0] <= baseline * METRES_IN[each] <= BASELINES[1]), None)
+        if unit is None:
             raise MmkpError(
                 f"{source}: names no unit, and its baseline of {baseline:.4g} is unlikely to be metres; "
                 f"give --unit ({', '.join(METRES_IN)})"
             )
-        return 1.0
     unit = str(unit).strip().lower()
     if unit not in METRES_IN:
         raise MmkpError(f"{source}: {unknown_name('unit', unit, list(METRES_IN))}")
@@ -98,7 +111,9 @@ def _metres_in(unit: str | None, baseline: float, source: str) -> float:
 def _files(path: Path) -> list[Path]:
     """The file, or both halves in order."""
     if path.is_dir():
-        files = sorted(file for file in path.iterdir() if file.suffix.lower() in _SUFFIXES or file.name == "ost.txt")
+        held = sorted(path.iterdir())
+        usual, other = ([f for f in held if f.suffix.lower() in each or f.name == "ost.txt"] for each in _SUFFIXES)
+        files = usual or other
         choices = [file for file in files if len(_files(file)) == 2][:2] or files
         if len({_files(file)[0] for file in choices}) != 1:
             raise MmkpError(f"{path}: holds {len(files)} calibration files; name the one to use")
@@ -113,17 +128,35 @@ def _files(path: Path) -> list[Path]:
     return [path]
 
 
-def _parse(files: list[Path]) -> formats.Found:
+def _parse(files: list[Path], rectified: bool) -> Found:
+    suffix = files[0].suffix.lower()
+    if suffix == ".mat":
+        raise ValueError(_MATLAB)
+    if suffix in (".pkl", ".pickle", ".p", ".npy"):
+        raise ValueError("pickles can run code, and are never loaded; save M1, D1, M2, D2, R and T with numpy.savez")
+    if suffix == ".npz":
+        return opencv.from_opencv(dict(ChainMap(*map(opencv.archive_entries, files))), rectified)
     texts = [read_settings_text(file) for file in files]
     start = texts[0].lower()
-    if "opencv-matrix" in start:
-        return formats.from_opencv({key: item for text in texts for key, item in formats.opencv_entries(text).items()})
+    if suffix == ".toml":
+        return tools.from_anipose(tomllib.loads(texts[0]))
     if "[image]" in start:
-        return formats.from_camera_infos([camera for text in texts for camera in formats.ini_cameras(text)])
+        return tools.from_camera_infos([camera for text in texts for camera in tools.ini_cameras(text)])
     if "[left_cam_" in start:
-        return formats.from_zed(texts[0])
-    if "cam0" in start and "intrinsics" in start:
-        return formats.from_kalibr(formats.lowered(read_yaml(files[0])))
-    if "camera_matrix" in start:
-        return formats.from_camera_infos([formats.lowered(read_yaml(file)) for file in files])
-    raise ValueError("not a stereo calibration from mmkp, OpenCV, ROS, Kalibr or ZED")
+        return tools.from_zed(texts[0])
+    if suffix == ".json":
+        contents = [orjson.loads(text) for text in texts]
+    elif "opencv-matrix" in start:
+        contents = [opencv.storage_entries(text) for text in texts]
+    else:
+        contents = [read_yaml(file) for file in files]
+    if not all(isinstance(content, dict) for content in contents):
+        raise ValueError("not a stereo calibration from mmkp, OpenCV, ROS, Kalibr, Anipose, ZED or OAK")
+    first = lowered(contents[0])
+    if "cameradata" in first:
+        return tools.from_depthai(first)
+    if isinstance(first.get("cam0"), dict) and "camera_model" in lowered(first["cam0"]):
+        return tools.from_kalibr(first)
+    if "camera_matrix" in first:
+        return tools.from_camera_infos([lowered(content) for content in contents])
+    return opencv.from_opencv(dict(ChainMap(*contents)), rectified)

@@ -1,6 +1,7 @@
 """Zhang's calibration of a stereo pair, from views of a chessboard."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
@@ -14,6 +15,7 @@ from mmkp_ros.stereo.cameras import Lens, Size, StereoPair, size_of
 MIN_VIEWS, MAX_VIEWS = 5, 40
 MIN_TILT = 15.0  # degrees between the two most different board poses; parallel boards leave the focal length open
 MAX_RMS = 2.0  # pixels, at a width of 640
+FISHEYE_FIELDS = (190, 140, 100, 70)  # degrees across the image from which a fisheye fit is started
 _PRECISE = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 
 
@@ -59,7 +61,7 @@ def calibrate_pair(views: Iterable[tuple[str, list[Array]]], board: Board, fishe
             )
         corners = np.array(list(found.values()), np.float32)
         try:
-            pair, errors, normals = _solve(corners, board, sizes, fisheye)
+            pair, corners, errors, normals = _solve(corners, board, sizes, fisheye)
         except cv2.error:
             raise MmkpError(f"{source}: the views fix no calibration; show the board in more places") from None
         worst = int(errors.argmax())
@@ -111,17 +113,11 @@ def _collect(
         if left is None or right is None:
             rejected[name] = f"no whole board in the {'left' if left is None else 'right'} image"
             continue
-        found[name] = np.stack([left, _turned_like(right, left)]).reshape(2, -1, 2)
+        found[name] = np.stack([left, right]).reshape(2, -1, 2)
         if len(found) > MAX_VIEWS:
             rejected[twin := _least_new(found)] = "much like another view"
             del found[twin]
     return found, rejected, sizes
-
-
-def _turned_like(grid: Array, other: Array) -> Array:
-    """A board may be numbered from any corner. Choose the numbering that runs the same way as `other`."""
-    turns = [turned for quarters in range(4) if (turned := np.rot90(grid, quarters)).shape == other.shape]
-    return max(turns, key=lambda turned: ((turned - turned.mean((0, 1))) * other).sum())
 
 
 def _least_new(found: dict[str, Array]) -> str:
@@ -130,10 +126,12 @@ def _least_new(found: dict[str, Array]) -> str:
     return list(found)[apart.min(1).argmin()]
 
 
-def _solve(corners: Array, board: Board, sizes: list[Size], fisheye: bool) -> tuple[StereoPair, Array, Array]:
-    """The pair, each view's error, and the board's normal in each view."""
+def _solve(corners: Array, board: Board, sizes: list[Size], fisheye: bool) -> tuple[StereoPair, Array, Array, Array]:
+    """The pair, the corners numbered alike in both images, each view's error, and the board's normal in each view."""
     model = [board.corners] * len(corners)
-    lenses, turns = zip(*(_solve_lens(model, corners[:, v], sizes[v], fisheye) for v in range(2)), strict=True)
+    lenses = [_solve_lens(model, corners[:, view], sizes[view], fisheye) for view in range(2)]
+    attitudes = np.array([_attitude(board, lenses[0], seen) for seen in corners[:, 0]])
+    corners = np.stack([corners[:, 0], _numbered_alike(board, lenses[1], corners[:, 1], attitudes)], axis=1)
     pixels = [corners[:, view] for view in range(2)]
     terms = [lens.distortion.copy() for lens in lenses]
     if fisheye:
@@ -146,18 +144,46 @@ def _solve(corners: Array, board: Board, sizes: list[Size], fisheye: bool) -> tu
         model, seen1, seen2, m1, d1, m2, d2, sizes[0], np.eye(3), np.zeros((3, 1)), flags=flags, criteria=_PRECISE
     )
     left, right = lenses if fisheye else (Lens(m1, d1.ravel(), sizes[0]), Lens(m2, d2.ravel(), sizes[1]))
-    normals = np.array([cv2.Rodrigues(turn)[0][:, 2] for turn in turns[0]])
-    return StereoPair((left, right), Transform(rotation, translation.ravel())), np.sqrt((errors**2).mean(1)), normals
+    pair = StereoPair((left, right), Transform(rotation, translation.ravel()))
+    return pair, corners, np.sqrt((errors**2).mean(1)), attitudes[..., 2]
 
 
-def _solve_lens(model: list[Array], corners: Array, size: Size, fisheye: bool) -> tuple[Lens, list[Array]]:
-    if fisheye:
-        names = cv2.fisheye if hasattr(cv2.fisheye, "CALIB_FIX_SKEW") else cv2  # OpenCV 5 moved them
-        flags = names.CALIB_RECOMPUTE_EXTRINSIC | names.CALIB_FIX_SKEW | names.CALIB_FIX_K4
-        model, seen = [points[None].astype(float) for points in model], list(corners[:, None].astype(float))
-        _, matrix, terms, turns, _ = cv2.fisheye.calibrate(
-            model, seen, size, np.zeros((3, 3)), np.zeros(4), flags=flags, criteria=_PRECISE
-        )
-    else:
-        _, matrix, terms, turns, _ = cv2.calibrateCamera(model, list(corners), size, None, None)
-    return Lens(matrix, terms.ravel(), size, fisheye), list(turns)
+def _attitude(board: Board, lens: Lens, corners: Array) -> Array:
+    """The board's rotation in the camera's frame."""
+    rays = lens.directions(corners)
+    _, turn, _ = cv2.solvePnP(board.corners, rays[:, :2] / rays[:, 2:], np.eye(3), np.zeros(4))
+    return cv2.Rodrigues(turn)[0]
+
+
+def _numbered_alike(board: Board, lens: Lens, right: Array, in_left: Array) -> Array:
+    """A board may be numbered from any corner, and a camera may hang any way up.
+
+    Of each right image's numberings, take the one by which the cameras' rotation is the same in all views.
+    """
+    grids = right.reshape(-1, board.rows, board.columns, 2)
+    quarters = range(0, 4, 1 if board.rows == board.columns else 2)
+    choices = np.stack([np.rot90(grids, count, (1, 2)).reshape(right.shape) for count in quarters], axis=1)
+    in_right = np.array([[_attitude(board, lens, seen) for seen in view] for view in choices])
+    between = (in_right @ in_left.swapaxes(1, 2)[:, None]).reshape(*choices.shape[:2], 9)
+    apart = np.linalg.norm(between.reshape(-1, 1, 1, 9) - between, axis=-1)
+    return choices[range(len(choices)), apart[apart.min(2).sum(1).argmin()].argmin(1)]
+
+
+def _solve_lens(model: list[Array], corners: Array, size: Size, fisheye: bool) -> Lens:
+    if not fisheye:
+        _, matrix, terms, *_ = cv2.calibrateCamera(model, list(corners), size, None, None)
+        return Lens(matrix, terms.ravel(), size)
+    names = cv2.fisheye if hasattr(cv2.fisheye, "CALIB_FIX_SKEW") else cv2  # OpenCV 5 moved them
+    flags = names.CALIB_RECOMPUTE_EXTRINSIC | names.CALIB_FIX_SKEW | names.CALIB_FIX_K4
+    flags |= names.CALIB_USE_INTRINSIC_GUESS
+    model, seen = [points[None].astype(float) for points in model], list(corners[:, None].astype(float))
+    fits = []
+    # The solver has no line search, and diverges from a focal length that is far off.
+    for focal in max(size) / np.radians(FISHEYE_FIELDS):
+        start = np.array([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]])
+        with suppress(cv2.error):
+            fits.append(cv2.fisheye.calibrate(model, seen, size, start, np.zeros(4), flags=flags, criteria=_PRECISE))
+    if not (fits := [fit for fit in fits if np.isfinite(fit[0])]):
+        raise cv2.error("no fisheye fit converges")
+    _, matrix, terms, *_ = min(fits, key=lambda fit: fit[0])
+    return Lens(matrix, terms.ravel(), size, fisheye)

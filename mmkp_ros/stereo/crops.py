@@ -53,4 +53,8 @@ def crop_in_other_view(pair: StereoPair, view: int, keypoints: Array) -> Crop | 
     depth = pair.seen_from(other, place)[2]
     if depth < 0.3:
         return None
-    return Crop(pair.project(other, place), float(2.4 * pair.lenses[other].matrix[0, 0] / depth))
+    # The other camera may hang on its side or upside down.
+    upward = rays[_SHOULDERS].mean(0) - rays[_LOWER_BODY].mean(0)
+    centre, above = pair.project(other, np.array([place, place + upward]))
+    angle = np.arctan2(above[0] - centre[0], centre[1] - above[1]) if scores[_LOWER_BODY].max() > VISIBLE else 0
+    return Crop(centre, float(2.4 * pair.lenses[other].matrix[0, 0] / depth), float(angle))

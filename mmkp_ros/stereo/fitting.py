@@ -19,9 +19,11 @@ _ENDS = np.eye(len(FLIP))[DISTAL] - np.eye(len(FLIP))[PROXIMAL]  # (limbs, J)
 class BodyFit:
     """Gauss-Newton with reweighting. Every joint of every frame is solved at once, as one banded system."""
 
-    def __init__(self, pair: StereoPair, bearings: Array, centres: Array, period: float) -> None:
+    def __init__(self, pair: StereoPair, bearings: Array, centres: Array, times: Array) -> None:
         """`bearings` (2, T, passes, J, 6) have left and right mended; `centres` (T, 3) are where the person stands."""
-        self._pair, self._bearings, self._period = pair, bearings, period
+        # Frames that a recorder stamped almost alike would make the system singular.
+        self._pair, self._bearings, self._intervals = pair, bearings, np.maximum(np.diff(times), 1e-3)
+        self._period = float(np.median(self._intervals)) if len(times) > 1 else 1 / 30
         self.points = self._initial_guess(centres)
         # An adult's limbs, held loosely, and a forgiving loss, until the joints are near their places.
         for tolerance in (3, 3, 2, 2, 1.5):
@@ -80,13 +82,14 @@ class BodyFit:
         bands = np.zeros((2 * size + 1, frames, size))
         rows, columns = np.tril_indices(size)
         bands[rows - columns, :, columns] = blocks.reshape(frames, size, size)[:, rows, columns].T
-        stiffness = np.repeat(1 / (PROCESS_NOISE * self._period**3), 3)
-        accelerations = np.diff(self.points.reshape(frames, size), 2, axis=0)
-        taps = (1, -2, 1)
+        before, after = self._intervals[:-1, None], self._intervals[1:, None]
+        stiffness = 2 / (before + after) / np.repeat(PROCESS_NOISE, 3)
+        changes = np.diff(np.diff(self.points.reshape(frames, size), axis=0) / self._intervals[:, None], axis=0)
+        taps = (1 / before, -1 / before - 1 / after, 1 / after)  # of three positions, in a change of velocity
         for first, tap in enumerate(taps):
-            rhs[first : first + len(accelerations)] -= tap * stiffness * accelerations
+            rhs[first : first + len(changes)] -= tap * stiffness * changes
             for lag, later in enumerate(taps[first:]):
-                bands[lag * size, first : first + len(accelerations)] += tap * later * stiffness
+                bands[lag * size, first : first + len(changes)] += tap * later * stiffness
         step = solveh_banded(bands.reshape(len(bands), -1)[: rhs.size], rhs.ravel(), lower=True, check_finite=False)
         self.points = self.points + step.reshape(self.points.shape)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.skeleton import Scene
+from mmkp_ros.core.skeleton import Scene, Skeleton
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.stereo.association import VISIBLE
 from mmkp_ros.stereo.body import BODY, confident_joints
@@ -28,6 +28,9 @@ LAGS = (0.08, 1.0)  # seconds; a shorter one cannot be told from the detector's 
 MAX_GAP = 0.2  # metres; a wider one is a blunder, and counts as this
 CLEARLY_BETTER = 0.75
 MIN_JOINTS = 100
+MAX_BRIDGED = 0.15  # seconds between two pairs over which a left frame without a partner is interpolated
+
+Timed = tuple[float, Observation | None]
 
 
 def label_videos(
@@ -41,39 +44,44 @@ def label_videos(
     progress: Callable[[Iterable[Any], int | None], Iterable[Any]] = lambda frames, _: frames,
 ) -> Iterator[Scene]:
     """One scene for each frame of the left video. `lag`, unless it is given, is found from the first frames."""
-    with closing(Videos(paths)) as videos:
-        rate = videos.rate
-        if lag:
-            videos.skip(lag > 0, abs(lag))
-        frames = iter(progress(videos.pairs(note), videos.frames or None))
+    unpaired: deque[float] = deque()
+    notes: list[str] = []
+    with closing(Videos(paths, lag=lag or 0)) as videos:
+        videos.on_unpaired_left = unpaired.append
+        frames = iter(progress(videos.pairs(notes.append), videos.frames or None))
         first = next(frames)
-        pair = calibration.at_sizes([size_of(image) for image in first])
+        pair = calibration.at_sizes([size_of(image) for image in first[1]])
         # The start is held back until the input has had a chance to show itself wrong, so a refusal prints nothing.
-        observations = observe(pair, itertools.chain([first], frames), rate, detector, passes)
+        observations = observe(pair, itertools.chain([first], frames), detector, passes)
         start = list(itertools.islice(observations, WINDOW))
-        if lag is None and len(paths) == 2 and (lag := find_lag(pair, start, rate)):
+        if lag is None and len(paths) == 2 and (lag := round(find_lag(pair, start) * videos.rate)):
             order = f"{abs(lag)} frames {'later' if lag > 0 else 'earlier'} on the right"
             note(f"the videos did not start together: each instant comes {order}; starting again with --lag {lag}")
             yield from label_videos(paths, calibration, detector, passes, camera, lag, note, progress)
-        else:
-            unpaired = [None] * -(lag or 0)
-            yield from label_observations(pair, itertools.chain(unpaired, start, observations), rate, camera)
+            return
+        before = Scene(-np.inf)
+        for scene in label_observations(pair, itertools.chain(start, observations), camera):
+            while unpaired and unpaired[0] < scene.t:
+                yield _between(before, scene, unpaired.popleft())
+            yield (before := scene)
+    for text in notes:
+        note(text)
 
 
 def observe(
-    pair: StereoPair, frames: Iterable[list[Array]], rate: float, detector: Path, passes: int
-) -> Iterator[Observation | None]:
+    pair: StereoPair, frames: Iterable[tuple[float, list[Array]]], detector: Path, passes: int
+) -> Iterator[Timed]:
     tracker = PersonTracker(pair, detector, passes)
-    for frame, images in enumerate(frames):
-        yield tracker.step(frame / rate, images)
+    for t, images in frames:
+        yield t, tracker.step(t, images)
         tracker.check.raise_if_wrong()
     tracker.check.raise_if_wrong(finished=True)
 
 
-def find_lag(pair: StereoPair, observations: Sequence[Observation | None], rate: float) -> int:
-    """Frames by which each instant comes later on the right: at that lag the rays meet best."""
+def find_lag(pair: StereoPair, observations: Sequence[Timed]) -> float:
+    """Seconds by which each instant comes later on the right: at that lag the rays meet best."""
     bearings = np.zeros((2, len(observations), len(BODY), 6))
-    for frame, seen in enumerate(observations):
+    for frame, (_, seen) in enumerate(observations):
         if seen:
             bearings[:, frame] = median_pass(seen.bearings)[:, BODY]
     frames = np.arange(len(observations))
@@ -88,27 +96,40 @@ def find_lag(pair: StereoPair, observations: Sequence[Observation | None], rate:
         shifted, plain = (np.minimum(pair.intersect(rays[[0, right]])[1], MAX_GAP).mean() + 0.002 for right in (1, 2))
         return float(shifted / plain)
 
-    reach = min(round(LAGS[1] * rate), len(observations) // 3)
+    period = float(np.median(np.diff([t for t, _ in observations]))) if len(observations) > 1 else 1.0
+    reach = min(round(LAGS[1] / period), len(observations) // 3)
     best = min(range(-reach, reach + 1), key=gain)
-    return best if abs(best) > LAGS[0] * rate and gain(best) < CLEARLY_BETTER else 0
+    return best * period if abs(best) * period > LAGS[0] and gain(best) < CLEARLY_BETTER else 0
 
 
 def label_observations(
-    pair: StereoPair, observations: Iterable[Observation | None], rate: float, camera: Transform | None = None
+    pair: StereoPair, observations: Iterable[Timed], camera: Transform | None = None
 ) -> Iterator[Scene]:
     """One scene a frame, in the left camera's REP-103 frame, or in its parent if its pose `camera` is given."""
     placed = camera @ OPTICAL_IN_CAMERA if camera else OPTICAL_IN_CAMERA
-    times = (frame / rate for frame in itertools.count())
-    for person, visit in itertools.groupby(observations, lambda observation: observation.id if observation else None):
+    for person, visit in itertools.groupby(observations, lambda timed: timed[1] and timed[1].id):
         if person is None:
-            yield from (Scene(next(times)) for _ in visit)
+            yield from (Scene(t) for t, _ in visit)
         else:
-            for points, sigmas in _fit_visit(pair, filter(None, visit), rate):
-                yield Scene(next(times), confident_joints(person, placed.apply(points), sigmas))
+            for t, points, sigmas in _fit_visit(pair, (seen for _, seen in visit if seen)):
+                yield Scene(t, confident_joints(person, placed.apply(points), sigmas))
 
 
-def _fit_visit(pair: StereoPair, visit: Iterator[Observation], rate: float) -> Iterator[tuple[Array, Array]]:
-    """Joints and sigmas for each frame of one person's stay, from overlapping windows."""
+def _between(before: Scene, after: Scene, t: float) -> Scene:
+    if after.t - before.t > MAX_BRIDGED or not (before.people and after.people):
+        return Scene(t)
+    (first,), (last,) = before.people, after.people
+    names = tuple(name for name in first.names if name in last.names and first.id == last.id)
+    early, late = ([person.names.index(name) for name in names] for person in (first, last))
+    assert first.sigmas is not None and last.sigmas is not None
+    share = (t - before.t) / (after.t - before.t)
+    positions = (1 - share) * first.positions[early] + share * last.positions[late]
+    person = Skeleton(first.id, names, positions, np.maximum(first.sigmas[early], last.sigmas[late]))
+    return Scene(t, [person] if names else [])
+
+
+def _fit_visit(pair: StereoPair, visit: Iterator[Observation]) -> Iterator[tuple[float, Array, Array]]:
+    """The time, joints and sigmas of each frame of one person's stay, from overlapping windows."""
     search = SwapSearch(pair)
     searched = ((seen, search.step(seen.t, median_pass(seen.bearings), seen.votes, seen.centre)) for seen in visit)
     measured: deque[Array] = deque(maxlen=30)
@@ -119,14 +140,15 @@ def _fit_visit(pair: StereoPair, visit: Iterator[Observation], rate: float) -> I
         last = len(window) < WINDOW
         swaps = search.swaps([step for _, step in window])
         bearings = swap(np.stack([seen.bearings for seen, _ in window], axis=1), swaps[:, :, None])
-        fit = BodyFit(pair, bearings, np.array([seen.centre for seen, _ in window]), 1 / rate)
+        times = [seen.t for seen, _ in window]
+        fit = BodyFit(pair, bearings, np.array([seen.centre for seen, _ in window]), np.array(times))
         measured.append(fit.measure_limbs())
         sigmas = fit.refine(np.median(measured, axis=0))
         if last:
             # The tracker waits a while for someone who has left.
             sigmas[max((index + 1 for index, (seen, _) in enumerate(window) if seen.agreed), default=0) :] = np.inf
         kept = slice(done, None if last else -CONTEXT)
-        yield from zip(fit.points[kept], sigmas[kept], strict=True)
+        yield from zip(times[kept], fit.points[kept], sigmas[kept], strict=True)
         if last:
             return
         window, done = window[-2 * CONTEXT :], CONTEXT

@@ -1,10 +1,11 @@
 """Pairs of frames from two videos or cameras, or from one whose frames hold both views side by side."""
 
+import math
 import os
-import threading
+import statistics
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -15,7 +16,9 @@ from mmkp_ros.stereo.cameras import Size
 
 MAX_PIXELS = 40_000_000
 RATES = (1, 1000)
-RETRY_PERIOD = 1.0
+MAX_SKEW = 0.55  # frame periods; a little over half, so that cameras in antiphase keep their partners
+STAMP_ERROR = 0.002  # seconds; Matroska rounds its times to milliseconds
+MAX_LATENCY = 5.0  # seconds; an older stamp is by some other clock
 
 
 def both_views(frames: Sequence[Array]) -> list[Array]:
@@ -24,121 +27,121 @@ def both_views(frames: Sequence[Array]) -> list[Array]:
     return list(frames) if len(frames) == 2 else [frames[0][:, :half], frames[0][:, half : 2 * half]]
 
 
+class _Stream:
+    """One video or camera, with the time of its latest frame: the file's own, or else by the monotonic clock."""
+
+    def __init__(self, path: Path, size: Size | None, rate: float, delay: float = 0) -> None:
+        self.path, self.capture, self._delay = path, _open(path, size, rate), delay
+        self._recorded, self.rate = path.is_file(), self.capture.get(cv2.CAP_PROP_FPS)
+        if self._recorded and not RATES[0] <= self.rate <= RATES[1]:
+            raise MmkpError(f"{path}: its rate of {self.rate:g} is not {RATES[0]} to {RATES[1]} frames a second")
+        self.rate = self.rate if self.rate > 0 else 30.0
+        self.t, self.count = -math.inf, 0
+        self._intervals = deque([1 / self.rate], maxlen=15)
+
+    @property
+    def period(self) -> float:
+        """As measured: a camera slows down in dim light, and a file may state any rate."""
+        return statistics.median_low(self._intervals)
+
+    def grab(self) -> bool:
+        """Take the next frame without decoding it."""
+        if not self.capture.grab():
+            return False
+        t, now = self.capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 - self._delay, time.monotonic()
+        if not self._recorded:
+            # V4L2 stamps a frame by the monotonic clock as it is captured. A pipe has no stamps.
+            t = t if self.path.is_char_device() and now - MAX_LATENCY < t <= now else now
+        elif t <= self.t:  # a raw stream has no times
+            t = self.t + self.period
+        if self.count:
+            self._intervals.append(t - self.t)
+        self.t, self.count = t, self.count + 1
+        return True
+
+
 class Videos:
-    def __init__(self, paths: Sequence[Path], size: Size | None = None, rate: float = 0) -> None:
-        """`size`, of one view, and `rate` are requests that only a camera heeds."""
+    """Pairs each frame with the other view's nearest in time, and passes over a frame that has no partner."""
+
+    def __init__(self, paths: Sequence[Path], size: Size | None = None, rate: float = 0, lag: int = 0) -> None:
+        """`size`, of one view, and `rate` are requests to a camera. Each instant is `lag` frames later on the right."""
         # FFmpeg and OpenCV would add lines of their own to our one message.
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-        self.paths = paths
-        self.live = not all(path.is_file() for path in paths)
-        self.ended: list[Path] = []
         if len(paths) == 2 and paths[0].resolve() == paths[1].resolve():
             raise MmkpError(f"{paths[0]}: is given for both views; give it once if they lie side by side in it")
+        self.live = not all(path.is_file() for path in paths)
+        if self.live and any(path.is_file() for path in paths) and all(path.exists() for path in paths):
+            raise MmkpError(f"{paths[0]} and {paths[1]}: a video and a camera share no clock; give two of a kind")
         frame_size = size and (size[0] * 2 // len(paths), size[1])
-        self._captures = [_open(path, frame_size, rate) for path in paths]
-        self.frames = int(min(max(capture.get(cv2.CAP_PROP_FRAME_COUNT), 0) for capture in self._captures))
+        left = _Stream(paths[0], frame_size, rate)
+        self._streams = [left, *(_Stream(path, frame_size, rate, lag / left.rate) for path in paths[1:])]
+        self.rate = left.rate
+        self.frames = int(min(max(each.capture.get(cv2.CAP_PROP_FRAME_COUNT), 0) for each in self._streams))
+        self.ended: list[Path] = []
+        self.unpaired = [0, 0]
+        self.on_unpaired_left: Callable[[float], None] = lambda t: None
+        self._pairs, self._total_skew, self._most_skew, self._lag = 0, 0.0, 0.0, lag
 
     @property
-    def rate(self) -> float:
-        rates = [capture.get(cv2.CAP_PROP_FPS) for capture in self._captures]
-        if not RATES[0] <= rates[0] <= RATES[1]:
-            raise MmkpError(
-                f"{self.paths[0]}: its rate of {rates[0]:g} is not {RATES[0]} to {RATES[1]} frames a second"
-            )
-        if abs(rates[-1] / rates[0] - 1) * (self.frames or 1000) > 0.5:  # they drift half a frame apart
-            raise MmkpError(
-                f"{self.paths[0]} has {rates[0]:g} frames a second and {self.paths[-1]} has {rates[-1]:g}, "
-                "so their frames are not of the same instants; convert them to one rate"
-            )
-        return rates[0]
+    def times(self) -> tuple[float, float]:
+        """Of the latest pair's left and right frame."""
+        return self._streams[0].t, self._streams[-1].t
 
     def grab(self) -> bool:
-        """Take the next frame of each without decoding, so that two cameras are read at nearly one instant."""
-        self.ended = [path for path, capture in zip(self.paths, self._captures, strict=True) if not capture.grab()]
-        return not self.ended
-
-    def skip(self, view: int, frames: int) -> None:
-        for _ in range(frames):
-            self._captures[view].grab()
-        self.frames = max(self.frames - frames, 0)
+        """Take the next pair without decoding it."""
+        behind = self._streams
+        while True:
+            self.ended = [stream.path for stream in behind if not stream.grab()]
+            if self.ended:
+                return False
+            left, right = self.times
+            if abs(right - left) <= max(MAX_SKEW * min(stream.period for stream in self._streams), STAMP_ERROR):
+                break
+            view = int(right < left)
+            behind = [self._streams[view]]
+            self.unpaired[view] += 1
+            if view == 0:
+                self.on_unpaired_left(left)
+        self._pairs += 1
+        self._total_skew += abs(right - left)
+        self._most_skew = max(self._most_skew, abs(right - left))
+        return True
 
     def retrieve(self) -> list[Array]:
-        frames = [capture.retrieve()[1] for capture in self._captures]
-        for path, frame in zip(self.paths, frames, strict=True):
+        frames = [stream.capture.retrieve()[1] for stream in self._streams]
+        for stream, frame in zip(self._streams, frames, strict=True):
             if frame is None:
-                raise MmkpError(f"{path}: a frame cannot be decoded")
+                raise MmkpError(f"{stream.path}: a frame cannot be decoded")
         return both_views(frames)
 
-    def pairs(self, note: Callable[[str], None], every: int = 1) -> Iterator[list[Array]]:
-        """Every pair until a video ends. `note` hears of videos that end early."""
-        count = 0
+    def pairs(self, note: Callable[[str], None], every: int = 1) -> Iterator[tuple[float, list[Array]]]:
+        """Every pair, with its left frame's time, until a video ends. `note` then hears what was amiss."""
         while self.grab():
-            if count % every == 0:
-                yield self.retrieve()
-            count += 1
-        if count == 0:
-            raise MmkpError(f"{self.ended[0]}: holds no frame that can be decoded")
-        if len(self.ended) < len(self.paths):
+            if (self._pairs - 1) % every == 0:
+                yield self.times[0], self.retrieve()
+        short = next(stream for stream in self._streams if stream.path in self.ended)
+        if self._pairs == 0:
+            cause = "no frame of the same instant as the other's" if short.count else "no frame that can be decoded"
+            raise MmkpError(f"{short.path}: holds {cause}")
+        if sum(self.unpaired) > abs(self._lag) or self._most_skew > STAMP_ERROR:
             note(
-                f"the videos are of unequal length: {self.ended[0]} is shorter, and ends after {count} pairs; "
+                "paired by the frames' times: {} left and {} right frames have no partner; ".format(*self.unpaired)
+                + f"the skew is {1e3 * self._total_skew / self._pairs:.0f} ms on average, "
+                + f"and {1e3 * self._most_skew:.0f} ms at most"
+            )
+        stated = short.capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        if len(self.ended) < len(self._streams):
+            note(
+                f"the videos are of unequal length: {short.path} is shorter, and ends after {self._pairs} pairs; "
                 "the rest of the other is left out"
             )
-        elif count < 0.98 * self.frames:
-            note(f"{self.ended[0]}: is cut short or damaged: only {count} of its {self.frames} frames can be read")
+        elif max(short.count, self.times[0] * short.rate + 1) < 0.98 * stated - abs(self._lag):
+            note(f"{short.path}: is cut short or damaged: only {short.count} of its {stated:.0f} frames can be read")
 
     def close(self) -> None:
-        for capture in self._captures:
-            capture.release()
-
-
-class CameraFeed:
-    """A thread that hands each pair to `deliver`, with its `clock` time. Cameras are reopened; videos play once."""
-
-    def __init__(
-        self,
-        sources: Sequence[str],
-        size: Size | None,
-        rate: float,
-        clock: Callable[[], float],
-        deliver: Callable[[float, list[Array]], None],
-    ) -> None:
-        self.problem = ""  # why no frames come
-        self._paths = [Path(f"/dev/video{name}" if name.isdigit() else name).expanduser() for name in sources]
-        self._size, self._rate, self._clock, self._deliver = size, rate, clock, deliver
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="cameras", daemon=True)
-        self._thread.start()
-
-    def close(self) -> None:
-        self._stop.set()
-        self._thread.join(2.0)  # a stalled driver may never return
-
-    def _run(self) -> None:
-        while True:
-            try:
-                with closing(Videos(self._paths, self._size, self._rate)) as videos:
-                    self._play(videos)
-            except (MmkpError, OSError) as error:
-                self.problem = str(error)
-            else:
-                if self._stop.is_set():
-                    return
-                if not videos.live:
-                    self.problem = f"{videos.ended[0]}: the video has ended"
-                    return
-                self.problem = f"{videos.ended[0]}: the camera has stopped; trying again"
-            if self._stop.wait(RETRY_PERIOD):
-                return
-
-    def _play(self, videos: Videos) -> None:
-        period = 0.0 if videos.live else 1 / (self._rate or videos.rate)
-        due = time.monotonic()
-        while not self._stop.wait(max(due - time.monotonic(), 0)) and videos.grab():
-            taken = self._clock()
-            self.problem = ""
-            self._deliver(taken, videos.retrieve())
-            due = max(due + period, time.monotonic() - period)
+        for stream in self._streams:
+            stream.capture.release()
 
 
 def _open(path: Path, size: Size | None, rate: float) -> cv2.VideoCapture:

@@ -75,7 +75,9 @@ def clip(shared_data, reference, tmp_path_factory):
     folder, size = shared_data / "stereo" / "person", (360, 640)
     with closing(Videos([folder / "left.mp4", folder / "right.mp4"])) as videos:
         pairs = itertools.islice(videos.pairs(print, every=2), 30)
-        frames = np.array([[cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in pair] for pair in pairs])
+        frames = np.array(
+            [[cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in both] for _, both in pairs]
+        )
     pair = read_calibration(folder / "stereo.yml").at_sizes([(1080, 1920)] * 2)
     calibration = tmp_path_factory.mktemp("clip") / "stereo.yml"
     write_calibration(pair, calibration)

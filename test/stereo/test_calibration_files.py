@@ -1,14 +1,17 @@
+import json
+import pickle
 import re
 import shutil
 
 import cv2
 import numpy as np
 import pytest
+import scipy.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.settings import read_yaml
+from mmkp_ros.core.settings import read_yaml, yaml_text
 from mmkp_ros.stereo.calibration import read_calibration, write_calibration
 
 # The file to name, its unit if it needs one, an image size, and the baseline and left fx that stand in the file.
@@ -30,6 +33,11 @@ POINTS = np.array([[0.4, -0.3, 2.0], [-1.0, 0.7, 3.0], [0.0, 0.0, 5.0]])
 @pytest.fixture(scope="session")
 def files(shared_data):
     return shared_data / "stereo" / "calibration-files"
+
+
+@pytest.fixture(scope="session")
+def inputs(shared_data):
+    return shared_data.parent / "inputs"
 
 
 @pytest.fixture
@@ -118,6 +126,103 @@ def test_opencv_entries_go_by_many_names(person_text, tmp_path, names, suffix):
         storage.write(name, value)
     storage.release()
     np.testing.assert_allclose(pixels(read_calibration(tmp_path / f"own{suffix}").pairs[0]), pixels(pair))
+
+
+def assert_is_the_barrel_pair(path, **options):
+    pair = read_calibration(path, **options).at_sizes([(640, 480)] * 2)
+    seen = np.array([[505.2, 332.6], [499.636, 334.096]])
+    np.testing.assert_allclose(pair.intersect(pair.rays(seen))[0], (1, 0.5, 2.5), atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["rotation_matrix.xml", "stereo.npz", "anipose.toml", "oak.json"])
+def test_one_pair_is_the_same_in_every_format(inputs, name):
+    assert_is_the_barrel_pair(inputs / name)
+
+
+def test_projection_matrices_never_stand_in_for_raw_lenses(inputs, tmp_path):
+    text, path = (inputs / "rotation_matrix.xml").read_text(), tmp_path / "own.xml"
+    path.write_text(text.replace("rotation_matrix", "turn"))
+    assert_is_the_barrel_pair(path)
+    path.write_text(text.replace("_camera_matrix", "_lens"))
+    with pytest.raises(MmkpError, match=r"camera matrix \(M1, M2\) is missing"):
+        read_calibration(path)
+    assert read_calibration(path, rectified=True).pairs[0].baseline == pytest.approx(0.12)
+    path.write_text(re.sub(r"(?s)<left_camera.*</translation_vector>", "", text))
+    assert not read_calibration(path).pairs[0].lenses[0].distortion.any()
+
+
+def test_four_terms_that_may_be_a_fisheyes_need_their_model_named(inputs, tmp_path):
+    text = (inputs / "fisheye_unnamed.yml").read_text()
+    for unnamed in (text, text.replace("rows: 4\n   cols: 1", "rows: 1\n   cols: 4")):
+        with pytest.raises(MmkpError, match=r"four distortion terms are ambiguous.*distortion_model: equidistant"):
+            read_text(tmp_path, unnamed)
+    pair = read_text(tmp_path, text + "distortion_model: equidistant\n").pairs[0]
+    seen = np.array([[603.618, 341.206], [595.289, 341.771]])
+    np.testing.assert_allclose(pair.intersect(pair.rays(seen))[0], (1.5, 0.5, 2.5), atol=2e-3)
+
+
+@pytest.mark.parametrize(("suffix", "dump"), [(".json", json.dumps), (".yaml", yaml_text)])
+def test_plain_and_nested_lists_are_read(inputs, tmp_path, suffix, dump):
+    given = {name: array.tolist() for name, array in np.load(inputs / "stereo.npz").items()}
+    nested = {side: {"K": given[f"mtx_{side}"], "dist_coeffs": given[f"dist_{side}"]} for side in ("left", "right")}
+    as_matlab_is_told = dict(zip(["M1", "D1", "M2", "D2", "R", "T"], given.values(), strict=True))
+    for content in (nested | {"R": given["R"], "T": given["T"]}, as_matlab_is_told | {"T": [-120, 0, 0], "unit": "mm"}):
+        (tmp_path / f"own{suffix}").write_text(dump(content))
+        assert_is_the_barrel_pair(tmp_path / f"own{suffix}")
+
+
+def test_poses_against_a_third_frame_are_composed(inputs, tmp_path):
+    oak = json.loads((inputs / "oak.json").read_text())
+    (_, left), (_, right) = oak["cameraData"]
+    colour = right | {"extrinsics": dict(right["extrinsics"])}
+    right["extrinsics"] = left["extrinsics"] | {"toCameraSocket": 0, "translation": {"x": 8, "y": 1, "z": 0}}
+    oak["cameraData"].insert(0, [0, colour])
+    (tmp_path / "oak.json").write_text(json.dumps(oak))
+    assert_is_the_barrel_pair(tmp_path / "oak.json")
+    # As Pose2Sim has it: in metres, from an origin in the room.
+    text = (inputs / "anipose.toml").read_text().replace("[-120.0, 0.0, 0.0]", "[-0.12, 2, 0]")
+    text = text.replace("translation = [0.0, 0.0,", "translation = [0, 2,") + "[metadata]\nerror = 0.0\n"
+    (tmp_path / "Calib.toml").write_text(text)
+    assert_is_the_barrel_pair(tmp_path / "Calib.toml")
+    (tmp_path / "Calib.toml").write_text(text + text[: text.index("[cam_1]")].replace("cam_0", "cam_2"))
+    with pytest.raises(MmkpError, match=r"cam_0, cam_1, cam_2.*keep the left one"):
+        read_calibration(tmp_path / "Calib.toml")
+
+
+def test_nothing_is_unpickled_and_matlab_is_named(inputs, tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return (tmp_path / "unpickled").mkdir, ()
+
+    entries = dict(np.load(inputs / "stereo.npz"))
+    np.savez_compressed(tmp_path / "extras.npz", **entries, notes=MakesAFolder(), map_x=np.zeros((480, 640)))
+    assert_is_the_barrel_pair(tmp_path / "extras.npz")
+    np.savez(tmp_path / "objects.npz", **entries | {"R": MakesAFolder()})
+    (tmp_path / "stereo.pkl").write_bytes(pickle.dumps(MakesAFolder()))
+    (tmp_path / "cut.npz").write_bytes((inputs / "stereo.npz").read_bytes()[:900])
+    scipy.io.savemat(tmp_path / "stereo.mat", entries)
+    causes = {"objects.npz": "pickled", "stereo.pkl": "numpy.savez", "cut.npz": "cut short", "stereo.mat": "ToOpenCV"}
+    for name, cause in causes.items():
+        with pytest.raises(MmkpError, match=f"{name}: .*{cause}"):
+            read_calibration(tmp_path / name)
+    assert not (tmp_path / "unpickled").exists()
+
+
+@settings(max_examples=120, deadline=None, derandomize=True, database=None)
+@given(
+    name=st.sampled_from(["rotation_matrix.xml", "stereo.npz", "anipose.toml", "oak.json"]),
+    place=st.floats(0, 1),
+    length=st.integers(0, 12),
+    typed=st.text('0123456789-.,:e[]{}="', max_size=4),
+)
+def test_damage_to_the_other_formats_gives_one_error_too(inputs, tmp_path_factory, name, place, length, typed):
+    content, path = (inputs / name).read_bytes(), tmp_path_factory.getbasetemp() / name
+    start = int(place * len(content))
+    path.write_bytes(content[:start] + typed.encode() + content[start + length :])
+    try:
+        assert 0 < read_calibration(path).pairs[0].baseline < np.inf
+    except MmkpError as error:
+        assert name in str(error)
 
 
 def test_a_unit_is_asked_for_unless_metres_are_plausible(person_text, tmp_path):

@@ -93,3 +93,18 @@ def test_a_rendered_converging_fisheye_pair_is_recovered(command, tmp_path):
     assert found.lenses[0].fisheye
     np.testing.assert_allclose(found.centres, truth.centres, atol=0.002)
     np.testing.assert_allclose(found.lenses[0].matrix, lens.matrix, atol=2)
+
+
+@pytest.mark.parametrize(
+    ("folder", "options", "focal_length", "roll"),
+    [("board_fisheye", ["--fisheye"], 228, 0), ("board_upside_down", [], 500, 180)],
+)
+def test_very_wide_and_upside_down_cameras_calibrate(
+    shared_data, command, tmp_path, folder, options, focal_length, roll
+):
+    photos, output = shared_data.parent / "inputs" / folder, tmp_path / "stereo.yml"
+    command("calibrate", "stereo", photos, "--board", "6x5", "--square-mm", 40, *options, "-o", output)
+    found = read_calibration(output).pairs[0]
+    assert [lens.matrix[0, 0] for lens in found.lenses] == pytest.approx([focal_length] * 2, rel=0.02)
+    assert found.baseline == pytest.approx(0.1, abs=0.002)
+    assert abs(np.degrees(cv2.Rodrigues(found.left_in_right.rotation)[0][2, 0])) == pytest.approx(roll, abs=2)

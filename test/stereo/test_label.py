@@ -31,6 +31,10 @@ def body_joints(lines):
     return np.array([[person["joints"].get(name, [np.nan] * 3) for name in COCO[5:]] for person in people])
 
 
+def timed(frames):
+    return [(number / 30, frame) for number, frame in enumerate(frames)]
+
+
 def measure(joints, reference):
     """In millimetres."""
     kept = np.isfinite(joints[..., 0])
@@ -57,7 +61,7 @@ def label(command, write_video, clip, detector):
 @pytest.fixture
 def offline(clip, detector):
     def run(frames, pair=clip.pair):
-        scenes = label_observations(pair, observe(pair, frames, 30, detector, 1), 30)
+        scenes = label_observations(pair, observe(pair, timed(frames), detector, 1))
         return body_joints(scene.to_json() for scene in scenes)
 
     return run
@@ -115,6 +119,38 @@ def test_a_video_that_started_late_is_brought_into_step(label, clip):
     assert measure(joints, clip.reference).error < 65
 
 
+def test_a_slower_camera_is_paired_by_time_and_the_frames_between_are_interpolated(
+    command, write_video, clip, detector
+):
+    videos = write_video("left", clip.frames[:13, 0]), write_video("right", clip.frames[:13:2, 1], 15)
+    result = command("label", *videos, "--calibration", clip.calibration, "--detector", detector, "--passes", 1)
+    assert "6 left and 0 right frames have no partner; the skew is 0 ms" in result.err
+    lines = result.out.splitlines()
+    assert [json.loads(line)["t"] for line in lines] == pytest.approx(np.arange(13) / 30, abs=1e-6)
+    found = measure(body_joints(lines), clip.reference)
+    assert (found.error < 65, found.kept > 0.9) == (True, True), found
+
+
+def test_the_body_is_fitted_at_the_frames_own_times(simulated_rig):
+    rig = simulated_rig(seed=1, seconds=6, camera_baseline=2.0)
+    kept = np.flatnonzero(np.arange(len(rig.truth)) % 14 < 8)
+    scenes = label_observations(rig.pair, [timed(rig.observations)[frame] for frame in kept], rig.camera)
+    every = label_observations(rig.pair, timed(rig.observations), rig.camera)
+    with_gaps, whole = (body_joints(scene.to_json() for scene in each) for each in (scenes, every))
+    assert measure(with_gaps, rig.truth[kept, 5:]).error < measure(whole[kept], rig.truth[kept, 5:]).error + 4
+
+
+def test_a_camera_may_hang_upside_down(offline, clip):
+    lens, half_turn = clip.pair.lenses[1], Transform.from_rpy((0, 0, 0), (0, 0, 180))
+    matrix = lens.matrix.copy()
+    matrix[:2, 2] = np.subtract(lens.size, 1) - matrix[:2, 2]
+    pair = StereoPair((clip.pair.lenses[0], replace(lens, matrix=matrix)), half_turn @ clip.pair.left_in_right)
+    found = measure(
+        offline([[left, right[::-1, ::-1].copy()] for left, right in clip.frames[:4]], pair), clip.reference
+    )
+    assert (found.error < 70, found.kept > 0.9) == (True, True), found
+
+
 def test_one_side_by_side_video_gives_joints_in_the_rig(label, clip, tmp_path):
     (tmp_path / "rig.yaml").write_text("camera: {position: [0.5, 0, 2], rpy: [0, 20, 90]}")
     result = label(map(np.hstack, clip.frames[:3]), options=("--rig", tmp_path / "rig.yaml"))
@@ -138,11 +174,10 @@ def test_views_that_contradict_the_calibration_print_nothing(label, clip, capfd,
 
 
 def test_bad_files_are_named(command, write_video, clip, detector, tmp_path):
-    slow, fast = (write_video(f"at{rate}", clip.frames[:3, 0], rate) for rate in (15, 30))
+    fast = write_video("left", clip.frames[:3, 0])
     text = tmp_path / "notes.txt"
     text.write_text("hello")
     for left, right, model, cause in (
-        (slow, fast, detector, "has 15 frames a second"),
         (fast, fast, detector, "is given for both views"),
         (fast, tmp_path / "lost.mp4", detector, "lost.mp4: no such file"),
         (fast, text, detector, "notes.txt: not a video"),
@@ -165,7 +200,7 @@ def test_a_detector_that_mostly_confuses_left_and_right_is_overruled(clip, real_
     def confused(frame, seen):
         return replace(seen, bearings=swap(seen.bearings, np.outer([frame > 8, True], parts)[:, None]))
 
-    scenes = label_observations(clip.pair, itertools.starmap(confused, enumerate(real_observations)), 30)
+    scenes = label_observations(clip.pair, timed(itertools.starmap(confused, enumerate(real_observations))))
     assert measure(body_joints(scene.to_json() for scene in scenes), clip.reference).error < 60
 
 
@@ -205,7 +240,7 @@ def test_swaps_are_mended_and_hidden_joints_are_left_out(simulated_rig, live):
         labeller = LiveLabeller(rig.pair, rig.camera)
         scenes = [scene for seen in rig.observations for scene in labeller.step(seen.t, seen)] + labeller.flush()
     else:
-        scenes = label_observations(rig.pair, rig.observations, 30, rig.camera)
+        scenes = label_observations(rig.pair, timed(rig.observations), rig.camera)
     joints, truth = body_joints(scene.to_json() for scene in scenes), rig.truth[:, 5:]
     assert len(joints) == len(truth)
     for frames in (slice(None), slice(60, 75), slice(120, 200)):

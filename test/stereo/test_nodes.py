@@ -110,7 +110,8 @@ def test_the_camera_node_loses_no_raw_image(ros, clip, write_video, tmp_path, un
         )
     )
     write_video("both", frames).rename(tmp_path / "later.avi")
-    assert ros.status("camera", "the video has ended").level == ERROR
+    ended = ros.status("camera", "the video has ended")
+    assert (ended.level, ended.values["skew (ms)"], ended.values["unpaired"]) == (ERROR, "0.00", "0")
     until(lambda: len(images[0]) == len(images[1]) == 40)
     np.testing.assert_allclose([image_from(image).mean() for image in images[1]], 6 * np.arange(40), atol=2.5)
     assert [image.header.stamp for image in images[0]] == [image.header.stamp for image in images[1]]

@@ -95,8 +95,8 @@ class ImagePublishers:
             for name, kind in kinds.items()
         )
 
-    def publish(self, t: float, images: list[Array]) -> None:
-        headers = [messages.header(t, frame) for frame in self._frames]
+    def publish(self, times: list[float], images: list[Array]) -> None:
+        headers = [messages.header(t, frame) for t, frame in zip(times, self._frames, strict=True)]
         for raw, compressed, header, image in zip(self._raw, self._compressed, headers, images, strict=True):
             if raw.get_subscription_count():
                 raw.publish(_raw_message(header, image))
