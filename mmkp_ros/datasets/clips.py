@@ -40,7 +40,7 @@ def recorded_clip(path: Path, seconds: float, **given: Any) -> Clip:
     if is_mars(path) or h5py.is_hdf5(path):
         return _dataset_clip(path, seconds, given["rig_file"], given["height"], given["tilt"])
     with open_recording(path, **given) as source:
-        clouds = _first(seconds, (cloud for cloud, radar, _ in source.frames if radar == 0))
+        clouds = _first(seconds, (cloud for cloud, radar, *_ in source.frames if radar == 0))
     return _clip(path, f"Recording: {path.name}", False, source.rig, clouds)
 
 

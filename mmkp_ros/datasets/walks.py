@@ -21,7 +21,7 @@ def fit_recorded_walk(path: Path, rig: Rig, topic: str | None, note: Callable[[s
     radar = rig.radars[0]
     with Bag(path, note) as bag:
         source = bag_source(bag, ReadOptions(topic=topic or radar.topic, note=note))
-        clouds = (cloud for cloud, index, _ in source.frames if index == 0)
+        clouds = (cloud for cloud, index, *_ in source.frames if index == 0)
         fit = align_by_walk(clouds, _in_camera_frame(bag, recorded_rig(bag) or rig), str(path), radar.height)
     if radar.tilt is not None and abs(radar.tilt - fit.mount["tilt"]) > 3:
         note(f"the given tilt of {radar.tilt:g} is kept; leave it out to use the one from the floor")

@@ -24,9 +24,10 @@ from mmkp_ros.stereo.video import Videos
 
 WINDOW = 300  # frames fitted at once, which bounds memory
 CONTEXT = 30  # of which this many at each end only steady the rest
-LAGS = (0.08, 1.0)  # seconds; a shorter one cannot be told from the detector's noise
+LAGS = (0.025, 1.0)  # seconds; a shorter one cannot be told from the detector's noise
 MAX_GAP = 0.2  # metres; a wider one is a blunder, and counts as this
-CLEARLY_BETTER = 0.75
+# The gaps at a lag must be this share of those at none. A short lag gains less, and does less harm if it is wrong.
+LONG_LAG, LONG_GAIN, SHORT_GAIN = 0.08, 0.75, 0.92
 MIN_JOINTS = 100
 MAX_BRIDGED = 0.15  # seconds between two pairs over which a left frame without a partner is interpolated
 
@@ -56,6 +57,7 @@ def label_videos(
         start = list(itertools.islice(observations, WINDOW))
         if lag is None and len(paths) == 2 and (lag := round(find_lag(pair, start) * videos.rate)):
             order = f"{abs(lag)} frames {'later' if lag > 0 else 'earlier'} on the right"
+            order += f", a skew of {1e3 * abs(lag) / videos.rate:.0f} ms"
             note(f"the videos did not start together: each instant comes {order}; starting again with --lag {lag}")
             yield from label_videos(paths, calibration, detector, passes, camera, lag, note, progress)
             return
@@ -99,7 +101,9 @@ def find_lag(pair: StereoPair, observations: Sequence[Timed]) -> float:
     period = float(np.median(np.diff([t for t, _ in observations]))) if len(observations) > 1 else 1.0
     reach = min(round(LAGS[1] / period), len(observations) // 3)
     best = min(range(-reach, reach + 1), key=gain)
-    return best * period if abs(best) * period > LAGS[0] and gain(best) < CLEARLY_BETTER else 0
+    seconds = abs(best) * period
+    better = gain(best) < (LONG_GAIN if seconds > LONG_LAG else SHORT_GAIN)
+    return best * period if better and seconds > LAGS[0] else 0
 
 
 def label_observations(

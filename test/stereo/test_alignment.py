@@ -49,8 +49,10 @@ def assert_places_the_camera(path):
 def test_reflectors_place_the_camera_and_the_rest_of_the_rig_file_stays(reflectors, tmp_path):
     own = "# the lab\nradars:\n  - height: 1.4  # by tape\n    tilt: 8\nzones:\n  bed: [[3, 0], [5, 1]]\n"
     (tmp_path / "rig.yaml").write_text(own)
+    (tmp_path / "rig.yaml").chmod(0o600)
     assert "RMS: 0." in reflectors(seen_by_both()).out
     assert (tmp_path / "rig.yaml").read_text().startswith(own)
+    assert (tmp_path / "rig.yaml").stat().st_mode & 0o777 == 0o600
     assert_places_the_camera(tmp_path / "rig.yaml")
     with pytest.raises(MmkpError, match="places the camera already"):
         reflectors(seen_by_both())

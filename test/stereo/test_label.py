@@ -18,7 +18,7 @@ from mmkp_ros.stereo.calibration import Calibration
 from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair
 from mmkp_ros.stereo.live import LiveLabeller, LivePipeline
 from mmkp_ros.stereo.movenet import LIGHTNING_SHA256, download
-from mmkp_ros.stereo.offline import label_observations, observe
+from mmkp_ros.stereo.offline import find_lag, label_observations, observe
 from mmkp_ros.stereo.swaps import swap
 from mmkp_ros.stereo.tracking import PersonTracker
 
@@ -117,6 +117,13 @@ def test_a_video_that_started_late_is_brought_into_step(label, clip):
     assert len(joints) in (29, 30)
     assert np.isnan(joints[:4]).all()
     assert measure(joints, clip.reference).error < 65
+
+
+def test_a_skew_of_one_frame_is_found_from_the_rays(clip, real_observations):
+    pairs = itertools.pairwise(real_observations)
+    skewed = [replace(seen, bearings=np.stack([seen.bearings[0], later.bearings[1]])) for seen, later in pairs]
+    assert find_lag(clip.pair, timed(skewed)) == pytest.approx(-1 / 30)
+    assert find_lag(clip.pair, timed(real_observations)) == 0
 
 
 def test_a_slower_camera_is_paired_by_time_and_the_frames_between_are_interpolated(
