@@ -1,4 +1,4 @@
-"""Radar clouds in, followed people out."""
+"""Radar clouds in, tracked people out."""
 
 from collections import deque
 from dataclasses import replace
@@ -21,10 +21,9 @@ from mmkp_ros.nodes.support import messages
 from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
 from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health
 from mmkp_ros.nodes.support.parameters import MountParameters
-from mmkp_ros.nodes.support.placing import Placer
 from mmkp_ros.nodes.support.process import executable
-from mmkp_ros.nodes.support.tf import HAS_TF
-from mmkp_ros.nodes.support.topics import obstacle_topic, points_topic
+from mmkp_ros.nodes.support.tf import HAS_TF, RadarFrames
+from mmkp_ros.nodes.support.topics import fault_topic
 from mmkp_ros.perception.frontend import Frontend, Tracked
 from mmkp_ros.perception.tracking.fusion import FusionWindow
 from mmkp_ros.perception.tracking.tracker import TrackerSettings
@@ -44,11 +43,10 @@ class FusionNode(MmkpNode):
         super().__init__(node_name, **options)
         rig = self.settings.load_rig()
         self._origin = self.frame(RIG_FRAME)
-        self._given = [radar.pose for radar in rig.radars]
-        self._obstacles = [""] * len(rig.radars)
+        self._radar_faults = [""] * len(rig.radars)
         self._readers = [CloudReader() for _ in rig.radars]
         self._frontend = Frontend(rig, self.settings.tracker)
-        self._placer = Placer(self, rig) if HAS_TF else None
+        self._tf = RadarFrames(self, rig) if HAS_TF else None
         self._stamps: deque[tuple[float, Any]] = deque(maxlen=2 * len(rig.radars))
         self._windows: dict[int, FusionWindow] = {}
         self._people = 0
@@ -59,9 +57,9 @@ class FusionNode(MmkpNode):
         self._clusters = self.create_publisher(PointCloud2, "radar/clusters", RELIABLE)
         self._fused = self.create_publisher(PointCloud2, "radar/fused", RELIABLE)
         for index, radar in enumerate(rig.radars):
-            self.listen_to_sensor(PointCloud2, points_topic(radar), partial(self._on_cloud, index), bool(radar.topic))
+            self.listen_to_sensor(PointCloud2, radar.points_topic, partial(self._on_cloud, index), bool(radar.topic))
             if not radar.topic:
-                self.create_subscription(String, obstacle_topic(radar.name), partial(self._on_obstacle, index), LATCHED)
+                self.create_subscription(String, fault_topic(radar.name), partial(self._on_fault, index), LATCHED)
 
     def retune(self) -> None:
         self._frontend.tracker.settings = self.settings.tracker
@@ -79,29 +77,27 @@ class FusionNode(MmkpNode):
             return replace(inputs, values=values)
         return Health(OK, "following people" if self._people else "nobody is here", values)
 
-    def _on_obstacle(self, radar: int, message: String) -> None:
-        self._obstacles[radar] = message.data
+    def _on_fault(self, radar: int, message: String) -> None:
+        self._radar_faults[radar] = message.data
 
     def _on_cloud(self, radar: int, message: PointCloud2) -> None:
-        if obstacle := self._obstacles[radar]:
-            raise MmkpError(obstacle)
+        if fault := self._radar_faults[radar]:
+            raise MmkpError(fault)
         cloud = self._read(radar, message)
-        by_tf = self._placer.look_up(cloud.frame_id) if self._placer else None
+        by_tf = self._tf.look_up(cloud.frame_id) if self._tf else None
         for frame in self._frontend.step(cloud, radar, by_tf):
             self._publish(frame)
         mount = self._frontend.mounts[radar]
         if mount.pose and mount.note and mount.note not in self._measured:
             self._measured = "; ".join(filter(None, (mount.note for mount in self._frontend.mounts)))
             self.get_logger().info(f"{mount.note}; put that in the rig file to have pose from the start")
-            if self._placer and not by_tf:
-                self._placer.announce(radar, mount.pose)
+            if self._tf and not by_tf:
+                self._tf.announce(radar, mount.pose)
 
     def _read(self, radar: int, message: PointCloud2) -> Cloud:
         cloud = self._readers[radar].read(message, self.get_clock().now().nanoseconds / 1e9)
         if cloud.t == stamp_seconds(message.header.stamp):
             self._stamps.append((cloud.t, message.header.stamp))
-        if cloud.frame_id == self._origin and (given := self._given[radar]):
-            return replace(cloud, points=given.inverse().apply(cloud.points))
         return cloud
 
     def _publish(self, frame: Tracked) -> None:

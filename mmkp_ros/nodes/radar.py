@@ -16,13 +16,12 @@ from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health
 from mmkp_ros.nodes.support.messages import cloud_message, header
 from mmkp_ros.nodes.support.parameters import RigParameters
 from mmkp_ros.nodes.support.process import executable
-from mmkp_ros.nodes.support.topics import obstacle_topic
-from mmkp_ros.radar.capture import DEFAULT_RATE, read_capture
-from mmkp_ros.radar.capture_note import known_rate
+from mmkp_ros.nodes.support.recording import free_name
+from mmkp_ros.nodes.support.topics import fault_topic
+from mmkp_ros.radar.capture import DEFAULT_RATE, CaptureWriter, known_rate, read_capture, replay
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK
 from mmkp_ros.radar.driver import Driver
 from mmkp_ros.radar.findings import Finding, Level
-from mmkp_ros.radar.raw import RawWriter, replay
 from mmkp_ros.radar.setup import Setup
 from mmkp_ros.radar.stream import Stream
 
@@ -53,17 +52,17 @@ class RadarNode(MmkpNode):
         self._setup = Setup.of(given.load_rig(), given.radar, given.port, given.cli_port, given.cfg)
         self._frame_id = self._setup.frame_id or self.frame(self._setup.name)
         self._points = self.create_publisher(PointCloud2, f"{self._setup.name}/points", RELIABLE)
-        self._obstacles = self.create_publisher(String, obstacle_topic(self._setup.name), LATCHED)
-        self._obstacle: str | None = None
+        self._fault_publisher = self.create_publisher(String, fault_topic(self._setup.name), LATCHED)
+        self._why_no_pose: str | None = None
         self._last_stamp = 0.0
         self._driver: Driver | None = None
-        self._raw: RawWriter | None = None
+        self._capture: CaptureWriter | None = None
         self._cancelled, self._spinning = threading.Event(), threading.Event()
         if given.replay:
             self._prepare_replay()
         else:
             self._prepare_driver()
-        self._announce_obstacle()
+        self._publish_fault()
         # The other nodes of this process exist once it spins, so the first frames reach them.
         self._first_spin = self.every(0.01, self._on_first_spin)
         self._thread = threading.Thread(target=self._work, name="radar", daemon=True)
@@ -72,27 +71,27 @@ class RadarNode(MmkpNode):
     def close(self) -> None:
         self._cancelled.set()
         self._thread.join()
-        if self._raw:
-            self.guarded(self._raw.close)(self._stream.clock.period)
+        if self._capture:
+            self.guarded(self._capture.close)(self._stream.clock.period)
 
     def health(self) -> Health:
-        stream, tally = self._stream, self._stream.decoder.tally
+        stream, stats = self._stream, self._stream.decoder.stats
         if self._driver:
             findings = self._driver.findings()
         else:
             findings = [Finding(Level.OK, "the replay has ended")] if self.finished.is_set() else stream.findings()
-        if self._raw and self._raw.fault:
-            findings.append(Finding(Level.ERROR, self._raw.fault))
+        if self._capture and self._capture.fault:
+            findings.append(Finding(Level.ERROR, self._capture.fault))
         findings = [*findings, *self._setup.findings, Finding(Level.OK, "streaming")]
         gravest = max(findings, key=lambda finding: finding.level)
         values: dict[str, object] = {
             "rate (Hz)": stream.measured_rate,
             "silence (s)": stream.silence,
             "points a frame": stream.points_a_frame,
-            "frames": tally.frames,
+            "frames": stats.frames,
             "lost frames": stream.clock.counter.lost,
-            "damaged frames": tally.damaged,
-            "resyncs": tally.resyncs,
+            "damaged frames": stats.damaged,
+            "resyncs": stats.resyncs,
             "format": stream.decoder.format or "",
         }
         if self._driver:
@@ -113,8 +112,8 @@ class RadarNode(MmkpNode):
     def _prepare_driver(self) -> None:
         setup = self._setup
         self._stream = Stream(setup.cfg, self.settings.rate, self._now)
-        self._raw = RawWriter(self.settings.save) if self.settings.save else None
-        save = self._raw.write if self._raw else None
+        self._capture = CaptureWriter(free_name(self.settings.save)) if self.settings.save else None
+        save = self._capture.write if self._capture else None
         self._driver = Driver(self._stream, setup.port, setup.cli_port, self.guarded(self._publish), save)
         self._cancelled = self._driver.cancelled
 
@@ -141,17 +140,17 @@ class RadarNode(MmkpNode):
     def _now(self) -> float:
         return float(self.get_clock().now().nanoseconds / 1e9)
 
-    def _announce_obstacle(self) -> None:
+    def _publish_fault(self) -> None:
         cfg = self._setup.cfg
-        obstacle = (cfg.pose_obstacle if cfg else None) or self._stream.decoder.pose_obstacle or ""
-        if obstacle != self._obstacle:
-            self._obstacle = obstacle
-            self._obstacles.publish(String(data=obstacle))
+        cause = (cfg.why_no_pose if cfg else None) or self._stream.decoder.why_no_pose or ""
+        if cause != self._why_no_pose:
+            self._why_no_pose = cause
+            self._fault_publisher.publish(String(data=cause))
 
     def _publish(self, cloud: Cloud) -> None:
         if not self._cancelled.is_set():
             self.keep_pace(self._stream.clock.period)
-        self._announce_obstacle()
+        self._publish_fault()
         stamp = cloud.t
         if self.get_parameter("use_sim_time").value:
             # Simulated time may pause or race, so the radar's own period says nothing about it.

@@ -1,4 +1,4 @@
-"""Writes a bag where there is no rosbag2."""
+"""Records the rig's topics in a bag, without rosbag2."""
 
 import importlib
 import time
@@ -17,8 +17,21 @@ from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import ERROR, Health
 from mmkp_ros.nodes.support.parameters import MountParameters
 from mmkp_ros.nodes.support.process import executable
-from mmkp_ros.nodes.support.topics import LATCHED_TOPICS, points_topic, recorded_topics
+from mmkp_ros.nodes.support.recording import free_name
+from mmkp_ros.nodes.support.topics import IMAGES
 
+_TOPICS = {
+    "stereo/skeletons": "mmkp_ros/msg/SkeletonArray",
+    "samples": "mmkp_ros/msg/Sample",
+    "skeletons": "mmkp_ros/msg/SkeletonArray",
+    "events": "mmkp_ros/msg/Event",
+    "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
+}
+_LATCHED_TOPICS = {
+    "rig": "std_msgs/msg/String",
+    "simulated": "std_msgs/msg/String",
+    "/tf_static": "tf2_msgs/msg/TFMessage",
+}
 # Deep enough for the static frames of every publisher on a robot.
 _ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -35,18 +48,19 @@ class RecorderNode(MmkpNode):
     def __init__(self, node_name: str, **options: Any) -> None:
         super().__init__(node_name, **options)
         rig = self.settings.load_rig()
-        if self.settings.bag.exists():
-            raise MmkpError(f"{self.settings.bag}: already exists; record under another name")
         ros2_types()  # slow to build, so not while messages arrive
-        self._bag = BagWriter(self.settings.bag)
+        self._bag = BagWriter(free_name(self.settings.bag))
+        self.get_logger().info(f"recording to {self._bag.path}")
         self._written, self._failure = 0, ""
-        foreign = {points_topic(radar): bool(radar.topic) for radar in rig.radars}
-        for topic, name in recorded_topics(rig, self.settings.images).items():
+        foreign = {radar.points_topic: bool(radar.topic) for radar in rig.radars}
+        clouds = dict.fromkeys(foreign, "sensor_msgs/msg/PointCloud2")
+        images = dict.fromkeys(IMAGES if self.settings.images else (), "sensor_msgs/msg/CompressedImage")
+        for topic, name in (clouds | _TOPICS | _LATCHED_TOPICS | images).items():
             package, _, kind = name.split("/")
             if not find_spec(package):
                 continue
             message_type = getattr(importlib.import_module(f"{package}.msg"), kind)
-            latched = topic in LATCHED_TOPICS
+            latched = topic in _LATCHED_TOPICS
             write = partial(self._write, self.resolve_topic_name(topic), name, latched)
             if topic in foreign:
                 self.listen_to_sensor(message_type, topic, write, foreign[topic], raw=True)
@@ -54,7 +68,7 @@ class RecorderNode(MmkpNode):
                 self.create_subscription(message_type, topic, write, _ALL_LATCHED if latched else RELIABLE, raw=True)
 
     def health(self) -> Health:
-        values: dict[str, object] = {"bag": self.settings.bag, "messages": self._written}
+        values: dict[str, object] = {"bag": self._bag.path, "messages": self._written}
         if self._failure:
             return Health(ERROR, f"recording has stopped: {self._failure}", values)
         return Health(message="recording", values=values)

@@ -109,8 +109,7 @@ class User:
 
     def start(self, **arguments):
         """Run a rig's nodes in this process. Returns them by name."""
-        from mmkp_ros.nodes.support.plan import Arguments, make_plan
-        from mmkp_ros.nodes.support.running import add_nodes
+        from mmkp_ros.nodes.support.plan import Arguments, add_nodes, make_plan
 
         plan = make_plan(Arguments(**{"namespace": self.namespace} | arguments), can_pair=False)
         return add_nodes(self.process, plan)

@@ -4,15 +4,15 @@ import inspect
 import re
 
 import pytest
-import yaml
 from rclpy.qos import DurabilityPolicy
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from mmkp_ros.cli.commands.run import command
 from mmkp_ros.core.resources import share_dir
+from mmkp_ros.core.settings import read_yaml
+from mmkp_ros.nodes import NODES, node_class
 from mmkp_ros.nodes.support.base import LATCHED
-from mmkp_ros.nodes.support.catalog import NODES, node_class
 from mmkp_ros.nodes.support.parameters import leaves
 from mmkp_ros.nodes.support.plan import Arguments
 
@@ -27,7 +27,7 @@ def table(page, heading):
 
 
 def test_rviz_shows_what_the_nodes_publish(user, board, frames, shared_data, until):
-    layout = yaml.safe_load((share_dir() / "rviz" / "rig.rviz").read_text())["Visualization Manager"]
+    layout = read_yaml(share_dir() / "rviz" / "rig.rviz")["Visualization Manager"]
     displays = {display["Topic"]["Value"]: display for display in layout["Displays"] if "Topic" in display}
     assert displays.keys() >= {"radar/points", "radar/clusters", "radar/fused", "skeletons/markers", "stereo/markers"}
     assert "stereo/markers" in table("nodes/stereo.md", "Publishes")
@@ -75,4 +75,4 @@ def test_each_page_lists_its_nodes_parameters(kind):
 
 def test_the_launch_file_the_command_and_the_manual_have_the_same_arguments():
     assert table("running.md", "Arguments").keys() == {*Arguments.model_fields, "rviz"}
-    assert inspect.signature(command).parameters.keys() == {*Arguments.model_fields, "bag"}
+    assert inspect.signature(command).parameters.keys() == {*Arguments.model_fields, "bag", "context"}

@@ -197,3 +197,10 @@ def test_a_node_that_cannot_keep_up_skips_old_messages(user, until):
     ticks.publish(Clock(clock=header(90, "").stamp))
     until(lambda: handled[-1] == 90)
     assert int(user.status("slow")[1]["ticks (skipped)"]) == 91 - len(handled) > 0
+
+
+def test_a_programming_error_is_logged_with_its_traceback(user, capfd):
+    user.process.add(MmkpNode, "buggy", user.namespace).listen(Clock, "ticks", lambda message: message.absent)
+    user.speak(Clock, "ticks").publish(Clock())
+    user.status("buggy", "unexpected AttributeError")
+    assert "message.absent" in capfd.readouterr().err

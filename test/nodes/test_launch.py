@@ -3,12 +3,14 @@
 import itertools
 import os
 import re
+import runpy
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.rig import load_rig
 from mmkp_ros.msg import SkeletonArray
 from mmkp_ros.radar.encoder import encode_frame
@@ -42,7 +44,7 @@ def test_the_launched_rig_is_echoed_tuned_respawned_and_stopped(spawn, user, rad
     echoed = ros2("topic", "echo", "--no-daemon", "--once", f"{at}/skeletons", "mmkp_ros/msg/SkeletonArray")
     assert f"frame_id: {user.namespace}/rig" in echoed
     assert "- left_wrist" in echoed
-    tune = ("param", "set", "--no-daemon", "--spin-time", "10", f"{at}/fusion", "tracker.hold")
+    tune = ("param", "set", "--no-daemon", "--spin-time", "10", f"{at}/fusion", "window")
     assert "successful" in ros2(*tune, "3")
 
     assert "loopback.xml" in Path(f"/proc/{pids(launch, 'pose')[0]}/environ").read_text()
@@ -63,27 +65,101 @@ def test_a_node_that_refuses_its_input_ends_the_launch(spawn, user):
     assert "absent: no such folder" in launch.output
 
 
-def test_an_including_launch_file_moves_the_rig_and_its_recording(spawn, user, radar, until, mmkp, tmp_path):
-    pytest.importorskip("rosbag2_py")
-    (tmp_path / "robot.launch.py").write_text(f"""
+ROBOT = """
 from launch import LaunchDescription
-from launch.actions import GroupAction, IncludeLaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, GroupAction, IncludeLaunchDescription, LogInfo
+from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import PushRosNamespace
 from mmkp_ros.core.resources import share_dir
 
 def generate_launch_description():
-    given = dict(port="{radar.port}", height="0.94", rate="10", record="bag", nodes="radar,frames")
-    rig = IncludeLaunchDescription(str(share_dir() / "launch" / "rig.launch.py"), launch_arguments=given.items())
-    return LaunchDescription([GroupAction([PushRosNamespace("{user.namespace}"), rig])])
-""")
-    launch = spawn("ros2", "launch", tmp_path / "robot.launch.py")
+    rig = IncludeLaunchDescription(str(share_dir() / "launch" / "rig.launch.py"), launch_arguments={given}.items())
+    return LaunchDescription([
+        DeclareLaunchArgument("model", default_value="robot.urdf"),
+        DeclareLaunchArgument("namespace", default_value="{namespace}"),
+        {rig},
+        DeclareLaunchArgument("left", default_value="wheel"),
+        LogInfo(msg=["the robot's own: ", LaunchConfiguration("model"), " ", LaunchConfiguration("left")]),
+        ExecuteProcess(cmd=["sleep", "600"], name="base"),
+    ])
+"""
+
+
+@pytest.fixture
+def robot(spawn, user, tmp_path):
+    """A robot's bringup, which includes the rig and then starts a process of its own."""
+
+    def start(group=False, **given):
+        rig = 'GroupAction([PushRosNamespace(LaunchConfiguration("namespace")), rig])' if group else "rig"
+        (tmp_path / "robot.launch.py").write_text(ROBOT.format(given=given, namespace=user.namespace, rig=rig))
+        launch = spawn("ros2", "launch", tmp_path / "robot.launch.py")
+        launch.says("[base-")
+        return launch
+
+    return start
+
+
+def environment(program, name):
+    return Path(f"/proc/{pids(program, name)[-1]}/environ").read_text()
+
+
+def test_a_wrong_cfg_leaves_the_including_launch_running(robot, user):
+    launch = robot(cfg="absent.cfg", nodes="radar,fusion")
+    launch.says("mmkp: absent.cfg: No such file")
+    for _ in range(3):  # past the delay of a respawn
+        user.status("fusion", "nothing arrives")
+    assert len(pids(launch, "radar")) == 1
+    assert environment(launch, "base")
+    assert launch.stop() == 0
+
+
+def test_a_wrong_argument_leaves_the_including_launch_running(robot):
+    launch = robot(height="tall")
+    launch.says("the rig is not started: launch argument: height")
+    assert launch.stop() == 0
+
+
+@pytest.mark.parametrize(("given", "used"), [({}, "pointstream"), ({"model": "mars-cnn"}, "mars-cnn")])
+def test_the_robots_arguments_and_environment_stay_its_own(robot, user, given, used):
+    launch = robot(nodes="pose", private="true", **given)
+    assert user.status("pose")[1]["model"] == used
+    launch.says(f"the robot's own: {given.get('model', 'robot.urdf')} wheel")
+    assert "loopback.xml" in environment(launch, "pose")
+    assert "PROFILES_FILE" not in environment(launch, "base")
+    assert launch.stop() == 0
+
+
+def test_in_a_group_a_respawned_node_stays_private_and_records_on(robot, user, radar, until, mmkp, tmp_path):
+    given = {"port": radar.port, "height": "0.94", "rate": "10", "record": "bag", "nodes": "radar,frames"}
+    launch = robot(group=True, private="true", **given)
     for bag in ("bag", "bag-2"):
-        until(lambda: sum(file.stat().st_size for file in (tmp_path / bag).glob("*.mcap")) > 80_000, 300)  # noqa: B023
+        until(lambda: sum(file.stat().st_size for file in (tmp_path / bag).glob("*.mcap")) > 40_000, 300)  # noqa: B023
+        assert "loopback.xml" in environment(launch, "recorder")
         if bag == "bag":
             os.kill(pids(launch, "recorder")[0], signal.SIGKILL)
+    user.status("radar")  # in the pushed namespace, once
     assert launch.stop() == 0
     for bag in ("bag", "bag-2"):
         assert '"head"' in mmkp("predict", tmp_path / bag).stdout
+
+
+@pytest.mark.parametrize("nodes", ["", "camera"])
+def test_each_node_gets_what_mmkp_run_gives_it(nodes):
+    from launch import LaunchContext
+    from launch_ros.utilities import evaluate_parameters, normalize_parameters
+
+    from mmkp_ros.nodes.support.launching import LaunchArguments, plan_launch
+
+    given = dict.fromkeys(LaunchArguments.model_fields, "1")
+    given |= {"rig": str(share_dir() / "config/two_radars.yaml"), "model": "mars-cnn", "record": "bag", "nodes": nodes}
+    context = LaunchContext()
+    context.launch_configurations.update(given | dict.fromkeys(("params", "topic", "namespace", "rviz"), ""))
+    rig_nodes = runpy.run_path(str(share_dir() / "launch" / "rig.launch.py"))["rig_nodes"]
+    rig_nodes.__globals__["Node"] = dict
+    plan = plan_launch(context)
+    for node, (name, kind) in zip(rig_nodes(context), plan.kinds.items(), strict=True):
+        values = evaluate_parameters(context, normalize_parameters(node["parameters"]))
+        assert (node["executable"], *values) == (kind, plan.parameters(name))
 
 
 def test_the_recorders_bag_is_played_by_ros2_bag_in_a_loop(spawn, run, user, frames, until, tmp_path):

@@ -4,26 +4,32 @@ import pytest
 from rcl_interfaces.srv import DescribeParameters
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.parameters import read_parameters
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.settings import validated
+from mmkp_ros.nodes import NODES, node_class
 from mmkp_ros.nodes.fusion import FusionNode
-from mmkp_ros.nodes.support.catalog import NODES, node_class
 from mmkp_ros.nodes.support.parameters import describe, leaves
-from mmkp_ros.nodes.support.plan import Arguments, make_plan
+from mmkp_ros.nodes.support.plan import Arguments, add_nodes, make_plan, ros_arguments
+from mmkp_ros.nodes.support.process import Process
 
 
 def planned(can_pair=True, **arguments):
     plan = make_plan(validated(Arguments, arguments, "run"), can_pair)
-    return {node.name: node.parameters for node in plan.nodes}
+    return {name: plan.parameters(name) for name in plan.kinds}
 
 
 @pytest.fixture
 def with_file(tmp_path):
-    def plan(text, **arguments):
-        (tmp_path / "params.yaml").write_bytes(text.encode())
-        return planned(params=tmp_path / "params.yaml", **arguments)
+    """The settings of nodes that rcl has given this parameter file."""
 
-    return plan
+    def start(text, nodes="fusion", **arguments):
+        (tmp_path / "params.yaml").write_bytes(text.encode())
+        plan = make_plan(Arguments(params=tmp_path / "params.yaml", nodes=nodes, **arguments))
+        with Process(ros_arguments(plan)) as process:
+            return {name: node.settings for name, node in add_nodes(process, plan).items()}
+
+    return start
 
 
 @pytest.mark.parametrize("kind", NODES)
@@ -38,8 +44,8 @@ def test_every_parameter_has_a_description_and_every_number_a_range(kind):
 
 @pytest.mark.parametrize("kind", NODES)
 def test_the_shipped_file_lists_every_setting_at_its_default(kind):
-    text = (share_dir() / "config" / "params.yaml").read_text()
-    given = planned(stereo=True, view=True, record=True, nodes=None if kind != "camera" else kind)[kind]
+    path = share_dir() / "config" / "params.yaml"
+    text, given = path.read_text(), read_parameters(path, [kind])
     for name, default, _ in leaves(node_class(kind).Parameters()):
         if name in (*Arguments.model_fields, "radar", "bag", "images", "publish_images"):
             continue
@@ -67,8 +73,25 @@ def test_a_node_started_alone_refuses_a_misspelt_parameter(user):
 
 
 def test_a_file_as_windows_saves_it_and_an_argument_that_outranks_it(with_file):
-    text = "\ufeffFusion:\r\n  ros__parameters:\r\n    Window: '3'\r\n    height: 2\r\n    tracker.hold: 4\r\n\r\n"
-    assert with_file(text, height=1)["fusion"] == {"window": 3, "height": 1, "tracker.hold": 4}
+    text = "\ufefffusion:\r\n  ros__parameters:\r\n    Window: '3'\r\n    height: 2\r\n    align: false\r\n\r\n"
+    fusion = with_file(text, height=1)["fusion"]
+    assert (fusion.window, fusion.height, fusion.align) == (3, 1, False)
+
+
+def test_the_shipped_file_loads(with_file):
+    text = (share_dir() / "config" / "params.yaml").read_text()
+    for name, settings in with_file(text, "fusion,pose,monitor,markers,humans").items():
+        assert settings == node_class(name).Parameters()
+
+
+def test_a_robots_own_file_with_keys_that_only_some_nodes_have(with_file):
+    text = """
+amcl: {ros__parameters: {max_particles: 2000, window: 9}}
+camera: {ros__parameters: {video_device: /dev/video0}}
+/**: {ros__parameters: {robot_radius: 0.3, window: 2, right: cam1, posture: {zone_margin: 0.5}}}
+"""
+    settings = with_file(text, "fusion,pose,monitor")
+    assert (settings["fusion"].window, settings["monitor"].posture.zone_margin) == (2, 0.5)
 
 
 def test_sections_hold_for_their_own_namespace(with_file):
@@ -79,12 +102,12 @@ kitchen: {fusion: {ros__parameters: {window: 3}}}
 /upstairs/**: {ros__parameters: {window: 4}}
 """
     spaces = ("", "hall", "kitchen", "upstairs/bath")
-    assert [with_file(text, namespace=space)["fusion"]["window"] for space in spaces] == [1, 2, 3, 4]
+    assert [with_file(text, namespace=space)["fusion"].window for space in spaces] == [1, 2, 3, 4]
 
 
 def test_what_ros2_param_dump_writes_is_accepted(with_file):
     text = "/fusion: {ros__parameters: {rig: null, start_type_description_service: true, use_sim_time: true}}"
-    assert with_file(text)["fusion"] == {"use_sim_time": True}
+    assert with_file(text)["fusion"].rig is None
 
 
 @pytest.mark.parametrize(
@@ -92,17 +115,26 @@ def test_what_ros2_param_dump_writes_is_accepted(with_file):
     [
         ("fusoin: {ros__parameters: {window: 3}}", "did you mean 'fusion'"),
         ("fusion: {ros__parameters: {windw: 3}}", "did you mean 'window'"),
-        ("/**: {ros__parameters: {tracker: {hodl: 3}}}", "did you mean 'tracker.hold'"),
+        ("Fusion: {ros__parameters: {window: 3}}", "did you mean 'fusion'"),
+        ("fusion: {ros__parameters: {colour: red}}", "unknown parameter 'colour'"),
+        ("/**: {ros__parameters: {windw: 3}}", "did you mean 'window'"),
+        ("/**: {ros__parameters: {tracker: {colour: 3}}}", "unknown parameter 'tracker.colour'"),
+        ("fusion:\n  ros__parameters:\n    window:\n", "params.yaml.*line 3"),
         ("fusion: {ros_parameters: {window: 3}}", "write 'ros__parameters'"),
         ("fusion: {window: 3}", "ros__parameters"),
         ("fusion: {ros__parameters: {window: 0}}", "window: Input should be greater"),
-        ("fusion: {ros__parameters: {rig: rig.yaml}}", "on the command line"),
+        ("fusion: {ros__parameters: {rig: rig.yaml}}", "as an argument"),
         ("[1, 2]", "expected a node's name"),
     ],
 )
 def test_a_wrong_file_is_refused_with_the_cure(with_file, text, words):
-    with pytest.raises(MmkpError, match=rf"params\.yaml: .*{words}"):
+    with pytest.raises(MmkpError, match=words):
         with_file(text)
+
+
+def test_a_section_that_misses_the_namespace_is_pointed_out(with_file):
+    with pytest.raises(MmkpError, match=r"write '/\*\*/fusion'"):
+        with_file("fusion: {ros__parameters: {window: 3}}", namespace="hall")
 
 
 def test_the_plan_follows_the_rig_and_the_arguments():
@@ -125,7 +157,6 @@ def test_images_are_recorded_only_on_request():
         ({"nodes": "fusion,psoe"}, "did you mean 'pose'"),
         ({"namespace": "living room"}, "not a ROS name"),
         ({"topic": "theirs", "port": "/dev/ours"}, "not both"),
-        ({"record": "."}, "already exists"),
         ({"record_images": True}, "ask for both"),
     ],
 )

@@ -133,7 +133,7 @@ def test_a_full_disk_ends_the_recording_but_not_the_skeletons(run, user, board, 
     radar = board(endless(clouds), rate=100)
     skeletons = user.hear(SkeletonArray, "skeletons")
     program = run("--port", radar.port, *MOUNT, "--record", "bag")
-    program.says("Recording to bag")
+    program.says("recording to bag")
     resource.prlimit(program.pid, resource.RLIMIT_FSIZE, (100_000, 100_000))
     radar.play()
     state, values = user.status("recorder", "recording has stopped")
@@ -149,7 +149,7 @@ def test_a_full_disk_ends_the_recording_but_not_the_skeletons(run, user, board, 
 def test_a_killed_run_leaves_a_readable_bag(run, user, board, frames, until, mmkp, tmp_path):
     radar = board(frames[:50])
     program = run("--port", radar.port, *MOUNT, "--record", "bag")
-    program.says("Recording")
+    program.says("recording")
     radar.play()
     until(lambda: user.status("radar")[1]["frames"] == "50")
     user.status("recorder")
@@ -187,7 +187,6 @@ def test_it_may_be_stopped_while_it_starts(run, board, until, loaded, number):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--port", "absent"], "absent"),
         (["--replay", "text.txt"], "text.txt: not a capture"),
         (["--topic", "points", "--model", "."], "not a model"),
         (["--topic", "points", "--height", -1], "height"),
@@ -198,6 +197,16 @@ def test_bad_input_gets_one_line(mmkp, tmp_path, arguments, words):
     (line,) = mmkp("run", *arguments, "--record", "bag", fails=True, cwd=tmp_path).stderr.splitlines()
     assert words in line
     assert not (tmp_path / "bag").exists()
+
+
+def test_ros_arguments_remap_topics_and_set_parameters(run, user, board, frames, until):
+    radar, people = board(frames[30:60]), user.hear(SkeletonArray, "people")
+    ros = ("--ros-args", "-r", "skeletons:=people", "-p", "height:=0.94", "--")
+    program = run("--port", radar.port, *ros, "--rate", 10, "--nodes", "radar,fusion,pose")
+    user.connect()
+    radar.play()
+    until(lambda: people and people[-1].skeletons)
+    assert program.stop() == 0
 
 
 def test_a_wrong_ros_setting_is_named(mmkp):

@@ -43,8 +43,8 @@ parent: {{frame: {user.namespace}_base, position: [0.2, 0, 0], rpy: [0, 0, 90]}}
     np.testing.assert_allclose(where("{}/camera", "{}_base")[0], [0.1, 0, 1.6], atol=1e-9)
 
 
-@pytest.mark.parametrize("height", [None, 2.0])
-def test_a_foreign_cloud_is_placed_by_its_frame(user, send, clouds, until, height):
+@pytest.mark.parametrize("height", [None, 1.0])
+def test_a_foreign_cloud_is_placed_by_its_frame_unless_a_height_is_given(user, send, clouds, until, height):
     user.start(height=height, nodes="fusion,pose")
     merged, skeletons = user.hear(PointCloud2, "radar/merged"), user.hear(SkeletonArray, "skeletons")
     link = TransformStamped(child_frame_id=f"{user.namespace}_theirs")
@@ -54,7 +54,8 @@ def test_a_foreign_cloud_is_placed_by_its_frame(user, send, clouds, until, heigh
     tf2_ros.StaticTransformBroadcaster(user.node).sendTransform(link)
     send(clouds[30:60], frame=link.child_frame_id)
     until(lambda: skeletons and skeletons[-1].skeletons)
-    placed = Transform.from_rpy((0, 1, 0.94), (0, 0, 90)).apply(clouds[59])
+    mount = ((0, 0, height), (0, 0, 0)) if height else ((0, 1, 0.94), (0, 0, 90))
+    placed = Transform.from_rpy(*mount).apply(clouds[59])
     np.testing.assert_allclose(points_from_message(merged[-1]), placed, atol=1e-5)
 
 

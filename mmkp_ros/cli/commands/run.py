@@ -2,8 +2,19 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from mmkp_ros.cli.options import Cfg, Height, ModelName, Rate, RigFile, Tilt
+
+
+class Command(TyperCommand):
+    """Sets aside ROS's own arguments, which run from --ros-args to -- or the end."""
+
+    def parse_args(self, context: Any, words: list[str]) -> list[str]:
+        start = [*words, "--ros-args"].index("--ros-args")
+        end = [*words, "--"].index("--", start)
+        context.meta["ros_args"] = words[start:end]
+        return super().parse_args(context, words[:start] + words[end + 1 :])
 
 
 def _option(panel: str, text: str, *names: str) -> Any:
@@ -11,6 +22,7 @@ def _option(panel: str, text: str, *names: str) -> Any:
 
 
 def command(
+    context: typer.Context,
     bag: Annotated[Path | None, typer.Argument(help="With --record, the new bag's name.")] = None,
     port: Annotated[str | None, _option("Radar", "Data port; by default the one TI board attached.")] = None,
     cli_port: Annotated[str | None, _option("Radar", "Command port, for sending --cfg.")] = None,
@@ -38,19 +50,18 @@ def command(
     private: Annotated[bool, _option("ROS", "Keep the topics on this computer.", "--private")] = False,
     use_sim_time: Annotated[bool, _option("ROS", "Take the time from /clock.", "--use-sim-time")] = False,
 ) -> None:
-    """Run the ROS 2 nodes in one process: radar bytes in, skeletons out."""
-    given = {name: value for name, value in locals().items() if value is not False and name != "bag"}
+    """Run the ROS 2 nodes in one process: radar bytes in, skeletons out. --ros-args may follow, as for any node."""
+    given = {name: value for name, value in locals().items() if value is not False and name not in ("bag", "context")}
 
     from mmkp_ros.cli.progress import console
     from mmkp_ros.core.errors import MmkpError
     from mmkp_ros.core.settings import validated
-    from mmkp_ros.nodes.support.availability import require_ros
+    from mmkp_ros.nodes import require_ros
 
     require_ros()
 
-    from mmkp_ros.nodes.support.plan import Arguments
-    from mmkp_ros.nodes.support.running import run
+    from mmkp_ros.nodes.support.plan import Arguments, run
 
     if bag and not record:
         raise MmkpError(f"{bag}: say what it is with --port, --replay or --record")
-    run(validated(Arguments, given | {"record": bag or record}, "run"), console.print)
+    run(validated(Arguments, given | {"record": bag or record}, "run"), context.meta.get("ros_args", []), console.print)

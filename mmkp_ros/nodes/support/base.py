@@ -1,6 +1,5 @@
 """What every node shares: checked parameters, QoS, diagnostics, and carrying on after a fault."""
 
-import difflib
 import threading
 import time
 import traceback
@@ -18,11 +17,11 @@ from rclpy.subscription import Subscription
 from rclpy.timer import Timer
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.parameters import nested
 from mmkp_ros.core.rig import RIG_FRAME, Radar
-from mmkp_ros.core.settings import Settings, unknown_name, validated
-from mmkp_ros.nodes.support.backlog import Backlog
-from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Meter
-from mmkp_ros.nodes.support.parameters import OWNED_BY_ROS, describe, leaves, nested
+from mmkp_ros.core.settings import Settings, validated
+from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Input
+from mmkp_ros.nodes.support.parameters import OWNED_BY_ROS, describe, leaves, refuse_misspelt
 
 # Keep-last queues: a slow subscriber loses old frames and never holds up the publisher.
 DEPTH = 100
@@ -44,9 +43,8 @@ class MmkpNode(Node):
     may_skip = True  # whether old messages make way when the node cannot keep up
 
     def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
-        self.inputs: dict[str, Meter] = {}
-        self._backlogs: dict[str, Backlog] = {}
+        super().__init__(node_name, automatically_declare_parameters_from_overrides=True, **options)
+        self.inputs: dict[str, Input] = {}
         self._paced_at = 0.0
         self._fault, self._fault_time, self._faults = "", 0.0, 0
         self._last_error, self._last_error_time, self._logged = "", 0.0, ""
@@ -66,7 +64,7 @@ class MmkpNode(Node):
     def health(self) -> Health:
         """The rate of each input, and a warning if one is silent."""
         rates: dict[str, object] = {f"{topic} (Hz)": meter.rate for topic, meter in self.inputs.items()}
-        rates |= {f"{topic} (skipped)": backlog.skipped for topic, backlog in self._backlogs.items() if backlog.skipped}
+        rates |= {f"{topic} (skipped)": meter.skipped for topic, meter in self.inputs.items() if meter.skipped}
         if silent := [topic for topic, meter in self.inputs.items() if meter.silence > SILENT_AFTER]:
             return Health(WARN, f"nothing arrives on {', '.join(silent)}", rates)
         return Health(values=rates)
@@ -83,11 +81,10 @@ class MmkpNode(Node):
         self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = RELIABLE, **options: Any
     ) -> Subscription:
         """Subscribe to an input that should arrive steadily."""
-        meter, handle = self.inputs.setdefault(topic, Meter()), self.guarded(callback)
-        backlog = self._backlogs.setdefault(topic, Backlog())
+        meter, handle = self.inputs.setdefault(topic, Input()), self.guarded(callback)
 
         def receive(message: Any) -> None:
-            if not (self.may_skip and self.executor) or backlog.admits(self.executor):
+            if not (self.may_skip and self.executor) or meter.admits(self.executor):
                 handle(message)
             meter.tick()
 
@@ -133,16 +130,15 @@ class MmkpNode(Node):
             except (MmkpError, OSError) as error:
                 self.report(error)
             except Exception as error:
-                self.get_logger().debug(traceback.format_exc())
-                self.report(f"unexpected {error!r}")
+                self.report(f"unexpected {error!r}", f"\n{traceback.format_exc()}")
 
         return call
 
-    def report(self, fault: object) -> None:
+    def report(self, fault: object, details: str = "") -> None:
         """Show a fault in diagnostics for some seconds, and log it without flooding. Safe from any thread."""
         text, now = str(fault), time.monotonic()
         if (text != self._last_error and now - self._last_error_time > 1) or not self.fault:
-            self.get_logger().error(text)
+            self.get_logger().error(text + details)
             self._last_error, self._last_error_time = text, now
         self._fault, self._fault_time = text, now
         self._faults += 1
@@ -173,16 +169,17 @@ class MmkpNode(Node):
         self._logged = problem
 
     def _declare_parameters(self) -> Settings:
-        known = [name for name, _, _ in leaves(self.Parameters())]
-        given = {name: p.value for name, p in self._parameter_overrides.items() if not name.startswith(OWNED_BY_ROS)}
-        strange = sorted(given.keys() - set(known))
-        for name in strange:
-            # A robot's launch file may set a parameter on all its nodes, so only a near miss is an error.
-            if difflib.get_close_matches(name.lower(), known, cutoff=0.75):
-                raise MmkpError(f"{self.get_name()}: {unknown_name('parameter', name, known)}")
-            del given[name]
-        if strange:
-            self.get_logger().info(f"not parameters of this node: {', '.join(strange)}")
+        """Declare again, checked and described, the values that rcl has read from files and the command line."""
+        known, given = [name for name, _, _ in leaves(self.Parameters())], {}
+        for name in list(self.get_parameters_by_prefix("")):
+            if name.startswith(OWNED_BY_ROS):
+                continue
+            value = self.get_parameter(name).value
+            self.undeclare_parameter(name)
+            if name.lower() not in known:
+                refuse_misspelt(name.lower(), known, self.get_name())
+            elif value != "null":  # how `ros2 param dump` writes one that is not set
+                given[name.lower()] = value
         settings = validated(self.Parameters, nested(given), self.get_name())
         declared: list[Any] = [
             (key, value, describe(field, self._is_live(key))) for key, value, field in leaves(settings)

@@ -1,11 +1,13 @@
-"""What a node says about itself on `/diagnostics`."""
+"""What a node measures of itself, and says on `/diagnostics`."""
 
 import time
 from collections import deque
 from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from rclpy.executors import Executor
 
+MAX_QUEUE_DELAY = 1.0  # seconds
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
 
@@ -47,3 +49,26 @@ class Meter:
             return 0.0
         period = (self._times[-1] - self._times[0]) / (len(self._times) - 1)
         return 1 / max(period, self.silence / 2, 1e-6)
+
+
+class Input(Meter):
+    """A topic that a node listens to. A burst loses nothing, while lasting overload loses the oldest messages."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.skipped = 0
+        self._marked_at, self._waiting = 0.0, False
+
+    def admits(self, executor: Executor) -> bool:
+        """Now and then this puts a mark at the end of the executor's queue, and skips to it if it is long in coming."""
+        if time.monotonic() - self._marked_at < MAX_QUEUE_DELAY:
+            return True
+        if self._waiting:
+            self.skipped += 1
+            return False
+        self._marked_at, self._waiting = time.monotonic(), True
+        executor.create_task(self._reach_mark)
+        return True
+
+    def _reach_mark(self) -> None:
+        self._waiting = False

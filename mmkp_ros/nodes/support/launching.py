@@ -1,111 +1,81 @@
-"""A plan as launch actions."""
+"""What the launch file needs to read its arguments, and to be a good guest in a robot's launch."""
 
 import difflib
-import signal
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from launch.action import Action
-from launch.actions import ExecuteProcess, OpaqueFunction, TimerAction
+from launch.actions import EmitEvent
+from launch.events import matches_action
+from launch.events.process import ShutdownProcess
 from launch.launch_context import LaunchContext
 from launch.logging import get_logger
-from launch_ros.actions import Node
 from pydantic import Field
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.rig import RIG_FRAME, Radar
 from mmkp_ros.core.settings import unknown_name, validated
-from mmkp_ros.nodes.support.network import set_up_network
-from mmkp_ros.nodes.support.plan import Arguments, Plan, Planned, free_name, make_plan
-from mmkp_ros.nodes.support.topics import points_topic, recorded_topics
-
-RESPAWN_DELAY = 1.0
-_REFUSED = 1  # the exit code of a node that cannot start with what it was given
+from mmkp_ros.nodes.support.plan import Arguments, Plan, make_plan
+from mmkp_ros.nodes.support.process import REFUSED
+from mmkp_ros.perception.card import CARD_FILE
+from mmkp_ros.perception.model import shipped_models
 
 
 class LaunchArguments(Arguments):
     rviz: bool = Field(False, description="Open RViz with the package's layout.")
 
 
-def start_rig(context: LaunchContext) -> list[Action]:
-    configured, known = context.launch_configurations, list(LaunchArguments.model_fields)
-    # Only a warning: an including launch file's own arguments arrive here too.
+def plan_launch(context: LaunchContext) -> Plan | None:
+    """None if the arguments are wrong and other nodes than ours may be running, which an exception would end."""
+    log, configured, known = get_logger("mmkp"), context.launch_configurations, list(LaunchArguments.model_fields)
+    # An including file's own arguments arrive here too.
     for name in configured.keys() - {*known, "ros_namespace"}:
         if difflib.get_close_matches(name.lower(), known, cutoff=0.75):
-            get_logger("mmkp").warning(f"ignoring the {unknown_name('launch argument', name, known)}")
+            log.warning(f"ignoring the {unknown_name('launch argument', name, known)}")
     given = {name: configured[name] for name in known if configured.get(name)}
-    arguments = validated(LaunchArguments, given, "launch argument")
-    plan = make_plan(arguments, can_pair=True, outer_namespace=configured.get("ros_namespace", ""))
-    set_up_network(arguments.private)
-    actions = [_kept_running(node, partial(_record if node.kind == "recorder" else _node, plan)) for node in plan.nodes]
-    return [*actions, _rviz(plan, bool(arguments.use_sim_time))] if arguments.rviz else actions
+    if "model" in given and not (_alone(context) or _is_pose_model(given["model"])):
+        log.warning(f"model:={given.pop('model')} is no pose model, so it is left to the including file")
+    pushed, own = (configured.get(name, "").strip("/") for name in ("ros_namespace", "namespace"))
+    given["namespace"] = pushed if f"/{pushed}".endswith(f"/{own}") else f"{pushed}/{own}"
+    try:
+        return make_plan(validated(LaunchArguments, given, "launch argument"))
+    except (MmkpError, OSError) as error:
+        if _alone(context):
+            raise
+        log.error(f"the rig is not started: {error}")
+        return None
 
 
-def _kept_running(node: Planned, start: Callable[[Planned, Callable[..., Any]], Action]) -> Action:
-    """Unlike `respawn=True`, it ends the launch if a node refuses its input, and lets a recording take a new name."""
+def on_refusal(context: LaunchContext) -> Callable[[Any, LaunchContext], EmitEvent | None]:
+    """A node that refuses its input is not respawned. It ends the launch only if that holds nothing but the rig."""
+    alone = _alone(context)
 
-    def on_exit(event: Any, context: LaunchContext) -> Action | None:
-        if context.is_shutdown:
+    def on_exit(event: Any, context: LaunchContext) -> EmitEvent | None:
+        if event.returncode != REFUSED or context.is_shutdown:
             return None
-        if node.kind == "recorder" and event.returncode != -signal.SIGKILL:
-            get_logger("mmkp").error("recording has stopped; the rig runs on")
-            return None
-        if event.returncode == _REFUSED:
-            raise MmkpError(f"{node.name} cannot run; its reason stands above")
-        again = OpaqueFunction(function=lambda _: [start(_with_new_files(node), on_exit)])
-        return TimerAction(period=RESPAWN_DELAY, actions=[again])
+        if alone:
+            raise MmkpError(f"{event.process_name} cannot run; its reason stands above")
+        return EmitEvent(event=ShutdownProcess(process_matcher=matches_action(event.action)))
 
-    return start(node, on_exit)
-
-
-def _with_new_files(node: Planned) -> Planned:
-    files = {key: str(free_name(Path(node.parameters[key]))) for key in ("save", "bag") if key in node.parameters}
-    return Planned(node.kind, node.name, node.parameters | files)
-
-
-def _node(plan: Plan, node: Planned, on_exit: Callable[..., Any]) -> Node:
-    return Node(
-        package="mmkp_ros",
-        executable=node.kind,
-        name=node.name,
-        namespace=f"/{plan.namespace}",
-        parameters=[node.parameters] if node.parameters else None,
-        additional_env={"OPENBLAS_NUM_THREADS": "1"},
-        output="screen",
-        on_exit=on_exit,
-    )
-
-
-def _record(plan: Plan, node: Planned, on_exit: Callable[..., Any]) -> ExecuteProcess:
-    topics = [_absolute(topic, plan.namespace) for topic in recorded_topics(plan.rig, node.parameters["images"])]
-    # Without a cache and chunks, a recorder that is killed has lost next to nothing.
-    safely = ["--storage", "mcap", "--storage-preset-profile", "fastwrite", "--max-cache-size", "0"]
-    command = ["ros2", "bag", "record", "--disable-keyboard-controls", *safely, "-o", node.parameters["bag"]]
-    return ExecuteProcess(cmd=[*command, "--topics", *topics], name=node.name, output="screen", on_exit=on_exit)
-
-
-def _rviz(plan: Plan, use_sim_time: bool) -> Node:
-    frame, points = rviz_view(plan.rig.radars[0], plan.namespace)
-    return Node(
-        package="rviz2",
-        executable="rviz2",
-        namespace=f"/{plan.namespace}",
-        arguments=["-d", str(share_dir() / "rviz" / "rig.rviz"), "-f", frame],
-        remappings=[("radar/points", points)],
-        parameters=[{"use_sim_time": use_sim_time}],
-    )
+    return on_exit
 
 
 def rviz_view(radar: Radar, namespace: str) -> tuple[str, str]:
     """The fixed frame and the topic of raw points, such that TF joins the two."""
-    rig = _absolute(RIG_FRAME, namespace)[1:]
+    rig, own = (f"{namespace}/{name}".lstrip("/") for name in (RIG_FRAME, radar.name))
     if radar.topic and not radar.frame_id:  # a frame that TF may not know, but whose points fusion has placed
         return rig, "radar/merged"
-    return rig if radar.pose else radar.frame_id or _absolute(radar.name, namespace)[1:], points_topic(radar)
+    return rig if radar.pose else radar.frame_id or own, radar.points_topic
 
 
-def _absolute(name: str, namespace: str) -> str:
-    return name if name.startswith("/") else "/" + f"{namespace}/{name}".lstrip("/")
+def _alone(context: LaunchContext) -> bool:
+    """Whether the current file is the one that was given to `ros2 launch`, which wraps it in a single include."""
+    try:
+        (root,) = context.locals.event.launch_description.entities
+        return Path(root.launch_description_source.location).samefile(context.locals.current_launch_file_path)
+    except (AttributeError, ValueError, OSError):
+        return False
+
+
+def _is_pose_model(name: str) -> bool:
+    return name.lower() in shipped_models() or Path(name, CARD_FILE).expanduser().exists()

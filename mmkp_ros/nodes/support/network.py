@@ -3,18 +3,22 @@
 import os
 
 from mmkp_ros.core.resources import share_dir
-from mmkp_ros.nodes.support.loopback import stay_on_loopback
 
 _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 _OWN_SETTINGS = (_PROFILE, "FASTDDS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI")
 
 
-def set_up_network(private: bool) -> bool:
-    """For this process and its children, before ROS starts. True if nothing shields the topics from the network."""
+def dds_environment(private: bool) -> dict[str, str]:
+    """The environment variables to set for a process before ROS starts in it."""
+    profiles = share_dir() / "config" / "dds"
     if private:
-        stay_on_loopback()
-    as_it_comes = not any(map(os.environ.get, _OWN_SETTINGS))
-    if as_it_comes:
-        # Fast DDS as it comes takes seconds to notice a lost packet.
-        os.environ[_PROFILE] = str(share_dir() / "config" / "dds" / "lossy.xml")
-    return as_it_comes and os.environ.get("ROS_SECURITY_ENABLE") != "true"
+        # The range only stops us from looking for other hosts; one that knows our address would still be served.
+        discovery = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+        return discovery | {_PROFILE: str(profiles / "loopback.xml")}
+    # Fast DDS as it comes takes seconds to notice a lost packet.
+    return {} if any(map(os.environ.get, _OWN_SETTINGS)) else {_PROFILE: str(profiles / "lossy.xml")}
+
+
+def stay_on_loopback() -> None:
+    """For this process and its children, if called before ROS starts."""
+    os.environ.update(dds_environment(private=True))

@@ -1,7 +1,8 @@
 """ROS parameters, declared from a `Settings` class. A nested class gives dotted names."""
 
+import difflib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,8 +10,10 @@ from pydantic import BaseModel, Field
 from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 
+from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig, load_rig
-from mmkp_ros.core.settings import Settings
+from mmkp_ros.core.settings import Settings, unknown_name
+from mmkp_ros.nodes import NODES, node_class
 
 OWNED_BY_ROS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
 
@@ -43,15 +46,16 @@ def leaves(settings: BaseModel, prefix: str = "") -> Iterator[tuple[str, Any, Fi
             yield prefix + name, values[name], field
 
 
-def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
-    tree: dict[str, Any] = {}
-    for name, value in flat.items():
-        *groups, leaf = name.split(".")
-        branch = tree
-        for group in groups:
-            branch = branch.setdefault(group, {})
-        branch[leaf] = value
-    return tree
+def parameter_names(kind: str) -> list[str]:
+    return [name for name, _, _ in leaves(node_class(kind).Parameters())]
+
+
+def refuse_misspelt(name: str, known: list[str], node: str) -> None:
+    """A robot may set a parameter on all its nodes, so an unknown one is an error only if it is nearly one of ours."""
+    in_group = "." in name and any(other.startswith(name.partition(".")[0] + ".") for other in known)
+    near = in_group or difflib.get_close_matches(name, known, cutoff=0.8)
+    if near and not any(name in parameter_names(kind) for kind in NODES):
+        raise MmkpError(f"{node}: {unknown_name('parameter', name, known)}")
 
 
 def describe(field: FieldInfo, live: bool) -> ParameterDescriptor:

@@ -1,8 +1,11 @@
-"""Which nodes a rig needs, and with what parameters. Both the launch file and `mmkp run` start this plan."""
+"""Which nodes a rig needs, and with what parameters. The launch file gives each a process; `run` gives them one."""
 
-import itertools
+import difflib
+import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +14,17 @@ from rclpy.exceptions import NameValidationException
 from rclpy.validate_topic_name import validate_topic_name
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.resources import share_dir
+from mmkp_ros.core.parameters import read_sections
 from mmkp_ros.core.rig import Rig
-from mmkp_ros.core.settings import unknown_name, validated
-from mmkp_ros.nodes.support.catalog import NODES, node_class
-from mmkp_ros.nodes.support.parameter_file import ParameterFile
-from mmkp_ros.nodes.support.parameters import MountParameters, nested
-from mmkp_ros.nodes.support.topics import points_topic
+from mmkp_ros.core.settings import unknown_name
+from mmkp_ros.nodes import NODES, node_class
+from mmkp_ros.nodes.support.network import dds_environment
+from mmkp_ros.nodes.support.parameters import OWNED_BY_ROS, MountParameters, parameter_names
+from mmkp_ros.nodes.support.process import Process, stop_requests
+from mmkp_ros.nodes.support.recording import free_name  # noqa: F401
 
 _ALWAYS = ("frames", "fusion", "pose", "monitor", "markers", "humans")
-_FIRST_RADAR_ONLY = ("port", "cli_port", "cfg", "replay", "loop", "save")
+_FIRST_RADAR_ONLY = {"port", "cli_port", "cfg", "replay", "loop", "save"}
 
 
 class Arguments(MountParameters):
@@ -34,7 +38,7 @@ class Arguments(MountParameters):
     loop: bool | None = Field(None, description="Play the capture again and again.")
     save: Path | None = Field(None, description="A new file for the first radar's raw bytes.")
     model: str | None = Field(None, description="A shipped model's name, or a model's folder.")
-    params: Path | None = Field(None, description="Parameter file; by default the package's config/params.yaml.")
+    params: Path | None = Field(None, description="ROS parameter file, such as a copy of config/params.yaml.")
     namespace: str = Field("", description="Namespace of the nodes and topics, and prefix of the frame ids.")
     private: bool = Field(False, description="Keep the topics on this computer.")
     use_sim_time: bool | None = Field(None, description="Take the time from /clock.")
@@ -50,43 +54,70 @@ class Arguments(MountParameters):
 
 
 @dataclass(frozen=True)
-class Planned:
-    kind: str
-    name: str
-    parameters: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class Plan:
+    arguments: Any  # Arguments, or the launch file's extension of them
     rig: Rig
     namespace: str  # without slashes at its ends
-    nodes: list[Planned]  # radars first, so that their ports are open by the time that any output topic appears
+    kinds: dict[str, str]  # by node name; radars first, so that their ports are open before any output topic appears
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """The values that the arguments give these parameters. They outrank the parameter file."""
+        values = self.arguments.model_dump(mode="json", exclude_none=True)
+        values["bag"] = time.strftime("mmkp-%Y%m%d-%H%M%S") if values["record"] is True else values["record"]
+        values["images"] = values["record_images"]
+        if values["record_images"]:
+            values["publish_images"] = True
+        return {name: values[name] for name in names if name in values}
+
+    def parameters(self, name: str) -> dict[str, Any]:
+        """Those of one node."""
+        names = {*node_class(self.kinds[name]).Parameters.model_fields, "use_sim_time"}
+        if self.kinds[name] != "radar":
+            return self.given(*names)
+        return self.given(*(names if name == self.rig.radars[0].name else names - _FIRST_RADAR_ONLY)) | {"radar": name}
 
 
-def make_plan(arguments: Arguments, can_pair: bool, outer_namespace: str = "") -> Plan:
+def make_plan(arguments: Arguments, can_pair: bool = find_spec("message_filters") is not None) -> Plan:
     """`can_pair` says whether message_filters is installed, which the sync node needs."""
-    rig = arguments.load_rig()
-    namespace = f"{outer_namespace.strip('/')}/{arguments.namespace.strip('/')}".strip("/")
+    rig, namespace = arguments.load_rig(), arguments.namespace.strip("/")
     _check_names(rig, namespace)
-    path = arguments.params or share_dir() / "config" / "params.yaml"
-    file = ParameterFile(path, [*NODES, *(radar.name for radar in rig.radars)], namespace)
-    wanted = _chosen(_needed(arguments, rig, can_pair), arguments.nodes)
+    kinds = _chosen(_needed(arguments, rig, can_pair), arguments.nodes)
     # The recorder comes last, so that no empty bag is left if another node refuses to start.
-    wanted |= {kind: kind for kind, asked in (("viewer", arguments.view), ("recorder", arguments.record)) if asked}
-    file.check_shared(list(wanted.values()), list(NODES))
-    nodes = []
-    for name, kind in wanted.items():
-        parameters = file.parameters(kind, name) | _from_arguments(arguments, rig, kind, name)
-        own = {key: value for key, value in parameters.items() if key != "use_sim_time"}
-        validated(node_class(kind).Parameters, nested(own), name)
-        nodes.append(Planned(kind, name, parameters))
-    return Plan(rig, namespace, nodes)
+    kinds |= {kind: kind for kind, asked in (("viewer", arguments.view), ("recorder", arguments.record)) if asked}
+    if arguments.params:
+        _check_sections(arguments.params, kinds, namespace)
+    return Plan(arguments, rig, namespace, kinds)
 
 
-def free_name(path: Path) -> Path:
-    """`path`, or the first of path-2, path-3, ... that does not exist."""
-    others = (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in itertools.count(2))
-    return next(name for name in itertools.chain([path], others) if not name.exists())
+def add_nodes(process: Process, plan: Plan) -> dict[str, Any]:
+    """The nodes by name."""
+    return {
+        name: process.add(node_class(kind), name, plan.namespace, **plan.parameters(name))
+        for name, kind in plan.kinds.items()
+    }
+
+
+def ros_arguments(plan: Plan) -> list[str]:
+    return ["--ros-args", "--params-file", str(plan.arguments.params), "--"] if plan.arguments.params else []
+
+
+def run(arguments: Arguments, ros_args: list[str], say: Callable[[str], object]) -> None:
+    """Until told to stop, or a replay ends."""
+    with stop_requests() as stop:
+        plan = make_plan(arguments)
+        os.environ.update(dds_environment(arguments.private))
+        with Process([*ros_arguments(plan), *ros_args]) as process:
+            nodes = add_nodes(process, plan)
+            process.start()
+            say(f"Running {', '.join(nodes)}. Ctrl-C stops them.")
+            if not arguments.private:
+                say("Other computers can read the topics; --private keeps them here.")
+            replay = nodes.get(plan.rig.radars[0].name) if arguments.replay else None
+            while not stop.wait(0.2 if replay else None) and not (replay and replay.finished.is_set()):
+                pass
+            process.drain()
+            if replay and not stop.requested and "fusion" in nodes and (fault := nodes["fusion"].fault):
+                raise MmkpError(f"{arguments.replay}: {fault}")
 
 
 def _needed(arguments: Arguments, rig: Rig, can_pair: bool) -> dict[str, str]:
@@ -111,35 +142,31 @@ def _chosen(needed: dict[str, str], only: str | None) -> dict[str, str]:
     return {name: kind for name, kind in offered.items() if name in asked or kind in asked}
 
 
-def _from_arguments(arguments: Arguments, rig: Rig, kind: str, name: str) -> dict[str, Any]:
-    given = arguments.model_dump(mode="json", exclude_none=True)
-    if kind == "radar":
-        given["radar"] = name
-        if name != rig.radars[0].name:
-            given = {key: value for key, value in given.items() if key not in _FIRST_RADAR_ONLY}
-    else:
-        given.pop("rate", None)  # the cameras have a rate of their own
-    if kind == "recorder":
-        given |= {"bag": str(_new_bag(arguments.record)), "images": arguments.record_images}
-    if arguments.record_images:
-        given |= {"publish_images": True}
-    accepted = (*node_class(kind).Parameters.model_fields, "use_sim_time")
-    return {key: value for key, value in given.items() if key in accepted}
-
-
-def _new_bag(record: bool | Path) -> Path:
-    if not isinstance(record, Path):
-        return free_name(Path(time.strftime("mmkp-%Y%m%d-%H%M%S")))
-    if record.exists():
-        raise MmkpError(f"{record}: already exists; record under another name")
-    return record
+def _check_sections(path: Path, kinds: dict[str, str], namespace: str) -> None:
+    """rcl reads the parameter file, but passes over what matches nothing. Point out what was meant for our nodes."""
+    for title, values in read_sections(path).items():
+        space, _, name = title.rpartition("/")
+        if space.strip("/") not in ("", "*", "**", namespace):
+            continue
+        if (name in kinds or name in ("*", "**")) and (keys := {"rig", "topic"} & values.keys()):
+            raise MmkpError(f"{path}: '{keys.pop()}' decides which nodes start, so give it as an argument")
+        for meant in difflib.get_close_matches(name.lower(), kinds, n=1, cutoff=0.75):
+            known = parameter_names(kinds[meant])
+            ours = [key for key in values if key.lower() in known]
+            if name != meant and ours and name not in NODES:
+                raise MmkpError(f"{path}: {unknown_name('node', name, [meant])}")
+            if title == meant and namespace and ours:
+                raise MmkpError(f"{path}: '{title}' is not the node in /{namespace}; write '/**/{title}'")
+            for key in values if name == meant else ():
+                if key not in ours and not key.startswith(OWNED_BY_ROS):
+                    raise MmkpError(f"{path}: {title}: {unknown_name('parameter', key, known)}")
 
 
 def _check_names(rig: Rig, namespace: str) -> None:
     for radar in rig.radars:
         if radar.name != "radar" and radar.name in NODES:
             raise MmkpError(f"'{radar.name}' is the name of another node; call the radar something else")
-    for name in filter(None, (namespace, *map(points_topic, rig.radars))):
+    for name in filter(None, (namespace, *(radar.points_topic for radar in rig.radars))):
         try:
             validate_topic_name(name)
         except NameValidationException:

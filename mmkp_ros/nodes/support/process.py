@@ -1,9 +1,12 @@
 """Running nodes in this process until it is told to stop."""
 
+import queue
+import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import rclpy
@@ -14,7 +17,8 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.nodes.support.stopping import stop_requests
+
+REFUSED = 2  # the exit code of a node that cannot start with what it was given; a crash gives 1
 
 
 class Process:
@@ -54,8 +58,8 @@ class Process:
         while not self._closing:
             try:
                 self._executor.spin_once(timeout_sec=60)
-            except Exception as error:  # such as a message that cannot be read, which no callback gets to see
-                get_logger("mmkp").error(f"unexpected {error!r}", throttle_duration_sec=5)
+            except Exception:  # such as a message that cannot be read, which no callback gets to see
+                get_logger("mmkp").error(traceback.format_exc(), throttle_duration_sec=5)
 
     def __enter__(self) -> "Process":
         return self
@@ -84,6 +88,38 @@ def _starting_ros() -> Iterator[None]:
         raise MmkpError(f"ROS cannot start: {str(error).partition(', at /')[0]}") from None
 
 
+class Stop:
+    """Unlike threading.Event, it takes no lock that the code which a signal interrupts might hold."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    def request(self, *_: object) -> None:
+        self.requested = True
+        self._wakeups.put(None)
+
+    def wait(self, seconds: float | None = None) -> bool:
+        if not self.requested:
+            with suppress(queue.Empty):
+                self._wakeups.get(timeout=seconds)
+        return self.requested
+
+
+@contextmanager
+def stop_requests() -> Iterator[Stop]:
+    """Ctrl-C, SIGTERM and a closed terminal only make a request, so that none of them cuts a clean-up short."""
+    stop, numbers = Stop(), [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, stop.request) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_IGN if stop.requested else handler)
+
+
 def executable(kind: type, name: str) -> Callable[[], None]:
     """The entry point that runs one node in a process of its own."""
 
@@ -94,6 +130,8 @@ def executable(kind: type, name: str) -> Callable[[], None]:
                 process.start()
                 stop.wait()
         except (MmkpError, OSError) as error:
-            sys.exit(f"mmkp: {error}")
+            cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+            print(f"mmkp: {cause}", file=sys.stderr)
+            sys.exit(REFUSED)
 
     return main

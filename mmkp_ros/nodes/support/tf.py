@@ -9,8 +9,9 @@ from rclpy.node import Node
 from rclpy.time import Time
 from std_msgs.msg import Header
 
+from mmkp_ros.core.rig import RIG_FRAME, Rig
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.nodes.support.base import LATCHED, RELIABLE
+from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
 
 HAS_TF = find_spec("tf2_ros") is not None
 
@@ -48,20 +49,33 @@ class Broadcaster:
         self._publisher.publish(self._type(transforms=links))
 
 
-class Listener:
-    def __init__(self, node: Node) -> None:
+class RadarFrames:
+    """Asks TF where a radar stands, and tells TF where one was measured to stand."""
+
+    def __init__(self, node: MmkpNode, rig: Rig) -> None:
         from tf2_ros import Buffer, TransformListener
 
+        self._node, self._origin = node, node.frame(RIG_FRAME)
+        self._frames = [node.radar_frame(radar) for radar in rig.radars]
         self._buffer = Buffer()
-        self._listener = TransformListener(self._buffer, node)
+        self._measured: dict[str, TransformStamped] = {}
+        if not all(radar.pose for radar in rig.radars):  # following /tf is costly on a robot
+            self._listener = TransformListener(self._buffer, node)
+            self._broadcaster = Broadcaster(node, static=True)
 
-    def pose(self, frame: str, parent: str) -> Transform | None:
-        """Where `frame` last stood in `parent`, if TF joins them."""
+    def look_up(self, frame: str) -> Transform | None:
+        """Where `frame` last stood in `rig`, if TF joins them and we did not put it there."""
         from scipy.spatial.transform import Rotation
 
-        if not frame or not self._buffer.can_transform(parent, frame, Time()):
+        if frame in ("", self._origin, *self._measured) or not self._buffer.can_transform(self._origin, frame, Time()):
             return None
-        found: Any = self._buffer.lookup_transform(parent, frame, Time()).transform
+        found: Any = self._buffer.lookup_transform(self._origin, frame, Time()).transform
         turn, shift = found.rotation, found.translation
         rotation = Rotation.from_quat((turn.x, turn.y, turn.z, turn.w)).as_matrix()
         return Transform(rotation, np.array([shift.x, shift.y, shift.z]))
+
+    def announce(self, radar: int, measured: Transform) -> None:
+        """Only under the rig's name for the radar: another driver's frame may already have a parent."""
+        header, frame = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._origin), self._frames[radar]
+        self._measured[frame] = link(header, frame, pose_message(measured))
+        self._broadcaster.send(list(self._measured.values()))
