@@ -62,10 +62,11 @@ def rig_nodes(context):
         "frames": Node(executable="frames", parameters=parameters(*MOUNT), **common),
         "fusion": Node(executable="fusion", parameters=parameters(*MOUNT), **common),
         "pose": Node(executable="pose", parameters=parameters("model"), **common),
-        "monitor": Node(executable="monitor", parameters=parameters(*MOUNT), **common),
+        "monitor": Node(executable="monitor", parameters=parameters(*MOUNT, "journal"), **common),
         "markers": Node(executable="markers", parameters=parameters("rig"), **common),
         "humans": Node(executable="humans", parameters=parameters(), **common),
         # These start only when an argument asks for them.
+        "mqtt": Node(executable="mqtt", parameters=parameters("rig", "mqtt"), **common),
         "viewer": Node(executable="viewer", parameters=parameters(*MOUNT), **common),
         "recorder": Node(executable="recorder", parameters=parameters(*MOUNT, "bag", "images"), **common),
         "camera": Node(executable="camera", parameters=parameters(*CAMERAS), **common),

@@ -7,7 +7,7 @@ from mmkp_ros.core.errors import MmkpError
 
 NODES = (
     *("radar", "fusion", "pose", "monitor", "markers", "humans", "frames"),
-    *("camera", "stereo", "sync", "recorder", "viewer"),
+    *("camera", "stereo", "sync", "recorder", "viewer", "mqtt"),
 )
 
 

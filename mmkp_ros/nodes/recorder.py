@@ -28,6 +28,7 @@ _TOPICS = {
     "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
 }
 _LATCHED_TOPICS = {
+    "state": "mmkp_ros/msg/State",
     "rig": "std_msgs/msg/String",
     "simulated": "std_msgs/msg/String",
     "/tf_static": "tf2_msgs/msg/TFMessage",

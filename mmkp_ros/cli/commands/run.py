@@ -36,6 +36,8 @@ def command(
     cfg: Cfg = None,
     model: ModelName = None,
     view: Annotated[bool, typer.Option("--view", help="Show the room in a browser on this computer.")] = False,
+    mqtt: Annotated[str | None, _option("Monitoring", "MQTT broker for alarms: mqtt://user@host:port.")] = None,
+    journal: Annotated[str | None, _option("Monitoring", "File that events are added to, or none.")] = None,
     record: Annotated[bool, _option("Recording", "Record a bag, named BAG or else by the time.", "--record")] = False,
     record_images: Annotated[bool, _option("Recording", "Also record the camera images.", "--record-images")] = False,
     save: Annotated[Path | None, _option("Recording", "Save the radar's raw bytes in this new file.")] = None,

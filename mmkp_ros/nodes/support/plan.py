@@ -51,6 +51,8 @@ class Arguments(MountParameters):
     record: bool | Path = Field(False, union_mode="left_to_right", description="Record a bag: true, or its name.")
     record_images: bool = Field(False, description="Also record the camera images.")
     view: bool = Field(False, description="Show the room in a browser on this computer.")
+    mqtt: str | None = Field(None, description="Send occupancy and alarms to this broker: mqtt[s]://user@host:port.")
+    journal: str | None = Field(None, description="File that events are added to, or none. A replay keeps none.")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Plan:
         values["images"] = values["record_images"]
         if values["record_images"]:
             values["publish_images"] = True
+        if "replay" in values:  # or a recorded fall would come back as an alarm in the next live run
+            values.setdefault("journal", "none")
         return {name: values[name] for name in names if name in values}
 
     def parameters(self, name: str) -> dict[str, Any]:
@@ -83,7 +87,8 @@ def make_plan(arguments: Arguments, can_pair: bool = find_spec("message_filters"
     _check_names(rig, namespace)
     kinds = _chosen(_needed(arguments, rig, can_pair), arguments.nodes)
     # The recorder comes last, so that no empty bag is left if another node refuses to start.
-    kinds |= {kind: kind for kind, asked in (("viewer", arguments.view), ("recorder", arguments.record)) if asked}
+    extras = {"mqtt": arguments.mqtt, "viewer": arguments.view, "recorder": arguments.record}
+    kinds |= {kind: kind for kind, asked in extras.items() if asked}
     if arguments.params:
         _check_sections(arguments.params, kinds, namespace)
     return Plan(arguments, rig, namespace, kinds)
@@ -134,7 +139,7 @@ def _needed(arguments: Arguments, rig: Rig, can_pair: bool) -> dict[str, str]:
 def _chosen(needed: dict[str, str], only: str | None) -> dict[str, str]:
     if not only:
         return needed
-    offered = needed | {kind: kind for kind in ("camera", "stereo", "sync", "viewer")}
+    offered = needed | {kind: kind for kind in ("camera", "stereo", "sync", "viewer", "mqtt")}
     asked = only.replace(",", " ").split()
     for name in asked:
         if name not in offered and name not in offered.values():
