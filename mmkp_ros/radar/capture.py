@@ -3,6 +3,7 @@
 import itertools
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
@@ -15,11 +16,19 @@ from mmkp_ros.core.files import atomic_output
 from mmkp_ros.core.settings import Settings, read_yaml, validated
 from mmkp_ros.radar.cfg import ChirpConfig
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, FrameCounter, checked_rate
-from mmkp_ros.radar.decoder import Decoder, Frame
+from mmkp_ros.radar.decoder import CLOCK_FRAMES, Decoder, Frame
 from mmkp_ros.radar.stream import Stream
 
 DEFAULT_RATE = 10.0
+Note = Callable[[str], object]
+
 _READ_BYTES = 1 << 17
+_RATE_TOLERANCE = 0.05
+_FIRST_NOTE_FRAMES = 8
+
+
+def _ignore(_: str) -> None:
+    pass
 
 
 def read_capture(path: Path, cfg: ChirpConfig | None = None) -> Iterator[Frame]:
@@ -47,16 +56,53 @@ def decode_file(path: Path, decoder: Decoder, advance: Callable[[int], object] |
     raise MmkpError(f"{path}: the file is empty")
 
 
-def capture_clouds(path: Path, cfg: ChirpConfig | None = None, rate: float = DEFAULT_RATE) -> Iterator[Cloud]:
-    """Sensor-frame clouds, timed from 0 by the frame counter. A format that cannot give pose is an error."""
-    rate, counter, decoder = checked_rate(rate), FrameCounter(), Decoder(cfg)
-    for frame in decode_file(path, decoder):
-        if len(frame.points) and decoder.why_no_pose:
-            break
-        counter.advance(frame.number)
-        yield Cloud(counter.elapsed / rate, frame.points)
+def capture_clouds(
+    path: Path, cfg: ChirpConfig | None = None, rate: float | None = None, note: Note = _ignore, cfg_wins: bool = True
+) -> Iterator[Cloud]:
+    """Sensor-frame clouds, timed from 0 by the frame counter. A format that cannot give pose is an error.
+
+    The rate is found as by `capture_rate`.
+    """
+    counter, decoder = FrameCounter(), Decoder(cfg)
+    frames = decode_file(path, decoder)
+    first = list(itertools.islice(frames, CLOCK_FRAMES))  # kept, because a pipe cannot be read twice
+    if not decoder.why_no_pose:
+        rate = _choose_rate(path, decoder, cfg, rate, note, cfg_wins)
+        for frame in itertools.chain(first, frames):
+            if len(frame.points) and decoder.why_no_pose:
+                break
+            counter.advance(frame.number)
+            yield Cloud(counter.elapsed / rate, frame.points)
     if decoder.why_no_pose:
         raise MmkpError(f"{path}: {decoder.why_no_pose}")
+
+
+def capture_rate(
+    path: Path, cfg: ChirpConfig | None = None, rate: float | None = None, note: Note = _ignore, cfg_wins: bool = True
+) -> float:
+    """The rate given, else the .cfg's, else the note file's, else that of the board's own clock; it is never assumed.
+
+    Without `cfg_wins` the .cfg comes last: a rig file's may have changed since the capture was made.
+    """
+    decoder = Decoder(cfg)
+    deque(itertools.islice(decode_file(path, decoder), CLOCK_FRAMES), maxlen=0)
+    return _choose_rate(path, decoder, cfg, rate, note, cfg_wins)
+
+
+def _choose_rate(
+    path: Path, decoder: Decoder, cfg: ChirpConfig | None, rate: float | None, note: Note, cfg_wins: bool
+) -> float:
+    given = checked_rate(rate) if rate is not None else cfg.rate if cfg and cfg_wins else None
+    measured = 1 / period if (period := decoder.period) else None
+    if given:
+        if measured and abs(measured / given - 1) > _RATE_TOLERANCE:
+            note(f"{path}: read at the {given:.3g} Hz given, though the board's own clock says {measured:.3g} Hz")
+        return given
+    if note_path(path).is_file():
+        return validated(_NoteFile, read_yaml(note_path(path)), note_path(path)).rate
+    if found := measured or (cfg and cfg.rate):
+        return found
+    raise MmkpError(f"{path}: its frames carry no clock, so their rate is unknown; give --rate, or the board's --cfg")
 
 
 def replay(
@@ -74,13 +120,60 @@ def replay(
             on_cloud(Cloud(first_stamp + elapsed, frame.points))
 
 
-class _Note(Settings):
+class _NoteFile(Settings):
     version: Literal[1] = 1
     rate: float = Field(ge=MIN_RATE, le=MAX_RATE)
 
 
 def note_path(capture: Path) -> Path:
     return capture.with_name(f"{capture.name}.yaml")
+
+
+class CaptureWriter:
+    """Unbuffered and under its final name, so that a crash loses nothing. A capture is readable wherever it is cut.
+
+    The note is written at once if the stream's rate is known, and otherwise as soon and as well as it is measured.
+    """
+
+    def __init__(self, path: Path, stream: Stream | None = None) -> None:
+        self.path = path
+        self.fault: str | None = None
+        self._stream = stream or Stream(None, None)
+        self._empty = True
+        self._next_note = _FIRST_NOTE_FRAMES
+        for taken in (path, note_path(path)):
+            if taken.exists():
+                raise MmkpError(f"{taken}: already exists; choose another name")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = path.open("xb", buffering=0)
+        self._write_note()
+
+    def write(self, data: bytes) -> None:
+        try:
+            while data and not self.fault:
+                data = data[self._file.write(data) :]
+                self._empty = False
+            if not (self.fault or self._stream.rate) and self._stream.decoder.stats.frames >= self._next_note:
+                self._next_note *= 2
+                self._write_note()
+        except OSError as error:
+            self.fault = f"{self.path}: {error.strerror}; saving has stopped, and what was saved is kept"
+
+    def close(self, period: float = 0.0) -> None:
+        self._stream.clock.period = period or self._stream.clock.period
+        self._file.close()
+        if self._empty:  # or they would stand in the way of the next try
+            self.path.unlink(missing_ok=True)
+            note_path(self.path).unlink(missing_ok=True)
+        elif not self.fault:
+            self._write_note()
+
+    def _write_note(self) -> None:
+        stream = self._stream
+        period = 1 / stream.rate if stream.rate else stream.decoder.period or stream.clock.period
+        if 1 / MAX_RATE <= period <= 1 / MIN_RATE:
+            with atomic_output(note_path(self.path), overwrite=True) as draft:
+                draft.write_text(f"version: 1\nrate: {1 / period:.6g}\n", encoding="utf-8")
 
 
 def known_rate(capture: Path, cfg: ChirpConfig | None, rate: float | None) -> float | None:
@@ -90,34 +183,4 @@ def known_rate(capture: Path, cfg: ChirpConfig | None, rate: float | None) -> fl
     if cfg:
         return cfg.rate
     note = note_path(capture)
-    return validated(_Note, read_yaml(note), note).rate if note.is_file() else None
-
-
-class CaptureWriter:
-    """Unbuffered and under its final name, so that a crash loses nothing. A capture is readable wherever it is cut."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.fault: str | None = None
-        self._empty = True
-        for taken in (path, note_path(path)):
-            if taken.exists():
-                raise MmkpError(f"{taken}: already exists; choose another name")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("xb", buffering=0)
-
-    def write(self, data: bytes) -> None:
-        try:
-            while data and not self.fault:
-                data = data[self._file.write(data) :]
-                self._empty = False
-        except OSError as error:
-            self.fault = f"{self.path}: {error.strerror}; saving has stopped, and what was saved is kept"
-
-    def close(self, period: float) -> None:
-        self._file.close()
-        if self._empty:  # or it would stand in the way of the next try
-            self.path.unlink(missing_ok=True)
-        elif 1 / MAX_RATE <= period <= 1 / MIN_RATE and not self.fault:
-            with atomic_output(note_path(self.path)) as draft:
-                draft.write_text(f"version: 1\nrate: {1 / period:.6g}\n", encoding="utf-8")
+    return validated(_NoteFile, read_yaml(note), note).rate if note.is_file() else None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.files import read_settings_text
+from mmkp_ros.core.resources import share_dir
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE
 from mmkp_ros.radar.script import CLI_BAUD, Script
 
@@ -68,8 +70,16 @@ class ChirpConfig:
 
     @property
     def doppler_step(self) -> float:
-        """Metres a second in one bin of the Doppler FFT, whose size is a power of two."""
-        return 2 * self.max_velocity / (1 << (self.loops - 1).bit_length())
+        """Metres a second in one bin of the Doppler FFT."""
+        return 2 * self.max_velocity / self.doppler_bins
+
+    @property
+    def doppler_bins(self) -> int:
+        return 1 << (self.loops - 1).bit_length()
+
+    @property
+    def range_bins(self) -> int:
+        return (1 << (self.samples - 1).bit_length()) // (2 if self.script.low_power else 1)
 
     @property
     def why_no_pose(self) -> str | None:
@@ -88,8 +98,28 @@ class ChirpConfig:
     pose_obstacle = why_no_pose
 
 
+def shipped_cfgs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(share_dir().glob("config/*.cfg"))}
+
+
+def find_cfg(path: Path) -> Path:
+    """The file itself, or else the shipped one that it names: as `iwr6843`, `iwr6843.cfg` or `config/iwr6843.cfg`."""
+    if path.exists() and not path.is_dir():
+        return path
+    by_name = not path.suffix or path.absolute().parent in (Path.cwd(), Path.cwd() / "config")
+    return shipped_cfgs().get(path.name.lower().removesuffix(".cfg"), path) if by_name else path
+
+
 def read_cfg(path: Path) -> ChirpConfig:
-    script = Script.read(path)
+    path = find_cfg(path)
+    if not path.exists():
+        raise MmkpError(f"{path}: no such chirp file; those shipped are {', '.join(shipped_cfgs())}")
+    return parse_cfg(read_settings_text(path), path)
+
+
+def parse_cfg(text: str, path: Path) -> ChirpConfig:
+    """`path` is what errors call the text."""
+    script = Script.parse(text, path)
     cfg = _low_power(script) if script.low_power else _classic(script)
     if min(cfg.start_frequency, cfg.slope, cfg.samples, cfg.sample_rate, cfg.chirp_period, cfg.loops, cfg.tx) <= 0:
         raise MmkpError(f"{path}: a frequency, slope, time or count of the chirp is not positive")
@@ -102,6 +132,11 @@ def read_cfg(path: Path) -> ChirpConfig:
 
 def _classic(script: Script) -> ChirpConfig:
     """The xWR14xx, 16xx, 18xx and 68xx."""
+    if len(script.last("channelCfg", 2)) > 3 or any(len(frame) > 7 for frame in script.all("frameCfg", 5)):
+        raise MmkpError(
+            f"{script.path}: board not supported: channelCfg or frameCfg has extra numbers, as on the AWR294x; "
+            "to read its recording, leave out the .cfg and give --rate"
+        )
     if script.has("subFrameCfg"):
         subframes = script.all("subFrameCfg", 10)
         first, chirps, loops = subframes[0][2:5]
@@ -121,7 +156,7 @@ def _classic(script: Script) -> ChirpConfig:
 
     # The second of three transmitters is the raised one. The AOP and ODS also have their receivers in a square.
     square = script.has("antGeometry1") or re.search(r"(?<![a-z])(aop|ods)(?![a-z])", script.comments, re.IGNORECASE)
-    monitors = script.all("guiMonitor", 4)
+    monitors = script.all("guiMonitor", 1)
     thresholds = [cfar[7] for cfar in script.all("cfarCfg", 1) if len(cfar) == 9]
     return ChirpConfig(
         script,
@@ -138,7 +173,7 @@ def _classic(script: Script) -> ChirpConfig:
         has_elevation=tx_mask == 0b111 or (start < 70 and tx_mask in (0b011, 0b110)) or bool(square),
         # Six flags, after a subframe index from SDK 1.1 on; the labs' own guiMonitor starts with the points.
         sends_points=not monitors or any(monitor[1 if len(monitor) == 7 else 0] for monitor in monitors),
-        clutter_removal=bool(script.value("clutterRemoval", -1, script.has("dynamicRACfarCfg"))),
+        clutter_removal=bool(script.value("clutterRemoval", -1, script.people_tracking)),
         cfar_threshold=thresholds[0] if thresholds else None,
     )
 

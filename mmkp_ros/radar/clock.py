@@ -1,6 +1,9 @@
-"""Time from the frame counter. The frames carry no usable clock, and their arrival jitters with USB and load."""
+"""Time from the frame counter. Arrival jitters with USB and load, and a board's own clock with its processing time."""
 
+import itertools
+import statistics
 from collections import deque
+from collections.abc import Sequence
 
 from mmkp_ros.core.errors import MmkpError
 
@@ -13,6 +16,7 @@ _MAX_SLEW = 0.1  # of a period, each frame
 _PAUSE = 1.0  # seconds late at which a frame starts a new run
 _PAUSE_AT_RESTART = 0.25
 _MEMORY = 300  # frames over which an unknown period is fitted
+_CYCLE_JITTER = 0.15  # of a period
 TICK = 1e-5  # the least time between two stamps
 
 
@@ -20,6 +24,17 @@ def checked_rate(rate: float) -> float:
     if not MIN_RATE <= rate <= MAX_RATE:
         raise MmkpError(f"rate: {rate:g} is not between {MIN_RATE:g} and {MAX_RATE:g} frames a second")
     return rate
+
+
+def cycle_period(samples: Sequence[tuple[int, int]], frequency: float) -> float | None:
+    """The frame period, to 0.1 ms, from frames' numbers and 32-bit cycle counts; None if they keep no steady time."""
+    steps = [(c1 - c0) % 2**32 for (n0, c0), (n1, c1) in itertools.pairwise(samples) if n1 - n0 == 1]
+    typical = statistics.median_low(steps) if steps else 0
+    steady = [step for step in steps if abs(step - typical) < _CYCLE_JITTER * typical]
+    if len(steady) <= 0.8 * len(steps):
+        return None
+    period = round(statistics.fmean(steady) / frequency, 4)
+    return period if period >= 1 / MAX_RATE else None
 
 
 class FrameCounter:

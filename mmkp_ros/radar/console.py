@@ -6,6 +6,7 @@ import time
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.radar.link import Link
+from mmkp_ros.radar.ports import modem_manager_problem
 from mmkp_ros.radar.script import CLI_BAUD, Command, Script
 
 _PROMPT = b":/>"
@@ -14,15 +15,24 @@ _ANSWER_SECONDS = 1.0
 _START_SECONDS = 4.0  # the first start calibrates the front end
 _SLOW_LINE_GAP, _SLOW_CHARACTER_GAP = 0.05, 0.001
 _MAX_REPLY = 1 << 18
-# Firmware from SDK 3.5 on will not start without this line, which does nothing, and older firmware does not know it.
-_NO_CALIBRATION = Command(0, "calibData", ("0", "0", "0"))
+_BOOT_PROBES = 12
+# Each of these switches a feature off. Some SDK 3 demos will not start without the line, and others do not know it:
+# calibData came with SDK 3.5, and bpmCfg is in the xwr68xx demo but not in the xwr64xx one.
+_OFF = (Command(0, "calibData", ("0", "0", "0")), Command(0, "bpmCfg", ("-1", "0", "0", "1")))
+# By the platform that the out-of-box demo gives. Its builds for the AOP and the ODS give the same.
+_SHIPPED = {
+    "xWR18xx": ["iwr1843"],
+    "xWR64xx": ["iwr6843"],
+    "xWR68xx": ["iwr6843"],
+    "xWR68xx_AOP": ["iwr6843aop", "iwr6843ods"],
+}
 RESET = "press the board's reset button or cut its power; the driver then carries on by itself"
 
 
 class Console:
     def __init__(self, link: Link, script: Script | None, cancelled: threading.Event) -> None:
         self.link = link
-        self.firmware = ""  # as the board names it; never used to refuse one
+        self.firmware = self.platform = ""  # as the board names them
         self.started = False
         self.after_reply = b""  # on a one-port board, the first bytes of the frames
         self._script, self._cancelled = script, cancelled
@@ -40,6 +50,22 @@ class Console:
     def identify(self) -> None:
         facts = dict(re.findall(r"(Platform|SDK Version)\s*:\s*([ -~]+)", self._ask(Command(0, "version"))))
         self.firmware = ", SDK ".join(value.strip() for value in facts.values())
+        self.platform = facts.get("Platform", "").strip()
+
+    def suitable_cfgs(self) -> str:
+        """The shipped chirp files for the firmware that `identify` found, as options; empty if there are none."""
+        names = _SHIPPED.get(self.platform, [])
+        commands = self._ask(Command(0, "help"))
+        if "fineMotionCfg" in commands:
+            names = [f"{board}-tracking" for board in ("iwr6843", "iwr6843aop", "iwr6843ods")]
+        elif "cfarFovCfg" not in commands:
+            names = []
+        return " or ".join(f"--cfg {name}" for name in names)
+
+    def exception(self) -> str | None:
+        """The assertion that the firmware has reported since the last command, if any."""
+        said = re.search(rb"[ -~]*Exception[ -~]*", self.after_reply + self.link.read(0))
+        return said[0].decode().strip() if said else None
 
     def configure(self) -> None:
         """Stop the sensor, send the whole file and start it."""
@@ -54,14 +80,24 @@ class Console:
 
     def stop(self) -> None:
         for _ in range(3):  # a board that sleeps between frames misses characters
-            if "Done" in self._ask(self._stop):
-                return
-        raise _NoReply(f"{self.link.path}: the board does not confirm sensorStop; {RESET}")
+            if "Done" in (reply := self._ask(self._stop)):
+                break
+        else:
+            raise _NoReply(f"{self.link.path}: the board does not confirm sensorStop; {RESET}")
+        if self._script and self._script.people_tracking and "Ignored" not in reply:
+            # This firmware hangs on a second start. Builds that lack the command refuse it, which does no harm.
+            self._ask(Command(0, "resetDevice"))
+            self.answers(_BOOT_PROBES)
 
     def _send_all(self) -> None:
         assert self._script
         self.stop()
         self.identify()
+        if self.platform == "xWR68xx_AOP" and receiver_signs(self._script) == (1, 1, 1, 1):
+            raise MmkpError(
+                f"{self._script.path}: is for the ISK's antennas, and would give wrong angles with this board's "
+                "firmware, which is for the AOP or the ODS; give --cfg iwr6843aop or --cfg iwr6843ods"
+            )
         for command in start_sequence(self._script):
             if self._cancelled.is_set():
                 return
@@ -85,7 +121,7 @@ class Console:
         assert self._script
         complaint = re.search(r"(Error|Exception|Ignored: This command|'.*' is not recognized)[ -~]*", reply)
         unknown = f"'{command.name}' is not recognized" in reply
-        if ("Done" in reply and not complaint) or (unknown and str(command) == str(_NO_CALIBRATION)):
+        if ("Done" in reply and not complaint) or (unknown and _switches_off(command)):
             return
         where = f"{self._script.path}: " + (f"line {command.line}: " if command.line else "") + command.name
         said = f'{where}: the board says "{complaint[0].strip()}"' if complaint else f"{where}: no answer"
@@ -97,9 +133,11 @@ class Console:
         if not complaint or "Ignored" in complaint[0]:
             raise _NoReply(f"{said}; {RESET}")
         if unknown or "Invalid usage" in reply or "Full configuration" in reply or str(command) not in reply:
+            shipped = self.suitable_cfgs()
             raise (MmkpError if str(command) in reply else _NoReply)(
                 f"{said}; the file looks written for {self._script.firmware} and the board runs "
-                f"{self.firmware or 'unnamed firmware'}; use a .cfg made for that firmware, or flash the other"
+                f"{self.firmware or 'unnamed firmware'}; flash the other firmware, or give a .cfg made for this one"
+                + (f", such as {shipped}" if shipped else "")
             )
         raise MmkpError(f"{said}; a value is outside what this device allows; see docs/troubleshooting.md")
 
@@ -142,6 +180,24 @@ def start_sequence(script: Script) -> list[Command]:
     if script.low_power:
         starts = [command for command in script.commands if command.name == "sensorStart"]
         return [*settings, starts[-1] if starts else Command(0, "sensorStart", ("0",) * 4)]
-    if script.has("cfarFovCfg") and not script.has("calibData"):
-        settings.append(_NO_CALIBRATION)
+    if script.sdk3_demo:
+        settings += [command for command in _OFF if not script.has(command.name)]
     return [Command(0, "flushCfg"), *settings, Command(0, "sensorStart")]
+
+
+def _switches_off(command: Command) -> bool:
+    return any(command.name == off.name and command.arguments[:2] == off.arguments[:2] for off in _OFF)
+
+
+def receiver_signs(script: Script) -> tuple[float, ...] | None:
+    """The phases that an out-of-box demo's file gives the four receivers; None unless they are the nominal 1 or -1."""
+    phases = script.all("compRangeBiasAndRxChanPhase", 1)[-1:] if script.sdk3_demo else []
+    return next((tuple(line[1:9:2]) for line in phases if set(line[1:9:2]) <= {1, -1}), None)
+
+
+def why_no_answer(port: str) -> str:
+    causes = (
+        "it may have halted, be in flashing mode (set its SOP jumpers or switches to functional), "
+        f"or run firmware without a command line; {RESET}"
+    )
+    return ". ".join(filter(None, (causes, modem_manager_problem(port))))

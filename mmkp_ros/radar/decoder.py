@@ -1,5 +1,6 @@
 """Bytes from a TI radar's data port, in pieces of any size, to frames of points."""
 
+from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,10 +9,12 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, ChirpConfig
+from mmkp_ros.radar.clock import cycle_period
 from mmkp_ros.radar.framing import Contents, Kind, lacks_checksum, read_contents
-from mmkp_ros.radar.layouts import HEADERS, MAGIC, MAX_PADDING, Header
+from mmkp_ros.radar.layouts import DEMO_CLOCK, HEADERS, MAGIC, MAX_PADDING, Header, cycle_frequency
 from mmkp_ros.radar.points import all_valid, to_points, valid_points
 
+CLOCK_FRAMES = 200  # the latest, over which the period is measured
 MAX_FRAME_BYTES = 1 << 19
 MAX_BUFFERED_BYTES = MAX_FRAME_BYTES + 2 * len(MAGIC)
 
@@ -49,6 +52,7 @@ class Decoder:
         self._out_of_sync = False
         self._header: Header | None = None
         self._kind: Kind | None = None
+        self._clocks: deque[tuple[int, ...]] = deque(maxlen=CLOCK_FRAMES)
 
     @property
     def buffered(self) -> int:
@@ -61,6 +65,13 @@ class Decoder:
         if self._header is None:
             return None
         return f"{self._kind[0].name if self._kind else 'no points seen'}, {self._header.size}-byte header"
+
+    @property
+    def period(self) -> float | None:
+        """Seconds a frame by the board's own clock; None if it sends none, as people tracking and the xWRL6432 do."""
+        clocks = list(self._clocks)
+        frequency = cycle_frequency(*clocks[-1][:2]) if clocks else None
+        return cycle_period([(number, cycles) for _, _, number, cycles in clocks], frequency) if frequency else None
 
     @property
     def why_no_pose(self) -> str | None:
@@ -128,6 +139,8 @@ class Decoder:
                 if detections and not contents[1]:
                     self.stats.without_points += 1
                 found.append((number, contents))
+                if not header.lab:
+                    self._clocks.append(DEMO_CLOCK.unpack_from(data, start))
                 self._header, taken = header, end
                 start = following if following < 0 or following >= end else data.find(MAGIC, end)
             elif end > limit and more_to_come:

@@ -6,13 +6,15 @@ from contextlib import closing
 from pathlib import Path
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.radar.capture import DEFAULT_RATE, decode_file
+from mmkp_ros.radar.budget import frame_budget
+from mmkp_ros.radar.capture import decode_file
 from mmkp_ros.radar.cfg import ChirpConfig
-from mmkp_ros.radar.console import Console
+from mmkp_ros.radar.console import Console, why_no_answer
 from mmkp_ros.radar.driver import Driver
+from mmkp_ros.radar.finder import PortFinder
 from mmkp_ros.radar.findings import Finding, Level
 from mmkp_ros.radar.link import Link
-from mmkp_ros.radar.ports import PortFinder, port_problem
+from mmkp_ros.radar.ports import port_problem
 from mmkp_ros.radar.script import CLI_BAUD
 from mmkp_ros.radar.setup import Setup
 from mmkp_ros.radar.stream import Stream
@@ -33,17 +35,24 @@ def examine(setup: Setup, capture: Path | None = None, seconds: float = 3.0) -> 
 
 
 def _describe(cfg: ChirpConfig) -> str:
+    budget = frame_budget(cfg)
     return (
         f"for {cfg.script.firmware}; {cfg.rate:.3g} Hz, {cfg.tx} transmitters; "
         f"range to {cfg.max_range:.1f} m by {100 * cfg.range_resolution:.1f} cm; "
-        f"velocity to {cfg.max_velocity:.1f} m/s by {cfg.velocity_resolution:.2f}"
+        f"velocity to {cfg.max_velocity:.1f} m/s by {cfg.velocity_resolution:.2f}; "
+        f"time for {max(budget.points, 0)} of the firmware's {budget.most_points} points a frame"
     )
 
 
 def _examine_capture(capture: Path, cfg: ChirpConfig | None) -> Report:
-    stream = Stream(cfg, None if cfg else DEFAULT_RATE)
+    stream = Stream(cfg, None)
     for frame in decode_file(capture, stream.decoder):
         stream.clouds([frame])
+    period = stream.decoder.period
+    yield (
+        "rate",
+        Finding(Level.OK, f"{1 / period:.3g} Hz by the board's clock" if period else "the frames carry no clock"),
+    )
     yield from _examine_stream(stream, stream.findings(live=False))
 
 
@@ -59,29 +68,36 @@ def _examine_board(setup: Setup, seconds: float) -> Report:
         return
     yield "ports", Finding(Level.OK, f"data on {port}" + (f", commands on {cli_port}" if cli_port else ""))
     yield "permissions", Finding(Level.OK, "you may read and write them")
-    if cli_port and cli_port != port and not setup.cfg:
-        yield "firmware", _ask_firmware(cli_port)
+    firmware, cfgs = _ask_firmware(cli_port) if cli_port and cli_port != port and not setup.cfg else (None, "")
+    if firmware:
+        yield "firmware", firmware
 
     stream = Stream(setup.cfg, None)
-    driver = Driver(stream, setup.port, setup.cli_port, on_cloud=lambda cloud: None)
+    driver = Driver(stream, port, cli_port, on_cloud=lambda cloud: None)
     findings, rate = _watch(driver, seconds)
     if driver.firmware:
         yield "firmware", Finding(Level.OK, driver.firmware)
     if not stream.decoder.stats.frames:
-        yield "sensor", Finding(Level.ERROR, findings[0].text)
+        if firmware and firmware.level == Level.OK and not stream.decoder.stats.skipped_bytes:
+            yield "sensor", Finding(Level.OK, f"ready, and not yet started; start it with {cfgs or 'its own --cfg'}")
+        else:
+            yield "sensor", Finding(Level.ERROR, findings[0].text)
         return
     if rate:
         yield "rate", Finding(Level.OK, f"{rate:.1f} Hz")
     yield from _examine_stream(stream, findings)
 
 
-def _ask_firmware(cli_port: str) -> Finding:
+def _ask_firmware(cli_port: str) -> tuple[Finding, str]:
+    """What it is, and the shipped chirp files that suit it."""
     with closing(Link(cli_port, CLI_BAUD)) as link:
         console = Console(link, None, threading.Event())
         if not console.answers():
-            return Finding(Level.WARN, f"{cli_port}: no command line answers; ports swapped, or flashing mode?")
+            return Finding(
+                Level.WARN, f"{cli_port}: no answer; the ports may be swapped, or {why_no_answer(cli_port)}"
+            ), ""
         console.identify()
-        return Finding(Level.OK, console.firmware or "answers, but gives no version")
+        return Finding(Level.OK, console.firmware or "answers, but gives no version"), console.suitable_cfgs()
 
 
 def _watch(driver: Driver, seconds: float) -> tuple[list[Finding], float]:

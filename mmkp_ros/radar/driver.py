@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing, suppress
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.radar.console import RESET, Console
+from mmkp_ros.radar.console import RESET, Console, receiver_signs, why_no_answer
 from mmkp_ros.radar.decoder import Frame
+from mmkp_ros.radar.finder import PortFinder
 from mmkp_ros.radar.findings import Finding, Level
 from mmkp_ros.radar.link import Link, PortUnavailable
-from mmkp_ros.radar.ports import PortFinder
 from mmkp_ros.radar.script import CLI_BAUD, DATA_BAUD, FAST_BAUD
 from mmkp_ros.radar.stream import Stream
 
@@ -26,7 +26,7 @@ _LISTENING_BAUDS = (DATA_BAUD, FAST_BAUD, CLI_BAUD)
 
 
 class Driver:
-    """Without a .cfg or a command port it only listens, and writes nothing. `run` belongs in a thread of its own."""
+    """Without a .cfg or a command port it only listens. `run` belongs in a thread of its own."""
 
     def __init__(
         self,
@@ -47,6 +47,7 @@ class Driver:
         self._script = stream.cfg.script if stream.cfg else None
         self._finder = PortFinder(port, cli_port, self._script.low_power if self._script else None)
         self._timeouts = 0  # in a row
+        self._halt: str | None = None  # why the firmware halted, until it starts again
         self._on_cloud, self._on_bytes = on_cloud, on_bytes
 
     def run(self, ready: threading.Event | None = None) -> None:
@@ -67,6 +68,9 @@ class Driver:
         findings = self.stream.findings()
         if self._script and not self.cli_port:
             findings.append(Finding(Level.OK, "only listening: without --cli-port the .cfg is not sent"))
+        if self._script and self.firmware.startswith("xWR68xx,") and -1 in (receiver_signs(self._script) or ()):
+            mismatch = "is for the AOP's or ODS's antennas and the firmware for the ISK's, so angles are wrong"
+            findings.insert(0, Finding(Level.WARN, f"{self._script.path}: {mismatch}; match both to the board"))
         if self.swapped:
             findings.append(Finding(Level.OK, f"the ports were swapped; {self.port} is the data port"))
         return findings
@@ -80,17 +84,22 @@ class Driver:
                 commands = data
                 if self.cli_port != self.port:
                     commands = opened.enter_context(closing(Link(self.cli_port, CLI_BAUD)))
-                console, data = self._find_console(commands, data)
-                opened.callback(self._stop_sensor, console)
-                console.configure()
-                self.firmware = console.firmware
+                try:
+                    console, data = self._find_console(commands, data)
+                    opened.callback(self._stop_sensor, console)
+                    console.configure()
+                except MmkpError as error:
+                    if self._halt and not isinstance(error, PortUnavailable):
+                        raise MmkpError(self._halt) from None
+                    raise
+                self.firmware, self._halt = console.firmware, None
             self.connections += 1
             while ready and not ready.wait(_POLL) and not self.cancelled.is_set():
                 pass
             try:
                 if console and console.link is data:
                     self._take(console.after_reply)
-                self._read(data, configured=console is not None)
+                self._read(data, console)
             finally:
                 self._deliver(self.stream.decoder.finish())
                 self.stream.interrupt()
@@ -112,17 +121,14 @@ class Driver:
                     self.swapped = link is not commands
                     self.port, self.cli_port = other.path, link.path
                     return console, other
-        raise MmkpError(
-            f"{commands.path}: the board does not answer; it may be in flashing mode (set its SOP jumpers or switches "
-            f"to functional), have hung, or run firmware without a command line; {RESET}"
-        )
+        raise MmkpError(f"{commands.path}: the board does not answer; {why_no_answer(commands.path)}")
 
     def _stop_sensor(self, console: Console) -> None:
         if self.cancelled.is_set() and console.started:
             with suppress(MmkpError):  # a board that has gone or hung cannot be stopped
                 console.stop()
 
-    def _read(self, link: Link, configured: bool) -> None:
+    def _read(self, link: Link, console: Console | None) -> None:
         decoder, since, unframed, timeout = self.stream.decoder, time.monotonic(), 0, _POLL
         before = decoder.stats.frames
         while not self.cancelled.is_set():
@@ -139,16 +145,26 @@ class Driver:
             if decoder.stats.frames > seen:
                 since, unframed, self._timeouts = time.monotonic(), 0, 0
             elif time.monotonic() - since > self.stream.timeout:
+                if console and console.link is not link and (exception := console.exception()):
+                    self._halt = self._why_halted(link.path, exception)
+                    raise MmkpError(self._halt)
                 flowed = decoder.stats.frames > before
                 guessing = bool(unframed and not flowed and not self._script)
                 self.searching = guessing and link.baud != _LISTENING_BAUDS[-1]
-                self.fault = _silence(link.path, configured, flowed, unframed)
+                self.fault = _silence(link.path, console is not None, flowed, unframed)
                 self._timeouts += 1
-                if configured and (self._timeouts <= _QUICK_RESTARTS or self._timeouts % _SLOW_RESTART == 0):
+                if console and (self._timeouts <= _QUICK_RESTARTS or self._timeouts % _SLOW_RESTART == 0):
                     return
                 if guessing:
                     link.baud = _LISTENING_BAUDS[(_LISTENING_BAUDS.index(link.baud) + 1) % len(_LISTENING_BAUDS)]
                 since, unframed = time.monotonic(), 0
+
+    def _why_halted(self, port: str, exception: str) -> str:
+        budget, cause = self.stream.budget, ""
+        if "DPC Exception" in exception and budget:
+            cure = budget.cure if budget.can_overrun else "raise the period in frameCfg"
+            cause = f"a frame of {self.stream.busiest} points or more was not sent before the next began, so {cure}; "
+        return f'{port}: the board has halted and says "{exception}"; {cause}{RESET}'
 
     def _take(self, data: bytes) -> None:
         self._deliver(self.stream.decoder.feed(data))
@@ -168,8 +184,8 @@ def _silence(port: str, configured: bool, flowed: bool, unframed: int) -> str:
             "reads it, and that the firmware is one of those in docs/hardware.md"
         )
     if flowed:
-        cure = "starting it again" if configured else "give --cfg and --cli-port, and the driver restarts it by itself"
+        cure = "starting it again" if configured else "give --cfg, and the driver restarts it or says why"
         return f"{port}: the sensor has fallen silent: it was reset, stopped or has hung; {cure}"
     if configured:
         return f"{port}: the sensor started but nothing comes; check that this is the data port, or {RESET}"
-    return f"{port}: the sensor is silent; a board sends nothing until it is started, so give --cfg and --cli-port"
+    return f"{port}: the sensor is silent; a board sends nothing until it is started, so give --cfg"

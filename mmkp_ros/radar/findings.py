@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
+from mmkp_ros.radar.budget import frame_budget
 from mmkp_ros.radar.cfg import ChirpConfig
 
 _COARSE_VELOCITY = 0.5  # m/s; most of a body moves more slowly
+_FEW_POINTS = 100
 _SAME_FREQUENCY = 20e6  # Hz; wider than any of these receivers' IF band
 
 
@@ -26,6 +28,13 @@ def cfg_findings(cfg: ChirpConfig) -> list[Finding]:
     if cfg.velocity_resolution > _COARSE_VELOCITY:
         coarse = f"velocity comes in steps of {cfg.velocity_resolution:.2f} m/s, so most points will read 0"
         findings.append(Finding(Level.WARN, f"{cfg.path}: {coarse}; raise the loops in frameCfg, or the idle time"))
+    budget = frame_budget(cfg)
+    # With peak grouping, as in TI's own files, a room gives a few dozen points.
+    grouped = any(len(cfar) == 9 and cfar[8] for cfar in cfg.script.all("cfarCfg", 1))
+    if budget.can_overrun and (budget.points < _FEW_POINTS or (budget.halts and not grouped)):
+        frame = f"a frame of over {budget.points} points" if budget.points > 0 else "even a frame without points"
+        outcome = "halts the board until it is reset" if budget.halts else "cannot be sent in time"
+        findings.append(Finding(Level.WARN, f"{cfg.path}: {frame} {outcome}; {budget.cure}"))
     return findings
 
 

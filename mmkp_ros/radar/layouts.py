@@ -1,4 +1,4 @@
-"""TI's wire formats, as tables. Version and platform words play no part: a format is known by its structure."""
+"""TI's wire formats, as tables. A format is known by its structure, not by its version and platform words."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ TLV = Struct("<2I")
 MAX_PADDING = 31
 SIDE_INFO = np.dtype([("snr", "<i2"), ("noise", "<i2")])
 SIDE_INFO_DB = 0.1
+ARM_FREQUENCY = 200e6
 
 Units = tuple[float, ...]
 
@@ -122,6 +123,7 @@ COUNTING_OVERHEAD = PointLayout(
 )
 
 _DEMO_POINTS = {1: (FIXED_POINT, FLOATS), 301: (LOW_POWER,), 1000: (SPHERICAL,), 1020: (COMPRESSED,)}
+DEMO_CLOCK = Struct("<8xI4x3I")  # version, platform, frame number and the cycle count of the core that sent it
 _DEMO_FIELDS = Struct("<12xI4xI4x2I")
 HEADERS = (
     Header(40, _DEMO_FIELDS, _DEMO_POINTS, side_info=7),
@@ -129,3 +131,11 @@ HEADERS = (
     Header(48, Struct("<12xI4xI20x0sH"), {6: (COMPRESSED,)}, lab=True),
     Header(52, Struct("<20x2I20x0sH"), {6: (COMPRESSED_2D, COUNTING_2D, COUNTING_OVERHEAD)}, lab=True),
 )
+
+
+def cycle_frequency(version: int, platform: int) -> float | None:
+    """The rate of a demo's cycle counter, where it is known: the Arm core's, or before SDK 3 the xWR1642's DSP's."""
+    sdk, device = version >> 24, platform & 0xFFFF
+    if sdk == 3 or (sdk < 3 and device == 0x1443):
+        return ARM_FREQUENCY
+    return 600e6 if sdk < 3 and device == 0x1642 else None

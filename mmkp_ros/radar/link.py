@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import serial
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.radar.ports import port_problem
+from mmkp_ros.radar.ports import modem_manager_problem, port_problem
 
 _MAX_READ = 1 << 16
 
@@ -28,7 +28,8 @@ class Link:
             self._serial = serial.Serial(path, baud, timeout=0, write_timeout=1, exclusive=True)
         except (OSError, ValueError, termios.error) as error:
             if getattr(error, "errno", None) in (errno.EAGAIN, errno.EBUSY):
-                raise PortUnavailable(f"{path}: in use; close the other driver, visualizer or terminal") from None
+                cures = ("close the other driver, visualizer or terminal", modem_manager_problem(path))
+                raise PortUnavailable(f"{path}: in use; {'. '.join(filter(None, cures))}") from None
             raise PortUnavailable(f"{path}: cannot be used as a serial port: {error}") from None
 
     @property

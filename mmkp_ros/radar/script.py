@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.files import read_settings_text
 
 CLI_BAUD = 115_200
 DATA_BAUD = 921_600
@@ -23,7 +22,8 @@ CQRxSatMonitor CQSigImgMonitor analogMonitor aoaFovCfg cfarFovCfg calibData conf
 staticRACfarCfg dynamicRangeAngleCfg dynamic2DAngleCfg staticRangeAngleCfg antGeometry0 antGeometry1 antPhaseRot fovCfg
 staticBoundaryBox boundaryBox sensorPosition gatingParam stateParam allocationParam maxAcceleration trackingCfg
 presenceBoundaryBox chirpComnCfg chirpTimingCfg sigProcChainCfg rangeSelCfg antGeometryCfg adcDataSource adcLogging
-lowPowerCfg factoryCalibCfg rangeSNRCompensation mpdBoundaryBox majorStateCfg minorStateCfg clusterCfg baudRate"""
+lowPowerCfg factoryCalibCfg rangeSNRCompensation mpdBoundaryBox majorStateCfg minorStateCfg clusterCfg baudRate
+fineMotionCfg dopplerCfarCfg"""
 _SPELLING = {name.lower(): name for name in _NAMES.split()}
 _COMMENT = re.compile(r"[%#]|//|^\s*[$;*=-]")
 _MAX_NUMBER = 1e9
@@ -46,16 +46,16 @@ class Script:
     comments: str
 
     @classmethod
-    def read(cls, path: Path) -> Script:
+    def parse(cls, text: str, path: Path) -> Script:
         commands: list[Command] = []
         comments = []
-        for number, line in enumerate(read_settings_text(path).split("\n"), start=1):
-            text, *comment = _COMMENT.split(line, maxsplit=1)
+        for number, line in enumerate(text.split("\n"), start=1):
+            code, *comment = _COMMENT.split(line, maxsplit=1)
             comments += comment
-            if not (words := text.split()):
+            if not (words := code.split()):
                 continue
             if not commands and words[0].lower() not in _SPELLING and _is_title(words):
-                comments.append(text)
+                comments.append(code)
                 continue
             command = Command(number, _SPELLING.get(words[0].lower(), words[0]), tuple(words[1:]))
             if len(str(command)) > MAX_LINE or not re.fullmatch(r"[A-Za-z]\w*( [!-~]+)*", str(command), re.ASCII):
@@ -88,6 +88,14 @@ class Script:
         return self.has("chirpComnCfg")
 
     @property
+    def people_tracking(self) -> bool:
+        return self.has("dynamicRACfarCfg")
+
+    @property
+    def sdk3_demo(self) -> bool:
+        return self.has("cfarFovCfg")
+
+    @property
     def data_baud(self) -> int:
         """The rate at which frames come once the file has been sent."""
         name, default = ("baudRate", CLI_BAUD) if self.low_power else ("configDataPort", DATA_BAUD)
@@ -98,11 +106,11 @@ class Script:
         """What the file was written for, in words."""
         if self.low_power:
             return "the xWRL6432 or xWRL1432 demo"
-        if self.has("dynamicRACfarCfg"):
+        if self.people_tracking:
             return "3D people tracking"
         if self.has("trackingCfg"):
             return "a TI lab with a tracker"
-        return "the SDK 3 out-of-box demo" if self.has("cfarFovCfg") else "the SDK 1 or 2 demo"
+        return "the SDK 3 out-of-box demo" if self.sdk3_demo else "the SDK 1 or 2 demo"
 
     def _numbers(self, command: Command, at_least: int) -> list[float]:
         where = f"{self.path}: line {command.line}: {command.name}"

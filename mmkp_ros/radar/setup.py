@@ -8,7 +8,7 @@ from pathlib import Path
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import unknown_name
-from mmkp_ros.radar.cfg import ChirpConfig, read_cfg
+from mmkp_ros.radar.cfg import ChirpConfig, find_cfg, read_cfg
 from mmkp_ros.radar.findings import Finding, cfg_findings, interference
 
 
@@ -33,6 +33,7 @@ class Setup:
         findings = []
         if cfg:
             # Another radar's file may lie on another computer.
-            others = {other.name: read_cfg(other.cfg) for other in radars.values() if other.cfg and other.cfg.is_file()}
+            files = {other.name: find_cfg(other.cfg) for other in radars.values() if other.cfg}
+            others = {other: read_cfg(file) for other, file in files.items() if file.is_file()}
             findings = cfg_findings(cfg) + interference(name, cfg, others)
         return cls(name, radar.frame_id, port or radar.port, cli_port or radar.cli_port, cfg, findings)

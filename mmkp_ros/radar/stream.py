@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mmkp_ros.core.cloud import SNR, VELOCITY, Cloud, Z
+from mmkp_ros.radar.budget import frame_budget
 from mmkp_ros.radar.cfg import ChirpConfig
 from mmkp_ros.radar.clock import FrameClock
 from mmkp_ros.radar.decoder import Decoder, Frame
@@ -16,6 +17,7 @@ _RECENT = 50  # frames
 _FLAT_POINTS = 100
 _RATE_TOLERANCE = 0.15
 _TOLERATED_LOSS = 0.2
+_NEARLY_FULL = 0.8  # of the frame budget
 
 
 class Stream:
@@ -24,6 +26,7 @@ class Stream:
     def __init__(self, cfg: ChirpConfig | None, rate: float | None, now: Callable[[], float] = time.time) -> None:
         self.cfg, self.now = cfg, now
         self.rate = rate if rate is not None else cfg.rate if cfg else None
+        self.budget = frame_budget(cfg) if cfg else None
         self.decoder = Decoder(cfg)
         self.clock = FrameClock(self.rate)
         self._arrivals: deque[tuple[float, int]] = deque(maxlen=_RECENT)  # steady time, and periods elapsed
@@ -76,6 +79,11 @@ class Stream:
         counts = list(self._counts)
         return sum(counts) / max(len(counts), 1)
 
+    @property
+    def busiest(self) -> int:
+        """The most points in a recent frame."""
+        return max(list(self._counts), default=0)
+
     def findings(self, live: bool = True) -> list[Finding]:
         """Of a stream that is flowing, the gravest first."""
         arrivals, warnings, notes = list(self._arrivals), [], []
@@ -87,6 +95,13 @@ class Stream:
                 or "every z is 0, so there can be no pose: the board has no elevation antenna (xWR1642), "
                 "or its .cfg leaves a transmitter off (channelCfg, chirpCfg)"
             )
+        if (
+            (budget := self.budget)
+            and budget.halts
+            and budget.can_overrun
+            and self.busiest > _NEARLY_FULL * budget.points
+        ):
+            warnings.append(f"frames come near the {budget.points} points past which the board halts; {budget.cure}")
         if len(arrivals) == _RECENT:
             if 1 - _RECENT / (arrivals[-1][1] - arrivals[0][1] + 1) > _TOLERATED_LOSS:
                 warnings.append("many frames are lost; turn off guiMonitor's heat maps, or try another USB cable")

@@ -9,7 +9,7 @@ import termios
 import threading
 import time
 import tty
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from mmkp_ros.simulation.firmware import Firmware, Quirks
@@ -60,7 +60,8 @@ class EmulatedBoard:
     """Sends each item of `frames`, `rate` a second, while its sensor runs. An item may be any bytes, noise included.
 
     The sensor starts on a whole configuration, on `play`, or at once if `running`. Unlike a real board it waits
-    for a host that does not read, so that any rate loses nothing.
+    for a host that does not read, so that any rate loses nothing. Like one, it halts on a frame with more points than
+    its configuration leaves time for.
     """
 
     def __init__(
@@ -74,7 +75,7 @@ class EmulatedBoard:
         self._plugs = 0
         self._started = asyncio.Event()
         self._loop = asyncio.new_event_loop()
-        self._sender = self._loop.create_task(self._send(frames, 1 / rate))
+        self._sender = self._loop.create_task(self._send(iter(frames), 1 / rate))
         self._thread = threading.Thread(target=self._loop.run_forever, name="board", daemon=True)
         self._thread.start()
         self.plug_in()
@@ -143,18 +144,21 @@ class EmulatedBoard:
         if not self.quirks.flashing:
             self._loop.call_at(self._deaf_until, self._say, self.firmware.banner().encode())
 
-    async def _send(self, frames: Iterable[bytes], period: float) -> None:
+    async def _send(self, frames: Iterator[bytes], period: float) -> None:
         due = 0.0
         try:
-            await self._started.wait()
-            for frame in frames:
+            while True:
                 await asyncio.sleep(due - time.monotonic())
                 while not self.firmware.running:
                     due = 0.0
                     self._started.clear()
                     await self._started.wait()
+                if (frame := next(frames, None)) is None:
+                    return
                 due = (max(due, time.monotonic() - _MAX_LAG) if due else time.monotonic()) + period
                 (self._say if self.quirks.one_port else self._terminals[-1].write)(frame)
+                if complaint := self.firmware.after_sending(frame):
+                    self._say(complaint.encode())
                 await self._terminals[-1].drained.wait()
         finally:
             self.finished.set()
@@ -175,6 +179,8 @@ class EmulatedBoard:
             self._deaf_until = time.monotonic() + self.quirks.busy_seconds
             if self.firmware.running:
                 self._started.set()
+            if self.firmware.resetting:
+                self._boot()
 
     def _say(self, data: bytes) -> None:
         """At the wrong baud rate the host reads rubbish."""

@@ -1,10 +1,13 @@
 import itertools
+import os
 import threading
 import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from serial.tools import list_ports
 
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.radar.cfg import read_cfg
@@ -102,3 +105,20 @@ def drive(board):
             return driver
 
         yield start
+
+
+@pytest.fixture(autouse=True)
+def usb(monkeypatch):
+    """What the system lists as USB serial devices: boards, each with its vendor and product."""
+    devices = {}
+
+    def comports():
+        return [
+            SimpleNamespace(device=name, vid=vid, pid=pid, serial_number=f"R{pid}", location=f"1-{socket}:1.{place}")
+            for socket, (board, (vid, pid)) in enumerate(devices.items())
+            for place, name in ((3, board.port), (0, board.cli_port))
+            if os.path.lexists(name)
+        ]
+
+    monkeypatch.setattr(list_ports, "comports", comports)
+    return devices

@@ -1,13 +1,16 @@
+import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.radar.capture import capture_clouds, read_capture
+from mmkp_ros.radar.capture import CaptureWriter, capture_clouds, capture_rate, note_path, read_capture
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.decoder import Decoder
 from mmkp_ros.radar.encoder import encode_frame
+from mmkp_ros.radar.stream import Stream
 
 # Frames, points and first point, from an independent decoder.
 CAPTURES = {
@@ -77,3 +80,67 @@ def test_time_follows_the_counter_through_gaps_wrap_repeats_and_restarts(tmp_pat
     assert times == pytest.approx(np.array([0, 1, 2, 5, 6, 7, 8, 9]) / 20)
     with pytest.raises(MmkpError, match="rate"):
         list(capture_clouds(tmp_path / "a.bin", None, 0))
+
+
+# The periods are those of the .cfg, or the sum of the timings in the frames.
+@pytest.mark.parametrize(
+    ("name", "rate"),
+    [
+        ("awr1843_sdk3_demo.bin", 10),
+        ("iwr1443_sdk2_demo.dat", 10),
+        ("awr1642_sdk1_demo.bin", 10),
+        ("iwr6843_sdk3_demo.dat", 10),
+        ("iwr6843_no_points.dat", 4),
+    ],
+)
+def test_the_demos_carry_their_own_clock(shared_data, name, rate):
+    assert capture_rate(shared_data / "uart" / name) == pytest.approx(rate, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["iwr6843_people_tracking.bin", "iwr6843_people_counting_48.bin", "iwrl6432_demo.bin"])
+def test_without_a_clock_the_rate_is_asked_for(shared_data, name):
+    with pytest.raises(MmkpError, match=r"no clock.*--rate"):
+        next(capture_clouds(shared_data / "uart" / name))
+
+
+def write_capture(path, times, numbers=None):
+    frames = (encode_frame(n, np.ones((1, 5)), t) for n, t in zip(numbers or itertools.count(), times, strict=False))
+    path.write_bytes(b"".join(frames))
+    return path
+
+
+def test_the_clock_is_read_through_jitter_loss_wrap_and_a_pause_but_noise_is_no_clock(tmp_path):
+    random = np.random.default_rng(0)
+    numbers = [number for number in range(300) if number % 11]
+    times = np.array(numbers) / 20 + random.uniform(0, 0.003, len(numbers)) + 20 + 7 * (np.array(numbers) > 50)
+    assert capture_rate(write_capture(tmp_path / "a.bin", times, numbers)) == pytest.approx(20, rel=0.003)
+    with pytest.raises(MmkpError, match="no clock"):
+        capture_rate(write_capture(tmp_path / "b.bin", random.uniform(0, 21, 100)))
+
+
+def test_what_the_user_gives_wins_and_a_clock_that_differs_is_pointed_out(tmp_path):
+    path, cfg, notes = write_capture(tmp_path / "a.bin", np.arange(9) / 20), read_cfg(Path("iwr6843")), []
+    assert (capture_rate(path, cfg, 20.0, notes.append), notes) == (20, [])
+    assert capture_rate(path, cfg, None, notes.append) == 6.25
+    assert "clock says 20 Hz" in notes[0]
+    assert capture_rate(path, cfg, cfg_wins=False) == 20
+    note_path(path).write_text("rate: 19")
+    assert capture_rate(path, cfg, cfg_wins=False) == capture_rate(path) == 19
+    assert capture_rate(write_capture(tmp_path / "b.bin", [0] * 9), cfg, cfg_wins=False) == 6.25
+
+
+@pytest.mark.parametrize("rate", [20.0, None], ids=["given", "measured"])
+def test_a_capture_that_is_never_closed_has_its_rate(tmp_path, person, rate):
+    stream = Stream(None, rate, iter(np.arange(99) / 20).__next__)
+    writer = CaptureWriter(tmp_path / "a.bin", stream)
+    assert note_path(writer.path).exists() == bool(rate)
+    for number in range(10):
+        stream.clouds(stream.decoder.feed(frame := encode_frame(number, person(0))))
+        writer.write(frame)
+    assert capture_rate(writer.path) == pytest.approx(20)
+    writer.close()
+
+
+def test_an_empty_capture_leaves_nothing_behind(tmp_path):
+    CaptureWriter(tmp_path / "a.bin", Stream(None, 20.0)).close()
+    assert list(tmp_path.iterdir()) == []

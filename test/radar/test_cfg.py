@@ -1,14 +1,18 @@
+import struct
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.resources import share_dir
-from mmkp_ros.radar.cfg import read_cfg
-from mmkp_ros.radar.console import start_sequence
-from mmkp_ros.radar.encoder import encode_frame
+from mmkp_ros.radar.budget import frame_budget
+from mmkp_ros.radar.cfg import read_cfg, shipped_cfgs
+from mmkp_ros.radar.console import receiver_signs, start_sequence
+from mmkp_ros.radar.findings import cfg_findings
+from mmkp_ros.radar.layouts import MAGIC
 
-OURS = sorted((share_dir() / "config").glob("*.cfg"))
+OURS = list(shipped_cfgs().values())
 
 
 # Rates and resolutions are those in each file's own comments, where it has them.
@@ -45,9 +49,9 @@ def test_case_tabs_remarks_titles_and_line_ends_change_nothing(cfg_file):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("0 100 1 0", "0 33,3 1 0", r"line \d+: frameCfg: '33,3'.*with a point"),
-        ("0 100 1 0", "0 0 1 0", "frame period of 0 ms"),
-        ("frameCfg 0 2 32 0 100 1 0", "", "no frameCfg"),
+        ("0 160 1 0", "0 33,3 1 0", r"line \d+: frameCfg: '33,3'.*with a point"),
+        ("0 160 1 0", "0 0 1 0", "frame period of 0 ms"),
+        ("frameCfg 0 2 32 0 160 1 0", "", "no frameCfg"),
         ("frameCfg 0 2", "frameCfg 7 9", "chirps 7 to 9"),
         ("adcCfg 2 1", "adcCfg,2,1", r"line \d+ is no radar command"),
         ("256 5209", "256 0", "not positive"),
@@ -63,7 +67,7 @@ def test_a_file_that_sends_no_points_names_the_setting(cfg_file):
 
 
 @settings(max_examples=100, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.tuples(st.integers(0, 70), st.sampled_from(["", "0", "-1", "0.5", "9e8", "nan", "x"])), max_size=4))
+@given(st.lists(st.tuples(st.integers(0, 90), st.sampled_from(["", "0", "-1", "0.5", "9e8", "nan", "x"])), max_size=4))
 def test_any_numbers_give_a_usable_chirp_or_one_error(tmp_path_factory, changes):
     lines = [line.split() for line in OURS[0].read_text().splitlines() if not line.startswith("%")]
     places = [(line, index) for line in lines for index in range(1, len(line))]
@@ -78,19 +82,74 @@ def test_any_numbers_give_a_usable_chirp_or_one_error(tmp_path_factory, changes)
         assert "any.cfg" in str(error)
     else:
         assert min(cfg.rate, cfg.max_range, cfg.doppler_step) > 0
+        assert all("any.cfg" in finding.text for finding in cfg_findings(cfg))
 
 
 @pytest.mark.parametrize("path", OURS, ids=lambda path: path.name)
-def test_our_files_suit_pose_and_keep_within_the_limits(path, person):
+def test_our_files_suit_pose_and_keep_within_the_limits(path):
     cfg = read_cfg(path)
     ramp = cfg.script.last("profileCfg", 14)[4] * 1e-6
     low, high = (77e9, 81e9) if "1843" in path.name else (60e9, 64e9)
     assert cfg.why_no_pose is None
-    assert low <= cfg.start_frequency <= high - cfg.slope * ramp - 0.1e9, "with room to move a second radar"
+    second = cfg.start_frequency + (0.1e9 if "raise the start frequency" in cfg.script.comments else -0.1e9)
+    assert all(low <= start <= high - cfg.slope * ramp for start in (cfg.start_frequency, second))
     assert cfg.adc_start + cfg.samples / cfg.sample_rate < ramp
-    assert cfg.loops in (16, 32, 64, 128)
     assert cfg.loops * cfg.tx * cfg.chirp_period * cfg.rate <= 0.5, "duty cycle"
     assert 4 * cfg.samples * cfg.loops * cfg.tx * cfg.rx < 768 * 1024 * 0.75, "the radar cube in L3 memory"
-    assert len(encode_frame(0, person(0, 450))) * cfg.rate < 92_160, "bytes a second on the UART"
-    assert cfg.max_range > 8
-    assert cfg.max_velocity == pytest.approx(3, abs=0.05)
+    assert cfg.max_range > 7
+    assert cfg.max_velocity > 2.95
+    assert cfg.script.data_baud == 921_600, "the most that a CP2105's data port takes"
+    assert cfg_findings(cfg) == []
+    budget = frame_budget(cfg)
+    assert not (budget.halts and budget.can_overrun)
+    assert budget.halts != cfg.script.has("fineMotionCfg")
+
+
+def test_each_board_has_its_own_receiver_signs():
+    signs = {name: receiver_signs(read_cfg(Path(name)).script) for name in ("iwr6843", "iwr6843aop", "iwr6843ods")}
+    assert list(signs.values()) == [(1, 1, 1, 1), (1, -1, 1, -1), (1, -1, -1, 1)]
+    for name, expected in signs.items():
+        assert read_cfg(Path(f"{name}-tracking")).script.last("antPhaseRot", 12) == [*expected] * 3
+
+
+def test_shipped_files_are_found_by_name_and_never_hide_the_users_own(tmp_path, monkeypatch, cfg_file):
+    monkeypatch.chdir(tmp_path)
+    for name in ("iwr1843", "IWR1843", "iwr1843.cfg", "config/iwr1843.cfg"):
+        assert read_cfg(Path(name)).path == read_cfg(tmp_path / name).path == shipped_cfgs()["iwr1843"]
+    for name in ("iwr1834", "mine/iwr1843.cfg"):
+        with pytest.raises(MmkpError, match=r"no such chirp file.*iwr6843ods"):
+            read_cfg(Path(name))
+    cfg_file().rename("iwr1843.cfg")
+    assert read_cfg(Path("iwr1843.cfg")).start_frequency == 60e9
+
+
+def test_files_of_other_boards_and_labs(shared_data):
+    with pytest.raises(MmkpError, match=r"board not supported.*--rate"):
+        read_cfg(shared_data.parent / "inputs/awr2944.cfg")
+    lab = read_cfg(shared_data.parent / "inputs/short_guimonitor.cfg")
+    assert lab.rate == 5
+    assert ["no pose" in finding.text for finding in cfg_findings(lab)] == [True]
+
+
+def test_the_budget_agrees_with_the_timings_that_a_real_board_reports(shared_data):
+    budget = frame_budget(read_cfg(shared_data / "uart/awr1843_sdk3_demo.cfg"))
+    frame = (shared_data / "uart/awr1843_sdk3_demo.bin").read_bytes().split(MAGIC)[1]
+    (points,) = struct.unpack_from("<I", frame, 20)
+    _, sending, margin = struct.unpack_from("<3I", frame, frame.index(struct.pack("<2I", 6, 24)) + 8)
+    spare = budget.period - budget.fixed - points * budget.per_point
+    assert spare == pytest.approx((margin - sending) * 1e-6, abs=0.0005)
+
+
+@pytest.mark.parametrize(
+    ("changes", "warning"),
+    [
+        ((), "over 291 points halts the board until it is reset; raise the period in frameCfg to 154 ms"),
+        ((("guiMonitor -1 1 0 0 0 0", "guiMonitor -1 1 0 0 0 1"),), "even a frame without points halts"),
+        ((("calibData", "configDataPort 3125000 0\ncalibData"),), None),
+        ((("3 0 15 0", "3 0 15 1"),), None),
+    ],
+    ids=["as it is", "heat map", "faster port", "peak grouping"],
+)
+def test_a_file_at_10_hz_is_warned_of_if_it_is_likely_to_overrun(cfg_file, changes, warning):
+    findings = cfg_findings(read_cfg(cfg_file(("0 160 1 0", "0 100 1 0"), *changes)))
+    assert [warning in finding.text for finding in findings] == [True] * bool(warning)

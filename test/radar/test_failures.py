@@ -2,38 +2,21 @@
 
 import itertools
 import os
+import re
 import time
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from serial.tools import list_ports
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.resources import share_dir
+from mmkp_ros.radar import ports
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.encoder import encode_frame
+from mmkp_ros.radar.finder import PortFinder
 from mmkp_ros.radar.findings import Level, cfg_findings
-from mmkp_ros.radar.ports import PortFinder
 
 XDS110, CP2105, ARDUINO = (0x0451, 0xBEF3), (0x10C4, 0xEA70), (0x2341, 0x0043)
-
-
-@pytest.fixture(autouse=True)
-def usb(monkeypatch):
-    """What the system lists as USB serial devices: boards, each with its vendor and product."""
-    devices = {}
-
-    def comports():
-        return [
-            SimpleNamespace(device=name, vid=vid, pid=pid, serial_number=f"R{pid}", location=f"1-{socket}:1.{place}")
-            for socket, (board, (vid, pid)) in enumerate(devices.items())
-            for place, name in ((3, board.port), (0, board.cli_port))
-            if os.path.lexists(name)
-        ]
-
-    monkeypatch.setattr(list_ports, "comports", comports)
-    return devices
 
 
 def frames_of(points):
@@ -48,9 +31,62 @@ def test_the_sensor_is_started_and_on_exit_stopped(board, drive, person):
     assert not radar.firmware.running
 
 
-@pytest.mark.parametrize("name", ["iwr6843aop.cfg", "iwr1843.cfg"])
-def test_our_other_files_are_whole(board, drive, name):
-    assert drive(board(), share_dir() / "config" / name).streams().fault is None
+@pytest.mark.parametrize(
+    ("name", "platform"),
+    [
+        ("iwr6843", "xWR64xx"),
+        ("iwr6843aop", "xWR68xx_AOP"),
+        ("iwr6843ods", "xWR68xx_AOP"),
+        ("iwr1843", "xWR18xx"),
+        *((f"iwr6843{board}-tracking", "xWR68xx") for board in ("", "aop", "ods")),
+    ],
+)
+def test_each_shipped_file_starts_its_firmware(board, drive, name, platform):
+    driver = drive(board(platform=platform, people_tracking="tracking" in name), Path(name)).streams()
+    assert driver.findings() == []
+
+
+def test_bpm_cfg_is_added_where_it_is_missed_and_never_dropped_when_it_is_on(board, drive, cfg_file):
+    assert drive(board(), cfg_file(("bpmCfg -1 0 0 1", ""))).streams().fault is None
+    drive(board(platform="xWR64xx"), cfg_file(("bpmCfg -1 0", "bpmCfg -1 1"))).says("'bpmCfg' is not recognized")
+
+
+def test_a_file_for_other_antennas_or_firmware_names_the_right_one(board, drive):
+    aop = board(platform="xWR68xx_AOP")
+    assert "--cfg iwr6843aop or --cfg iwr6843ods" in drive(aop).says("wrong angles").text
+    assert "sensorStart" not in aop.commands
+    assert drive(board(), Path("iwr6843ods")).says("angles are wrong").level == Level.WARN
+    drive(board(people_tracking=True)).says("such as --cfg iwr6843-tracking")
+
+
+def test_people_tracking_is_reset_so_that_it_starts_again(board, drive):
+    radar, cfg = board(people_tracking=True, boot_seconds=0.3), Path("iwr6843-tracking")
+    drive(radar, cfg).streams().close()
+    assert radar.commands.index("resetDevice") > radar.commands.index("sensorStart"), "a fresh board is not reset"
+    drive(radar, cfg).streams().close()
+    radar.play()  # as after a crash
+    assert drive(radar, cfg).streams().fault is None
+    assert radar.commands.count("resetDevice") == radar.commands.count("sensorStart") == 3
+
+
+def test_the_busiest_frames_do_not_halt_a_board_on_our_file(board, drive, person):
+    assert drive(board(frames_of(person(0, 500)))).streams(10).findings() == []
+
+
+def test_a_busy_frame_halts_the_board_and_the_driver_says_why(board, drive, person, cfg_file, until):
+    count = [260]
+    radar = board(encode_frame(number, person(0, count[0])) for number in itertools.count())
+    driver = drive(radar, cfg_file(("0 160 1 0", "0 100 1 0")))
+    assert driver.says("near the 291 points").level == Level.WARN
+    count[0] = 400
+    halt = driver.says("Obj Det DPC Exception")
+    assert all(words in halt.text for words in ("400 points", "to 154 ms", "reset button"))
+    first = driver.fault
+    driver.fault = None
+    assert until(lambda: driver.fault) == first, "also once the board has failed to answer"
+    count[0] = 20
+    radar.reset()
+    assert driver.streams().fault is None
 
 
 def test_a_one_port_board_changes_baud_and_is_found_again_at_it(board, drive, shared_data):
@@ -207,15 +243,35 @@ def test_a_port_is_not_shared(board, drive):
     drive(radar).says("in use")
 
 
+def test_modem_manager_is_named_until_udev_keeps_it_off(board, drive, tmp_path, monkeypatch, until):
+    radar = board()
+    device = Path(radar.port).stat().st_rdev
+    marks = tmp_path / f"c{os.major(device)}:{os.minor(device)}"
+    marks.write_text("E:ID_MM_CANDIDATE=1\n")
+    monkeypatch.setattr(ports, "_UDEV_DATA", tmp_path)
+    drive(radar).streams()
+    second = drive(radar)
+    rule = Path(re.search(r"sudo cp (\S+)", second.says("ModemManager").text)[1]).read_text()
+    assert all(word in rule for word in ("ID_MM_DEVICE_IGNORE", "0451", "bef3", "10c4", "ea70"))
+    marks.write_text("E:ID_MM_CANDIDATE=1\nE:ID_MM_DEVICE_IGNORE=1\n")
+    until(lambda: "ModemManager" not in second.fault)
+
+
 def test_the_one_ti_board_is_found_and_nothing_else_is_touched(board, drive, usb):
     radar, bridge, arduino = board(), board(), board()
-    usb.update({arduino: ARDUINO, bridge: CP2105})
-    with pytest.raises(MmkpError, match=f"CP2105.*--port {bridge.port} --cli-port {bridge.cli_port}"):
-        PortFinder(None, None, False).find()
-    usb[radar] = XDS110
+    usb.update({arduino: ARDUINO, bridge: CP2105, radar: XDS110})
     assert drive().streams().port == radar.port
     assert bridge.commands == arduino.commands == []
     assert PortFinder(bridge.port, None, False).find() == (bridge.port, bridge.cli_port)
     usb[board()] = XDS110
     with pytest.raises(MmkpError, match="2 TI boards"):
         PortFinder(None, None, False).find()
+
+
+def test_a_cp2105_is_taken_only_if_it_gives_tis_prompt(board, drive, usb):
+    usb[board(flashing=True)] = CP2105
+    with pytest.raises(MmkpError, match=r"CP2105.*does not answer; if it is the radar.*flashing mode"):
+        PortFinder(None, None, False).find()
+    radar = board()
+    usb[radar] = CP2105
+    assert drive().streams().port == radar.port
