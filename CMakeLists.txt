@@ -4,6 +4,7 @@ project(mmkp_ros)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
@@ -15,7 +16,8 @@ if(EXISTS "${Python3_SITELIB}/../../../pyvenv.cfg")
 endif()
 
 file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg)
-rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES geometry_msgs sensor_msgs std_msgs)
+rosidl_generate_interfaces(${PROJECT_NAME} ${messages}
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs)
 
 # The PyPI ROS wheels export include paths of the container that built them. Stock ROS has none of these.
 get_directory_property(imported IMPORTED_TARGETS)
