@@ -73,6 +73,7 @@ class EmulatedBoard:
         self._folder = tempfile.TemporaryDirectory(prefix="mmkp-board-")
         self._terminals: list[_Terminal] = []
         self._plugs = 0
+        self.firmware = Firmware(self.quirks)
         self._started = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._sender = self._loop.create_task(self._send(iter(frames), 1 / rate))
