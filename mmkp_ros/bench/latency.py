@@ -22,7 +22,7 @@ from mmkp_ros.bench.usage import mmkp_command
 from mmkp_ros.bench.workload import MOUNT_OPTIONS, RATE, Workload, on_the_wire
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.msg import SkeletonArray
-from mmkp_ros.nodes.support.loopback import stay_on_loopback
+from mmkp_ros.nodes.support.network import stay_on_loopback
 from mmkp_ros.nodes.support.process import Process
 
 PEERS = {"default": "bare relays", "events": "bare relays on the events executor"}

@@ -9,7 +9,7 @@ from mmkp_ros.bench.results import Result
 from mmkp_ros.bench.workload import Workload
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.settings import unknown_name
-from mmkp_ros.nodes.support.availability import require_ros
+from mmkp_ros.nodes import require_ros
 
 
 class Stage(NamedTuple):
