@@ -22,11 +22,10 @@
   <exec_depend>message_filters</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend version_gte="7.1.5">rclpy</exec_depend>
-  <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
-  <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>rviz2</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
@@ -39,12 +38,14 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-venv</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest-timeout</test_depend>
   <test_depend>python3-sklearn</test_depend>
+  <test_depend>ros2bag</test_depend>
+  <test_depend>ros2run</test_depend>
+  <test_depend>rosbag2_storage_mcap</test_depend>
   <test_depend>rosidl_runtime_py</test_depend>
   <test_depend>sensor_msgs_py</test_depend>
 

@@ -17,24 +17,11 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 SHARED_FOLDERS = ("config", "launch", "msg", "rviz")
-# Longer than package.xml's list, because the wheels do not declare all that they need.
-GENERATORS = (
-    "ament-cmake",
-    "ament-cmake-gmock",
-    "ament-cmake-gtest",
-    "ament-cmake-include-directories",
-    "ament-cmake-pytest",
-    "ament-cmake-ros",
-    "ament-package",
-    "fastrtps-cmake-module",
-    "geometry-msgs",
-    "python-cmake-module",
-    "rmw-fastrtps-cpp",
-    "rosidl-core-generators",
-    "rosidl-default-generators",
-    "sensor-msgs",
-    "std-msgs",
-)
+DISTRO = os.environ.get("MMKP_ROS_DISTRO") or "jazzy"
+
+
+def listed(path: str) -> list[str]:
+    return [line for line in Path(path).read_text().splitlines() if line and not line.startswith("#")]
 
 
 def why_no_messages() -> str | None:
@@ -95,15 +82,19 @@ if reason := why_no_messages():
     print(f"mmkp_ros: building the offline commands without the ROS messages: {reason}", file=sys.stderr)
     messages = {}
 else:
+    generators = [f"ros-{DISTRO}-{name}" for name in listed("generators.txt")]
     messages = {
-        "setup_requires": ["catkin_pkg", "cmake>=3.21,<4", "ninja", "numpy", *(f"ros-jazzy-{p}" for p in GENERATORS)],
+        "setup_requires": ["catkin_pkg", "cmake>=3.21,<4", "ninja", "numpy", *generators],
         "ext_modules": [Extension("mmkp_ros.msg", ["CMakeLists.txt"])],
         "cmdclass": {"build_ext": BuildMessages},
     }
 
+# A build cannot see which extras were asked for, so any ROS but the `ros` extra's comes with the variable.
+ros = [] if DISTRO == "jazzy" else [f"ros-{DISTRO}-rclpy[fastrtps]", f"ros-{DISTRO}-common-interfaces"]
 shared = [Path("package.xml"), *(file for folder in SHARED_FOLDERS for file in Path(folder).rglob("*"))]
 setup(
     version=ElementTree.parse("package.xml").findtext("version"),
+    install_requires=listed("requirements.txt") + ros,
     data_files=data_files(shared, Path(), "share/mmkp_ros"),
     **messages,
 )

@@ -18,7 +18,7 @@ from mmkp_ros.nodes.support.parameters import RigParameters
 from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.nodes.support.recording import free_name
 from mmkp_ros.nodes.support.topics import fault_topic
-from mmkp_ros.radar.capture import DEFAULT_RATE, CaptureWriter, known_rate, read_capture, replay
+from mmkp_ros.radar.capture import CaptureWriter, capture_rate, replay
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK
 from mmkp_ros.radar.driver import Driver
 from mmkp_ros.radar.findings import Finding, Level
@@ -33,7 +33,7 @@ class RadarParameters(RigParameters):
     radar: str | None = Field(None, description="Which radar of the rig file this is; by default the first.")
     port: str | None = Field(None, description="Data port; by default the rig file's, else the one TI board attached.")
     cli_port: str | None = Field(None, description="Command port, where it cannot be found from the data port.")
-    cfg: Path | None = Field(None, description="Chirp file to start the board with. Without it the node only listens.")
+    cfg: Path | None = Field(None, description="Chirp file, or a shipped name. Without it the node only listens.")
     rate: float | None = Field(
         None, ge=MIN_RATE, le=MAX_RATE, description="Frames a second; by default the .cfg's, else measured."
     )
@@ -72,7 +72,7 @@ class RadarNode(MmkpNode):
         self._cancelled.set()
         self._thread.join()
         if self._capture:
-            self.guarded(self._capture.close)(self._stream.clock.period)
+            self.guarded(self._capture.close)()
 
     def health(self) -> Health:
         stream, stats = self._stream, self._stream.decoder.stats
@@ -103,16 +103,13 @@ class RadarNode(MmkpNode):
         given, cfg = self.settings, self._setup.cfg
         if given.save:
             raise MmkpError(f"{given.save}: a replay is not saved again; give either save or replay")
-        next(read_capture(given.replay, cfg))  # refuse an empty or foreign file at once
-        rate = known_rate(given.replay, cfg, given.rate)
-        if rate is None:
-            self.get_logger().info(f"{given.replay}: no rate or cfg is given, so playing at {DEFAULT_RATE:g} Hz")
-        self._stream = Stream(cfg, rate or DEFAULT_RATE, self._now)
+        rate = capture_rate(given.replay, cfg, given.rate, self.get_logger().warning, cfg_wins=bool(given.cfg))
+        self._stream = Stream(cfg, rate, self._now)
 
     def _prepare_driver(self) -> None:
         setup = self._setup
         self._stream = Stream(setup.cfg, self.settings.rate, self._now)
-        self._capture = CaptureWriter(free_name(self.settings.save)) if self.settings.save else None
+        self._capture = CaptureWriter(free_name(self.settings.save), self._stream) if self.settings.save else None
         save = self._capture.write if self._capture else None
         self._driver = Driver(self._stream, setup.port, setup.cli_port, self.guarded(self._publish), save)
         self._cancelled = self._driver.cancelled

@@ -135,10 +135,10 @@ class CaptureWriter:
     The note is written at once if the stream's rate is known, and otherwise as soon and as well as it is measured.
     """
 
-    def __init__(self, path: Path, stream: Stream | None = None) -> None:
+    def __init__(self, path: Path, stream: Stream) -> None:
         self.path = path
         self.fault: str | None = None
-        self._stream = stream or Stream(None, None)
+        self._stream = stream
         self._empty = True
         self._next_note = _FIRST_NOTE_FRAMES
         for taken in (path, note_path(path)):
@@ -159,8 +159,7 @@ class CaptureWriter:
         except OSError as error:
             self.fault = f"{self.path}: {error.strerror}; saving has stopped, and what was saved is kept"
 
-    def close(self, period: float = 0.0) -> None:
-        self._stream.clock.period = period or self._stream.clock.period
+    def close(self) -> None:
         self._file.close()
         if self._empty:  # or they would stand in the way of the next try
             self.path.unlink(missing_ok=True)

@@ -95,8 +95,6 @@ class ChirpConfig:
         )
         return f"{self.path}: measures no elevation, so every z is 0 and there can be no pose; {cure}"
 
-    pose_obstacle = why_no_pose
-
 
 def shipped_cfgs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(share_dir().glob("config/*.cfg"))}

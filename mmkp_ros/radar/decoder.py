@@ -44,7 +44,7 @@ class Decoder:
     """
 
     def __init__(self, cfg: ChirpConfig | None = None) -> None:
-        self.stats = self.tally = DecoderStats()
+        self.stats = DecoderStats()
         self._doppler_step = cfg.doppler_step if cfg else np.nan
         self._pending = bytearray()
         self._wanted = 0  # how long _pending must grow before its frame can be whole
@@ -79,8 +79,6 @@ class Decoder:
         if self.stats.without_points and not self.stats.points:
             return NO_POINTS_CAUSE
         return self._kind[0].why_no_pose if self._kind else None
-
-    pose_obstacle = why_no_pose
 
     def feed(self, data: bytes) -> list[Frame]:
         pending = self._pending

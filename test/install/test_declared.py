@@ -13,13 +13,13 @@ DISTRIBUTIONS = {
     "PIL": "pillow",
     "ai_edge_litert": "ai-edge-litert",
     "cv2": "opencv-python-headless",
+    "paho": "paho-mqtt",
     "ruamel": "ruamel.yaml",
     "serial": "pyserial",
     "tf2_ros": "tf2_ros_py",
-    "yaml": "pyyaml",
 }
 OPTIONAL = {"hri_msgs", "keras", "open3d", "sklearn", "small_gicp", "tensorflow", "viser", "websockets"}
-RUN_BUT_NOT_IMPORTED = {"ros2bag", "ros2launch", "rosbag2_storage_mcap", "rosidl_default_runtime", "rviz2"}
+RUN_BUT_NOT_IMPORTED = {"ros2launch", "rosidl_default_runtime", "rviz2"}
 
 
 def imported():
@@ -30,7 +30,7 @@ def imported():
                 modules |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module)
-    packages = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"mmkp_ros"}
+    packages = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"mmkp_ros", "tomllib"}
     return {DISTRIBUTIONS.get(package, package) for package in packages}
 
 

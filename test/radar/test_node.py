@@ -87,7 +87,7 @@ def test_an_empty_room_is_not_a_dead_sensor(start, board):
 )
 def test_a_stream_that_cannot_give_pose_is_published_with_the_cause(start, shared_data, until, name, cause):
     run, causes = start(replay=shared_data / "uart" / name, rate=100.0), []
-    run.listener.create_subscription(String, "radar/obstacle", causes.append, LATCHED)
+    run.listener.create_subscription(String, "radar/fault", causes.append, LATCHED)
     until(lambda: run.clouds and causes and cause in causes[-1].data)
 
 
@@ -123,8 +123,8 @@ def test_saved_bytes_replay_at_their_own_speed(start, board, person, tmp_path, u
     until(lambda: len(live.clouds) == 5)
     live.close()
     assert saved.read_bytes() == b"".join(frames)
-    with pytest.raises(MmkpError, match="already exists"):
-        start(port=radar.port, save=saved)
+    start(port=radar.port, save=saved).close()
+    assert saved.read_bytes() == b"".join(frames), "a second run takes another name"
 
     assert [cloud.t for cloud in read_clouds(saved)] == pytest.approx([0, 0.05, 0.1, 0.6, 0.65])
     again = start(replay=saved)
@@ -140,7 +140,7 @@ def test_a_full_disk_is_reported_and_the_points_go_on(start, board, tmp_path, un
     run = start(port=board(running=True).port, save=saved)
     until(lambda: saved.stat().st_size)
     with open("/dev/full", "wb") as full:  # noqa: PTH123
-        os.dup2(full.fileno(), run.node._raw._file.fileno())
+        os.dup2(full.fileno(), run.node._capture._file.fileno())
     assert run.reports("No space left").level == DiagnosticStatus.ERROR
     count = len(run.clouds)
     until(lambda: len(run.clouds) > count + 3)
