@@ -31,7 +31,7 @@ class Clip:
 
 
 def simulated_clip(seconds: float) -> Clip:
-    room = demo_room()
+    room = demo_room(seconds=max(seconds, 20))
     return Clip("Simulated room, simulated radar", True, room.rig, room.rate, _first(seconds, room.clouds()))
 
 
@@ -61,7 +61,7 @@ def _clip(path: Path, title: str, simulated: bool, rig: Rig, clouds: list[Cloud]
     period = float(np.median(np.diff([cloud.t for cloud in clouds]))) if len(clouds) > 1 else 0.0
     # The emulated board stands in for whatever the rig names.
     mount = rig.radars[0].model_dump(include={"height", "tilt", "x", "y", "yaw", "roll"})
-    rig = Rig(room=rig.room, masks=rig.masks, zones=rig.zones).with_first_radar(**mount)
+    rig = Rig(room=rig.room, masks=rig.masks, zones=rig.zones, beds=rig.beds).with_first_radar(**mount)
     return Clip(title, simulated, rig, round(1 / period, 3) if period > 0 else DEFAULT_RATE, clouds)
 
 

@@ -1,84 +1,99 @@
-"""Clouds, skeletons, zones and events, live in 3D in a browser on this computer."""
+"""The room, live in a browser on this computer. This side keeps what is known; `page` draws it."""
 
 from __future__ import annotations
 
-import functools
-import html
-import re
+import math
 import threading
 import time
-from collections import deque
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
-from unittest.mock import patch
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import rich
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import VELOCITY, Cloud, no_points
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig
-from mmkp_ros.core.skeleton import Scene, Skeleton
+from mmkp_ros.core.skeleton import ALARMS, Event, Scene, Skeleton
+from mmkp_ros.core.state import Occupant, State
 from mmkp_ros.views import style
+from mmkp_ros.views.layout import Layout, shapes_of
+from mmkp_ros.views.server import PageServer
 
-if TYPE_CHECKING:
-    import viser
-
-HOST = "127.0.0.1"
-OWN_PAGES = re.compile(r"http://(127\.0\.0\.1|localhost):\d+")
 STALE_AFTER = 2.0  # seconds
-EVENT_LINES = 12
-_IN_VIEW = np.array([[0.0, -3, 0], [6, 3, 0]])  # the least floor that is drawn
+HEARTBEAT = 0.4  # seconds after which the page is answered without a new frame
+EVENTS_KEPT = 100  # of zone events, and as many of the others
+MAX_DOTS = 2000
+ASSUMED_HEIGHT = 1.0  # of a radar whose points are shown before its height is known
+_IN_VIEW = np.array([[0.0, -3, 0], [6, 3, 0]])  # the least floor that is drawn for a rig without a room
 
 
 class BrowserView:
-    """Serves the view at `url` until it is closed. If the port is taken, it takes the next free one."""
+    """Serves the view at `url` until it is closed. A slow browser skips frames and holds nobody up."""
 
-    def __init__(self, rig: Rig, port: int = 8080) -> None:
-        self._server = _start_server(port)
-        self.url = f"http://{HOST}:{self._server.get_port()}"
-        scene, gui = self._server.scene, self._server.gui
-        gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
-        # Nothing here is lit, and without a GPU the lighting takes most of the browser's time.
-        scene.configure_environment_map(None)
-        scene.configure_default_lights(enabled=False)
-        self._server.initial_camera.position = (-2.6, -2.4, 3.2)
-        self._server.initial_camera.look_at = (2.6, -0.3, 0.8)
-        self._server.initial_camera.fov = np.radians(45)
-        _draw_rig(scene, rig)
-
-        self._points = _dots(scene, "/points", 0.025)
-        self._figures: list[_Figure] = []
-        self._status = gui.add_html(_paragraph("Waiting for radar frames", style.MUTED))
-        self._log = gui.add_html("")
-        self._events: deque[str] = deque(maxlen=EVENT_LINES)
-        self._start: float | None = None
-        self._shown_at: float | None = None
-        self._lock = threading.Lock()
-        self._closed = threading.Event()
-        threading.Thread(target=self._clear_when_stale, daemon=True).start()
+    def __init__(
+        self, rig: Rig, port: int = 8080, rig_file: Path | None = None, clear: Callable[[], None] | None = None
+    ) -> None:
+        """`clear` ends the alarms, if somebody else keeps them."""
+        self.title = ""
+        self.opened = threading.Event()
+        self._layout, self._clear = Layout(rig, rig_file), clear
+        self._changed = threading.Condition()
+        self._started, self._shown_at = time.monotonic(), -math.inf
+        self._points, self._people = no_points(), list[Skeleton]()
+        self._reach = np.empty((0, 3)) if rig.room else _IN_VIEW
+        self._raw: dict[str, tuple[float, Callable[[], Array]]] = {}
+        self._problems: dict[str, tuple[float, str]] = {}
+        self._occupants: dict[int, Occupant] = {}
+        self._events: dict[bool, dict[tuple[float, str], Event]] = {True: {}, False: {}}  # of zones, and the others
+        getters = {"/state": self._next_snapshot, "/layout": self._layout.load}
+        self._server = PageServer(port, getters, {"/layout": self._layout.save, "/clear": self._clear_alarms})
+        self.url = self._server.url
 
     def show(self, cloud: Cloud, scene: Scene) -> None:
-        """Show one frame, whose cloud is in `rig`. A slow browser skips frames and holds nobody up."""
-        if self._start is None or scene.t < self._start:
-            self._start = scene.t
-        t = scene.t - self._start
-        for event in scene.events:
-            self._events.appendleft(_paragraph(f"{t:.1f} s: {style.describe(event)}", style.event_colour(event)))
-        if scene.events:
-            self._log.content = "".join(self._events)
-        status = f"{t:.1f} s, points: {len(cloud.points)}, people: {len(scene.people)}"
-        with self._lock:
-            self._shown_at = time.monotonic()
-            self._draw(cloud.points, style.drawable(scene), status, style.TEXT)
+        """One frame, whose cloud is in `rig`. Its events raise and end alarms."""
+        with self._changed:
+            self._shown_at, self._points, self._people = time.monotonic(), cloud.points, style.drawable(scene)
+            if self._people:
+                seen = np.vstack([self._reach, *(person.positions.mean(0) for person in self._people)])
+                self._reach = np.array([np.floor(seen.min(0)), np.ceil(seen.max(0))])
+            for event in scene.events:
+                self.log(scene.t, event)
+                if event.kind in ALARMS:
+                    where = event.position or (0, 0, 0), "lying", (event.zone,) if event.zone else ()
+                    fallen = Occupant(event.id, *where, down_since=scene.t, fell=event.kind == "fall")
+                    self._occupants.setdefault(event.id, fallen)
+                elif event.kind == "up":
+                    self._occupants.pop(event.id, None)
+            self._changed.notify_all()
+
+    def hear(self, radar: str, points: Callable[[], Array]) -> None:
+        """A radar has sent a frame. Its `points`, in its own frame, are asked for only while there are no scenes."""
+        with self._changed:
+            self._raw[radar] = (time.monotonic(), points)
+            if not _fresh(self._shown_at):
+                self._changed.notify_all()
+
+    def log(self, t: float, event: Event) -> None:
+        """List an event once, however often it is told."""
+        with self._changed:
+            kept = self._events[event.kind in ("enter", "leave")]
+            kept[round(t, 2), style.describe(event)] = event
+            if len(kept) > EVENTS_KEPT:
+                del kept[next(iter(kept))]
+
+    def set_state(self, state: State) -> None:
+        with self._changed:
+            self._occupants = {person.id: person for person in state.people}
+
+    def set_problem(self, source: str, text: str) -> None:
+        """It is shown until it is replaced, or not repeated for some seconds."""
+        with self._changed:
+            self._problems[source] = (time.monotonic() + 1, text)
 
     def close(self) -> None:
-        with self._lock:
-            self._shown_at = None
-        self._closed.set()
-        with _without_banner():
-            self._server.stop()
+        self._server.close()
 
     def __enter__(self) -> BrowserView:
         return self
@@ -86,81 +101,90 @@ class BrowserView:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _draw(self, points: Array, people: list[Skeleton], status: str, colour: style.Colour) -> None:
-        # Figures are reused, since viser remembers every name that it was ever given.
-        while len(self._figures) < len(people):
-            self._figures.append(_Figure(self._server.scene, f"/people/{len(self._figures)}"))
-        with self._server.atomic():
-            self._points.points = np.ascontiguousarray(points[:, :3])
-            self._points.colors = style.point_colours(points[:, VELOCITY])
-            for index, figure in enumerate(self._figures):
-                figure.show(people[index] if index < len(people) else None)
-            self._status.content = _paragraph(status, colour)
+    def _clear_alarms(self, _: object) -> None:
+        if self._clear:
+            self._clear()
+        else:
+            self.set_state(State(0))
 
-    def _clear_when_stale(self) -> None:
-        while not self._closed.wait(STALE_AFTER / 2):
-            with self._lock:
-                if self._shown_at is not None and time.monotonic() - self._shown_at > STALE_AFTER:
-                    self._shown_at = None
-                    self._draw(no_points(), [], "No radar frames are arriving", style.ALARM)
+    def _next_snapshot(self) -> dict[str, Any]:
+        with self._changed:
+            if self.opened.is_set():
+                self._changed.wait(HEARTBEAT)
+            self.opened.set()
+            rig, live = self._layout.rig, _fresh(self._shown_at)
+            points = self._points if live else np.vstack([no_points(), *self._unplaced_points()])
+            points = points[:: len(points) // MAX_DOTS + 1]
+            people = self._people if live else []
+            return {
+                "title": self.title,
+                "live": live,
+                "status": f"Live: {len(points)} points, {_count(len(people))}" if live else self._why_not_live(),
+                "problems": self._listed_problems(),
+                "points": [_rounded(points[style.point_kinds(points[:, VELOCITY]) == kind, :3]) for kind in range(3)],
+                "people": [self._described(person) for person in people],
+                "alarms": [person for person in self._occupants.values() if person.down],
+                "events": [_listed(self._events[of_zones]) for of_zones in (False, True)],
+                "shapes": [shape.model_dump() for shape in shapes_of(rig)],
+                "radars": [{"name": radar.name, "wedge": _rounded(style.radar_wedge(radar))} for radar in rig.radars],
+                "floor": _rounded(style.footprint(rig, self._reach)),
+            }
 
+    def _unplaced_points(self) -> list[Array]:
+        clouds = []
+        for radar in self._layout.rig.radars:
+            heard_at, points = self._raw.get(radar.name, (-math.inf, no_points))
+            pose = radar.pose or radar.model_copy(update={"height": ASSUMED_HEIGHT}).pose
+            try:
+                clouds += [pose.apply(points())] if pose and _fresh(heard_at) else []
+            except MmkpError as error:
+                self.set_problem(radar.name, str(error))
+        return clouds
 
-class _Figure:
-    def __init__(self, scene: viser.SceneApi, name: str) -> None:
-        self._limbs = scene.add_line_segments(name, np.zeros((1, 2, 3)), style.TEXT, thickness=0.04)
-        self._head = _dots(scene, f"{name}/head", 0.09)
-        self._label = scene.add_label(f"{name}/label", "", anchor="bottom-center")
+    def _why_not_live(self) -> str:
+        if any(_fresh(heard_at) for heard_at, _ in self._raw.values()):
+            return "Radar frames arrive, but give no skeletons"
+        return "No radar frames are arriving" if self._raw or self._shown_at > 0 else "Waiting for radar frames"
 
-    def show(self, person: Skeleton | None) -> None:
-        self._limbs.visible = person is not None
-        if person is None:
-            return
-        self._limbs.points = style.limbs(person).astype(np.float32)
-        self._limbs.colors = self._head.colors = np.array(style.person_colour(person.id), np.uint8)
-        self._head.points = style.head(person).astype(np.float32)
-        self._label.text = style.caption(person)
-        self._label.position = style.overhead(person)
+    def _listed_problems(self) -> list[str]:
+        # A replay of scenes tells of no radars, and then none is silent.
+        radars = self._layout.rig.radars if self._raw else ()
+        silent = [radar.name for radar in radars if not _fresh(self._raw.get(radar.name, (self._started,))[0])]
+        problems = [f"Radar '{name}' is silent" for name in silent]
+        for source, (told_at, text) in sorted(self._problems.items()):
+            problems += [f"{source}: {text}"] if text and _fresh(told_at) else []
+        if self._layout.awaits_restart:
+            problems.append(f"The saved layout is not in use yet: restart with the rig file {self._layout.file}")
+        return problems
 
-
-def _dots(scene: viser.SceneApi, name: str, size: float) -> viser.PointCloudHandle:
-    return scene.add_point_cloud(
-        name, np.empty((0, 3)), style.TEXT, point_size=size, point_shape="circle", precision="float32"
-    )
-
-
-def _without_banner() -> AbstractContextManager[object]:
-    """viser announces its start and stop on standard output, which is for results."""
-    return patch.object(rich.get_console(), "quiet", True)
-
-
-def _start_server(port: int) -> viser.ViserServer:
-    try:
-        import viser
-        from websockets.asyncio import server as websocket
-    except ImportError:
-        raise MmkpError("the browser view needs viser: in the project's folder, run pip install '.[view]'") from None
-    # Any web page may open a socket to loopback, and viser has no setting to turn foreign ones away.
-    serve = websocket.serve
-    setattr(websocket, "serve", functools.partial(serve, origins=[OWN_PAGES]))  # noqa: B010
-    try:
-        with _without_banner():
-            return viser.ViserServer(HOST, port, label="mmkp", verbose=False)
-    finally:
-        setattr(websocket, "serve", serve)  # noqa: B010
-
-
-def _draw_rig(scene: viser.SceneApi, rig: Rig) -> None:
-    scene.add_line_segments("/floor", style.grid(style.footprint(rig, _IN_VIEW)), style.GRID, thickness=0.012)
-    for index, (name, corners, colour) in enumerate(style.areas(rig)):
-        scene.add_line_segments(f"/areas/{index}", style.edges(corners), colour, thickness=0.025)
-        if name:
-            scene.add_label(f"/areas/{index}/label", name, position=corners.mean(0), anchor="center-center")
-    for radar in rig.radars:
-        wedge = style.radar_wedge(radar)
-        stand = [[wedge[0], wedge[0] * style.FLOOR]]
-        scene.add_line_segments(f"/radars/{radar.name}", np.vstack([style.edges(wedge), stand]), style.MUTED)
-        scene.add_label(f"/radars/{radar.name}/label", radar.name, position=wedge[0], anchor="top-right")
+    def _described(self, person: Skeleton) -> dict[str, Any]:
+        occupant = self._occupants.get(person.id)
+        down = occupant and occupant.down
+        return {
+            "id": person.id,
+            "colour": "rgb({},{},{})".format(*style.ALARM if down else style.person_colour(person.id)),
+            "caption": style.caption(person),
+            "posture": person.posture or "unknown",
+            "position": _rounded(person.positions.mean(0)),
+            "unseen": float(person.unseen),
+            "limbs": _rounded(style.limbs(person)),
+            "head": _rounded(style.head(person)),
+            "overhead": _rounded(style.overhead(person)),
+        }
 
 
-def _paragraph(text: str, colour: style.Colour) -> str:
-    return f'<p style="margin: 0.3em 0.8em; font-size: 0.9em; color: rgb{colour}">{html.escape(text)}</p>'
+def _fresh(moment: float) -> bool:
+    return time.monotonic() - moment < STALE_AFTER
+
+
+def _count(people: int) -> str:
+    return {0: "nobody", 1: "1 person"}.get(people, f"{people} people")
+
+
+def _listed(events: dict[tuple[float, str], Event]) -> list[dict[str, Any]]:
+    latest_first = sorted(events.items(), key=lambda item: item[0][0])[::-1]
+    return [{"t": float(t), "text": text, "alarm": event.kind in ALARMS} for (t, text), event in latest_first]
+
+
+def _rounded(metres: Array) -> list[Any]:
+    return list(metres.astype(float).round(3).tolist())

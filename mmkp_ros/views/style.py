@@ -7,7 +7,7 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import bones
 from mmkp_ros.core.rig import Area, Radar, Rig
-from mmkp_ros.core.skeleton import Event, Scene, Skeleton
+from mmkp_ros.core.skeleton import ALARMS, Event, Scene, Skeleton
 
 Colour = tuple[int, int, int]
 
@@ -32,12 +32,17 @@ def person_colour(person_id: int) -> Colour:
     return PEOPLE[person_id % len(PEOPLE)]
 
 
+def point_kinds(velocities: Array) -> Array:
+    """Indices into POINTS."""
+    return 1 + (velocities > STILL_SPEED) - (velocities < -STILL_SPEED)
+
+
 def point_colours(velocities: Array) -> Array:
-    return np.array(POINTS, np.uint8)[1 + (velocities > STILL_SPEED) - (velocities < -STILL_SPEED)]
+    return np.array(POINTS, np.uint8)[point_kinds(velocities)]
 
 
 def event_colour(event: Event) -> Colour:
-    return ALARM if event.kind == "fall" else TEXT
+    return ALARM if event.kind in ALARMS else TEXT
 
 
 def drawable(scene: Scene) -> list[Skeleton]:
@@ -70,8 +75,9 @@ def caption(person: Skeleton) -> str:
 
 
 def describe(event: Event) -> str:
-    verb = {"fall": "falls", "enter": "enters", "leave": "leaves"}.get(event.kind, event.kind)
-    return f"#{event.id} {verb} {event.zone or ''}".rstrip()
+    verb = {"fall": "falls", "down": "is down", "up": "is up", "enter": "enters", "leave": "leaves"}.get(event.kind)
+    place = f"{'' if event.kind in ('enter', 'leave') else 'in '}{event.zone}" if event.zone else ""
+    return f"#{event.id} {verb or event.kind} {place}".rstrip()
 
 
 def outline(area: Area) -> Array:

@@ -1,13 +1,10 @@
 """What is made of skeletons: markers, events, poses for robots, the browser view and the example."""
 
 import runpy
-import socket
 import time
-import urllib.request
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from geometry_msgs.msg import PoseArray, Twist, Vector3
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import PointCloud2
@@ -100,19 +97,6 @@ def test_a_malformed_skeleton_is_reported(user, tell, person):
     message.skeletons[0].positions.pop()
     user.speak(SkeletonArray, "skeletons").publish(message)
     user.status("monitor", "skeleton 1 needs one position")
-
-
-def test_the_view_is_served_on_loopback_and_follows_the_frames(user, send, clouds, until, tmp_path):
-    pytest.importorskip("viser")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (tmp_path / "params.yaml").write_text(f"viewer: {{ros__parameters: {{http_port: {port}}}}}")
-    viewer = user.start(height=0.94, view=True, params=tmp_path / "params.yaml", nodes="fusion,pose")["viewer"]
-    send(clouds[30:60])
-    until(lambda: f"points: {len(clouds[59])}, people: 1" in viewer.view._status.content)
-    assert viewer.view.url.startswith("http://127.0.0.1:")
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(viewer.view.url) as page:
-        assert page.status == 200
 
 
 def test_the_example_slows_near_a_person_and_stops_when_blind(user, tell, person, until):

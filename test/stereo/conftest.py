@@ -105,7 +105,7 @@ def ros(until):
     from diagnostic_msgs.msg import DiagnosticArray
     from rclpy.node import Node
 
-    from mmkp_ros.nodes.support.catalog import node_class
+    from mmkp_ros.nodes import node_class
     from mmkp_ros.nodes.support.process import Process
 
     namespace, states = f"test{os.getpid()}_{time.monotonic_ns()}", []

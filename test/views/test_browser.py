@@ -1,45 +1,65 @@
-import io
+"""The page, in Chromium."""
+
+import re
 import shutil
 import threading
 import time
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime, timezone
 
+import numpy as np
 import pytest
-from PIL import Image
 
-from mmkp_ros.core.rig import Radar, Rig
+from mmkp_ros.core.rig import Radar, Rig, load_rig
 from mmkp_ros.core.skeleton import Event
 from mmkp_ros.views import style
 from mmkp_ros.views.browser import BrowserView
 
-viser = pytest.importorskip("viser")
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
 
-MARKUP = "<b id=injected>sofa</b> {1+1}"
-RIG = Rig(radars=(Radar(height=1.0),), zones={MARKUP: ((2, -2), (3.5, -0.5))})
+MARKUP = "<b id=injected>sofa"
+RIG = Rig(radars=(Radar(height=1.0),), room=((0, -3), (6, 3)), zones={MARKUP: ((2, -2), (3.5, -0.5))})
+OWN_FILE = """\
+# The lab
+radars:
+  - height: 1.0  # by tape
+room: [[0, -3], [6, 3]]  # wall to wall
+zones:
+  # where visitors wait
+  door: [[4, 1], [5, 2]]
+"""
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("needs Chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=["--disable-quic", "--disable-gpu"], timeout=120_000)
 
 
 @pytest.fixture
-def page():
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("needs Chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-quic"], timeout=120_000)
-        page = browser.new_page(viewport={"width": 720, "height": 420})
-        page.set_default_timeout(120_000)
-        yield page
+def page(chromium):
+    page, errors = chromium.new_page(viewport={"width": 900, "height": 640}, locale="en-GB", timezone_id="UTC"), []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert not errors
 
 
 @contextmanager
-def streaming(view, frame):
+def repeating(action):
     stop = threading.Event()
 
-    def stream():
-        while not stop.wait(0.5):
-            view.show(*frame)
+    def repeat():
+        while not stop.wait(0.2):
+            action()
 
-    thread = threading.Thread(target=stream)
+    thread = threading.Thread(target=repeat)
     thread.start()
     try:
         yield
@@ -48,41 +68,114 @@ def streaming(view, frame):
         thread.join()
 
 
-def test_the_page_shows_the_scene_and_clears_it_when_frames_stop(page, frame, columns_of, tmp_path):
-    def wait_for(colours, drawn):
-        deadline = time.monotonic() + 60
-        while time.monotonic() < deadline:
-            picture = Image.open(io.BytesIO(page.screenshot(path=tmp_path / f"drawn-{drawn}.png")))
-            # The tolerance allows for the renderer's tone mapping.
-            if all((len(columns_of(picture, colour, tolerance=40)) > 10) == drawn for colour in colours):
-                return
-        pytest.fail(f"see the screenshot in {tmp_path}")
+def box(page, selector):
+    """Left, top, right and bottom. The elements are made anew for each frame, so one call finds and measures."""
+    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+    edges = page.evaluate("(selector) => document.querySelector(selector).getBoundingClientRect().toJSON()", selector)
+    return np.array([edges[side] for side in ("left", "top", "right", "bottom")])
 
-    requested = []
+
+def drag(page, start, end):
+    """From above, between two places on the floor of the 6 m room."""
+    left, top, right, _ = box(page, "path.room")
+    for act, (x, y) in ((page.mouse.down, start), (page.mouse.up, end)):
+        page.mouse.move(left + (3 - y) * (right - left) / 6, top + (6 - x) * (right - left) / 6)
+        act()
+
+
+def test_people_are_listed_and_keep_their_labels_until_frames_or_the_rig_stop(page, frame):
+    cloud, scene = frame(0.0, y=1.0)
+    first = scene.people[0]
+    second = replace(first, id=2, positions=first.positions - (0, 2, 0), posture="sitting", unseen=42.0)
+    people, requested = [first, second], []
     page.on("request", lambda request: requested.append(request.url))
     with BrowserView(RIG, port=0) as view:
-        view.show(*frame(0.0, events=[Event("enter", 1, MARKUP)]))
-        with streaming(view, frame(1.0)):
-            page.goto(view.url)
-            page.get_by_text("1.0 s, points: 20, people: 1").wait_for()
-            page.get_by_text(f"#1 enters {MARKUP}").wait_for()
-            wait_for([style.person_colour(1), style.ZONE], drawn=True)
-        assert page.locator("#injected").count() == 0
-        page.get_by_text("No radar frames are arriving").wait_for()
-        wait_for([style.person_colour(1)], drawn=False)
-    assert all(url.startswith((view.url, "data:", "blob:")) for url in requested)
+        page.goto(view.url)
+        expect(page.locator("#status")).to_have_text("Waiting for radar frames")
+        with repeating(lambda: view.show(cloud, replace(scene, people=list(people)))):
+            cells = ["#1", "standing", "2.50", "1.00", "0 s", "#2", "sitting", "2.50", "-1.00", "42 s"]
+            expect(page.locator("#people td")).to_have_text(cells)
+            label = '.person[color="rgb({},{},{})"] text'.format(*style.person_colour(2))
+            place = box(page, label)
+            people.remove(first)
+            expect(page.locator(".person")).to_have_text(["#2 sitting"])
+            assert box(page, label) == pytest.approx(place)
+        expect(page.locator("#status")).to_have_text("No radar frames are arriving")
+        expect(page.locator(".person, #people td")).to_have_count(0)
+        view.show(cloud, scene)
+        expect(page.locator(".person")).to_have_count(1)
+    expect(page.locator("#status")).to_contain_text("The rig has stopped")
+    expect(page.locator(".person, #people td")).to_have_count(0)
+    with BrowserView(RIG, port=int(view.url.rpartition(":")[2])):
+        expect(page.locator("#status")).to_have_text("Waiting for radar frames")
+    assert all(url.startswith((view.url, "data:")) for url in requested)
 
 
-def test_only_the_view_s_own_page_gets_the_stream(capfd):
-    from websockets.exceptions import InvalidStatus
-    from websockets.sync.client import connect
+def test_a_rig_that_hangs_is_not_shown_as_live(page, frame):
+    with BrowserView(RIG, port=0) as view, repeating(lambda: view.show(*frame(0.0))):
+        page.goto(view.url)
+        expect(page.locator(".person")).to_have_count(1)
+        page.route("**/state", lambda _: None)
+        expect(page.locator("#status")).to_contain_text("cannot be reached")
+        expect(page.locator(".person")).to_have_count(0)
 
+
+def test_an_alarm_stays_in_sight_on_a_phone_and_outlasts_zone_events_and_the_rig(page, frame):
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.on("dialog", lambda dialog: dialog.accept())
+    now = time.time() - 200
+    clock = datetime.fromtimestamp(now, timezone.utc).strftime("%H:%M:%S")
+    fall = Event("fall", 1, MARKUP, (2.5, -1.0, 0.2))
     with BrowserView(RIG, port=0) as view:
-        assert view.url.startswith("http://127.0.0.1:")
-        stream = view.url.replace("http", "ws")
-        options = {"subprotocols": [f"viser-v{viser.__version__}"], "proxy": None}
-        with connect(stream, origin=view.url, **options) as socket:
-            assert socket.recv(timeout=60)
-        with pytest.raises(InvalidStatus, match="403"):
-            connect(stream, origin="https://elsewhere.example", **options)
-    assert capfd.readouterr().out == ""
+        view.show(*frame(now, events=[fall]))
+        for later in range(1, 150):
+            view.log(now + later, Event("enter", 2, MARKUP))
+        page.goto(view.url)
+        expect(page.locator("#falls li")).to_contain_text([f"{clock}#1 falls in {MARKUP}"])
+        expect(page.locator("#visits li")).to_have_count(100)
+        stage, room = box(page, "svg"), box(page, "path.room")
+        assert (stage[:2] < room[:2]).all() and (room[2:] < stage[2:]).all()
+        assert room[2] - room[0] > 360 / 2
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.click("#fold")
+        expect(page.locator("#panel")).to_be_hidden()
+        expect(page.locator("#alarms")).to_be_in_viewport(ratio=1)
+        expect(page.locator("#alarms")).to_contain_text(f"{clock}, at x 2.5 m, y -1.0 m, in {MARKUP}")
+        expect(page).to_have_title(re.compile("Somebody is down"))
+        assert page.locator("#injected").count() == 0
+        page.click("#clear")
+        expect(page.locator("#alarms")).to_be_hidden()
+        view.show(*frame(now + 150, events=[fall]))
+        expect(page.locator("#alarms")).to_be_visible()
+    expect(page.locator("#status")).to_contain_text("The rig has stopped")
+    expect(page.locator("#alarms")).to_contain_text("last known")
+
+
+def test_a_room_is_laid_out_and_saved_with_its_comments(page, tmp_path):
+    path = tmp_path / "lab.yaml"
+    path.write_text(OWN_FILE)
+    with BrowserView(load_rig(path), port=0, rig_file=path) as view:
+        page.goto(view.url)
+        expect(page.locator("path.room")).to_have_count(1)
+        page.click("#edit")
+        page.click("#tools [value=zone]")
+        drag(page, (1, -1), (3, -2.5))
+        page.keyboard.type("door")
+        page.check("#shapes .selected [type=checkbox]")
+        drag(page, (3, -2.5), (3.5, -2))  # a corner
+        page.click("#tools [value=mask]")
+        drag(page, (1, 1), (2.5, 2.5))
+        drag(page, (2.5, 1.75), (3, 1.75))  # the middle of a side
+        drag(page, (1, 1), (1, 2.5))  # a corner onto the next
+        drag(page, (4.5, 1.5), (5, 1.5))  # the whole door
+        page.click("#save")
+        expect(page.locator("#error")).to_have_text("Not saved: give each zone a name of its own")
+        assert path.read_text() == OWN_FILE
+        page.locator("#shapes [type=text]").last.fill(f"1.10: {MARKUP}")
+        page.click("#save")
+        expect(page.locator("#problems")).to_contain_text(f"restart with the rig file {path}")
+        expect(page.locator("path.bed")).to_have_count(1)
+    saved = load_rig(path)
+    assert saved.zones == {"door": ((4.5, 1), (5.5, 2)), f"1.10: {MARKUP}": ((1, -1), (3.5, -2))}
+    assert (saved.beds, saved.masks) == ((f"1.10: {MARKUP}",), (((2.5, 1), (3, 1.75), (2.5, 2.5), (1, 2.5)),))
+    assert path.read_text().startswith(OWN_FILE[: OWN_FILE.index("  door")])

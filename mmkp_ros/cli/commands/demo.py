@@ -12,7 +12,7 @@ def command(
     ] = None,
     seconds: Annotated[float, typer.Option(min=0.5, max=60, help="How much of it to play.")] = 20.0,
     output: Annotated[Path | None, typer.Option(help="A new folder; by default mmkp-demo, mmkp-demo-2, ...")] = None,
-    view: Annotated[bool, typer.Option("--view", help="Also show the room in a browser on this computer.")] = False,
+    view: Annotated[bool, typer.Option("--view", help="Wait for a browser, and also show it there.")] = False,
     model: ModelName = None,
     rig: RigFile = None,
     height: Height = None,
@@ -25,14 +25,14 @@ def command(
 
     from mmkp_ros.cli.progress import console
     from mmkp_ros.core.errors import MmkpError
-    from mmkp_ros.nodes.support.availability import require_ros
+    from mmkp_ros.nodes import require_ros
 
     require_ros()
 
     from mmkp_ros.datasets.clips import recorded_clip, simulated_clip
     from mmkp_ros.nodes.support.demo import play
-    from mmkp_ros.nodes.support.plan import free_name
-    from mmkp_ros.nodes.support.stopping import stop_requests
+    from mmkp_ros.nodes.support.process import stop_requests
+    from mmkp_ros.nodes.support.recording import free_name
     from mmkp_ros.perception.model import load_model
     from mmkp_ros.views.animation import save_animation
     from mmkp_ros.views.terminal import LiveTable

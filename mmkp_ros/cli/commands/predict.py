@@ -35,7 +35,7 @@ def command(
         if view:
             from mmkp_ros.views.browser import BrowserView
 
-            browser = stack.enter_context(BrowserView(source.rig))
+            browser = stack.enter_context(BrowserView(source.rig, rig_file=rig))
             console.print(f"Playing at {browser.url}")
             scenes = played(scenes, browser.show)
         promptly = view or recording.is_fifo()

@@ -1,5 +1,6 @@
 """Clouds sent as TI frames through a pseudo-terminal to the real nodes."""
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -15,11 +16,9 @@ from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.datasets.clips import Clip
 from mmkp_ros.nodes.support.base import LATCHED, MmkpNode
 from mmkp_ros.nodes.support.health import OK
-from mmkp_ros.nodes.support.loopback import stay_on_loopback
-from mmkp_ros.nodes.support.plan import Arguments, make_plan
-from mmkp_ros.nodes.support.process import Process
-from mmkp_ros.nodes.support.running import add_nodes
-from mmkp_ros.nodes.support.stopping import Stop
+from mmkp_ros.nodes.support.network import stay_on_loopback
+from mmkp_ros.nodes.support.plan import Arguments, add_nodes, make_plan
+from mmkp_ros.nodes.support.process import Process, Stop
 from mmkp_ros.nodes.support.watcher import Watcher
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.board import EmulatedBoard
@@ -50,6 +49,7 @@ def play(
             model=model,
             record=folder / "bag",
             view=view,
+            journal="none",
             namespace=_unused_namespace(process, stop),
         )
         nodes = add_nodes(process, make_plan(arguments, can_pair=False))
@@ -60,7 +60,10 @@ def play(
         if arguments.namespace:
             say(f"A rig is already running, so the demo's topics are under /{arguments.namespace}")
         if view:
-            say(f"Showing the room at {nodes['viewer'].view.url}")
+            browser = nodes["viewer"].view
+            browser.title = clip.title
+            say(f"Open {browser.url} in a browser; the demo starts once you have")
+            _wait(browser.opened.is_set, stop, math.inf)
         if clip.rig.radars[0].pose is None:
             say("No --height is given, so skeletons come only once it has been measured from someone who walks")
         process.start()
