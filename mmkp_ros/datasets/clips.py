@@ -15,7 +15,6 @@ from mmkp_ros.core.rig import Rig, load_rig
 from mmkp_ros.datasets.labelled.mars import is_mars
 from mmkp_ros.datasets.labelled.store import each_recording
 from mmkp_ros.datasets.sources import open_recording
-from mmkp_ros.radar.capture import DEFAULT_RATE
 from mmkp_ros.simulation.scenes import demo_room
 
 _MAX_FRAMES = 6000
@@ -56,13 +55,12 @@ def _dataset_clip(path: Path, seconds: float, rig_file: Path | None, height: flo
 
 
 def _clip(path: Path, title: str, simulated: bool, rig: Rig, clouds: list[Cloud]) -> Clip:
-    if not clouds:
-        raise MmkpError(f"{path}: holds no radar frames")
-    period = float(np.median(np.diff([cloud.t for cloud in clouds]))) if len(clouds) > 1 else 0.0
+    if len(clouds) < 2 or (period := float(np.median(np.diff([cloud.t for cloud in clouds])))) <= 0:
+        raise MmkpError(f"{path}: holds no two radar frames at different times")
     # The emulated board stands in for whatever the rig names.
     mount = rig.radars[0].model_dump(include={"height", "tilt", "x", "y", "yaw", "roll"})
     rig = Rig(room=rig.room, masks=rig.masks, zones=rig.zones, beds=rig.beds).with_first_radar(**mount)
-    return Clip(title, simulated, rig, round(1 / period, 3) if period > 0 else DEFAULT_RATE, clouds)
+    return Clip(title, simulated, rig, round(1 / period, 3), clouds)
 
 
 def _first(seconds: float, clouds: Iterable[Cloud]) -> list[Cloud]:

@@ -15,9 +15,8 @@ ADD_ZONE = {"before": [], "after": [ZONE]}
 def ask(view, path, content=None, **headers):
     """As the view's own page would, unless `headers` say otherwise."""
     connection = HTTPConnection(view.url.removeprefix("http://"))
-    connection.request(
-        "POST" if content else "GET", path, content and json.dumps(content), {"Origin": view.url} | headers
-    )
+    method, body = ("POST", json.dumps(content)) if content else ("GET", None)
+    connection.request(method, path, body, {"Origin": view.url} | headers)
     answer = connection.getresponse()
     return answer.status, answer.read().decode()
 
