@@ -1,10 +1,21 @@
 """The one error that users see."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class MmkpError(Exception):
     """A fault that the user can mend. Its text names the file or device, the cause and, where known, the cure."""
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Lead an error's text with the name of the file that it is about."""
+    try:
+        yield
+    except MmkpError as error:
+        raise MmkpError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
 
 
 def printable(text: str) -> str:

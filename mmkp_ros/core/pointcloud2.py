@@ -19,14 +19,13 @@ COLUMN_NAMES = (
     ["x"],
     ["y"],
     ["z"],
-    "velocity doppler vdopplermps dopplervelocity radialvelocity radialspeed rangerate vr vel v speed".split(),  # noqa: SIM905
+    "velocity doppler vdopplermps dopplervelocity radialvelocity radialspeed speedradial velocityradial "  # noqa: SIM905
+    "dopplerspeed rangerate vr vrad vel v speed".split(),
     "snr snrdb intensity power amplitude peakval".split(),  # noqa: SIM905
 )
-_WRITTEN = ("x", "y", "z", "intensity", "velocity")
+OUR_FIELDS = ("x", "y", "z", "intensity", "velocity")
 MAX_RANGE = 1e4
-MAX_DECIBELS = 100.0
-MIN_PERIOD = 1e-4
-_TI_POINT_STEP = 32
+_NOISE = 5
 
 
 def plain_name(name: str) -> str:
@@ -35,7 +34,7 @@ def plain_name(name: str) -> str:
 
 def point_layout(points: Array, ids: Array | None = None) -> dict[str, Any]:
     """A PointCloud2's attributes but the header. `fields` holds the keyword arguments of each PointField."""
-    columns = dict.fromkeys(_WRITTEN, FLOAT32) | ({} if ids is None else {"id": UINT32})
+    columns = dict.fromkeys(OUR_FIELDS, FLOAT32) | ({} if ids is None else {"id": UINT32})
     rows = np.empty((len(points), len(columns)), "<f4")
     rows[:, :3], rows[:, 3], rows[:, 4] = points[:, :3], points[:, SNR], points[:, VELOCITY]
     if ids is not None:
@@ -66,11 +65,12 @@ def points_from_message(message: Any) -> Array:
     row_step = max(message.row_step, width * step)
     if len(message.data) < (needed := (height - 1) * row_step + width * step):
         raise MmkpError(f"a cloud of {height * width} points needs {needed} bytes, but has {len(message.data)}")
-    points = np.full((height, width, 5), np.nan, np.float32)
+    points = np.full((height, width, 6), (*[np.nan] * 5, 0), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for column, dtype, offset in columns:
             points[..., column] = np.ndarray((height, width), dtype, message.data, offset, (row_step, step))
-    return usable_points(points.reshape(-1, 5))
+        points[..., SNR] -= points[..., _NOISE]
+    return usable_points(np.ascontiguousarray(points[..., :5]).reshape(-1, 5))
 
 
 def usable_points(points: Array) -> Array:
@@ -91,7 +91,9 @@ def best_column(names: Sequence[str], wanted: Sequence[str]) -> int | None:
 def _find_columns(fields: tuple[tuple[str, int, int], ...], big: bool, step: int) -> list[tuple[int, Any, int]]:
     names = [plain_name(name) for name, _, _ in fields]
     columns = []
-    for column, wanted in enumerate(COLUMN_NAMES):
+    # smartmicro's drivers give the power and the noise, each in dB.
+    above_noise = "power" in names and best_column(names, COLUMN_NAMES[SNR]) == names.index("power")
+    for column, wanted in enumerate((*COLUMN_NAMES, ["noise"] * above_noise)):
         if (found := best_column(names, wanted)) is None:
             if column < VELOCITY:
                 have = ", ".join(name for name, _, _ in fields[:20]) or "none"
@@ -109,6 +111,9 @@ def _find_columns(fields: tuple[tuple[str, int, int], ...], big: bool, step: int
 
 def stamp_seconds(stamp: Any) -> float:
     return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+MAX_DECIBELS, MIN_PERIOD, _TI_POINT_STEP = 100.0, 1e-4, 32
 
 
 class SnrScale:

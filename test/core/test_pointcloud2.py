@@ -8,7 +8,9 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.pointcloud2 import CloudReader, point_layout, points_from_message
+from mmkp_ros.core.pointcloud2 import point_layout, points_from_message
+from mmkp_ros.core.radar_messages import CloudReader
+from mmkp_ros.core.rig import Radar
 
 POINTS = np.array([[2, 0.5, -0.25, 0.75, 12], [3, -1, 0.5, -1.5, 20], [1, 0, 1, 0, 7], [4, 2, -1, 2, 31]], np.float32)
 DATATYPES = {"i1": 1, "u1": 2, "i2": 3, "u2": 4, "i4": 5, "u4": 6, "f4": 7, "f8": 8}
@@ -86,25 +88,58 @@ def test_unusable_clouds_name_their_fault():
             points_from_message(message)
 
 
+def test_a_power_counts_from_the_noise_floor():
+    columns = xyz() | {"Speed_Radial": ("f4", POINTS[:, 3]), "Power": ("f4", POINTS[:, 4] + 90), "Noise": ("f4", 90)}
+    np.testing.assert_array_equal(points_from_message(foreign(columns)), POINTS)
+
+
 def test_own_stamps_are_kept_and_zero_or_stuck_ones_follow_the_receive_time():
-    reader = CloudReader()
+    reader = CloudReader(Radar())
     stamps, received = (0, 0, 50.0, 50.1, 50.1, 50.3), (7.0, 7.1, 7.2, 7.3, 7.4, 7.5)
-    times = [reader.read(ours(POINTS + i, stamp=s), r).t for i, (s, r) in enumerate(zip(stamps, received, strict=True))]
-    assert times == pytest.approx([7.0, 7.1, 50.0, 50.1, 50.2, 50.3])
+    clouds = [reader.read(ours(POINTS + i, stamp=s), r) for i, (s, r) in enumerate(zip(stamps, received, strict=True))]
+    assert [cloud.t for (cloud,) in clouds] == pytest.approx([7.0, 7.1, 50.0, 50.1, 50.2, 50.3])
 
 
-@pytest.mark.parametrize(("stamps", "counts"), [((0, 0), [4, 0]), ((5, 5), [4, 0]), ((5, 5.1), [4, 4])])
-def test_a_cloud_published_again_is_an_empty_frame(stamps, counts):
-    reader = CloudReader()
-    assert [len(reader.read(ours(stamp=stamp), i).points) for i, stamp in enumerate(stamps)] == counts
+@pytest.mark.parametrize("stamp", [0, 5])
+def test_a_cloud_published_again_with_its_stamp_is_an_empty_frame(stamp):
+    reader = CloudReader(Radar())
+    assert [len(reader.read(ours(stamp=stamp), i)[0].points) for i in range(2)] == [4, 0]
 
 
-def test_a_linear_intensity_becomes_decibels_and_stays_so():
-    reader, loud, quiet = CloudReader(), POINTS.copy(), POINTS.copy()
-    loud[:, 4], quiet[:, 4] = 1000, 10
-    assert [reader.read(ours(points), 0).points[0, 4] for points in (POINTS, loud, quiet)] == pytest.approx(
-        [12, 30, 10]
+def test_a_driver_that_resends_its_last_cloud_is_silent_until_it_has_a_new_one():
+    reader = CloudReader(Radar())
+    assert [len(reader.read(ours(stamp=1 + i), i)) for i in range(13)] == [1, 1] + [0] * 11
+    assert "same cloud" in reader.warning
+    assert reader.read(ours(POINTS + 1, stamp=20), 20)
+    assert not reader.warning
+
+
+def stream(reader, clouds):
+    """The SNR of the first point of each of another driver's clouds."""
+    messages = (
+        foreign(xyz(points=points + i / 1e3) | {"snr": ("f4", points[:, 4])}) for i, points in enumerate(clouds)
     )
+    return [reader.read(message, i)[0].points[0, 4] for i, message in enumerate(messages)]
+
+
+def test_the_snr_scale_of_a_live_topic_never_changes():
+    loud, once = POINTS * [1, 1, 1, 1, 100], POINTS.copy()
+    once[3, 4] = 150
+    assert stream(CloudReader(Radar()), [once, loud, POINTS]) == [12, 1200, 12]
+    assert stream(CloudReader(Radar()), [loud, POINTS]) == pytest.approx([30.79, 10.79], abs=0.01)
+    assert stream(CloudReader(Radar(snr="tenths")), [POINTS, loud]) == pytest.approx([1.2, 120])
+    assert CloudReader(Radar()).read(ours(loud), 0)[0].points[0, 4] == 1200
+
+    reader = CloudReader(Radar())
+    assert np.isnan(stream(reader, [POINTS] + [loud] * 260)[-1])
+    assert "'snr' in a rig file" in reader.warning
+
+
+def test_a_live_topic_in_tis_axes_is_refused_until_the_rig_says_so():
+    turned = POINTS[:, [1, 0, 2, 3, 4]] * [-1, 1, 1, 1, 1]
+    with pytest.raises(MmkpError, match="behind or beside the radar; give --axes ti"):
+        stream(CloudReader(Radar()), [turned] * 260)
+    np.testing.assert_array_equal(CloudReader(Radar(axes="ti")).read(ours(turned), 0)[0].points, POINTS)
 
 
 @pytest.mark.full_ros

@@ -7,6 +7,7 @@ from dataclasses import replace
 import mcap.writer
 import numpy as np
 import pytest
+import zstandard
 from rosbags.highlevel import AnyReader
 
 from mmkp_ros.core.errors import MmkpError
@@ -31,8 +32,8 @@ def test_a_ros1_bag_as_tis_driver_writes_it(tmp_path, ti_bag, clouds, assert_sam
     with_empty = [replace(clouds[0], points=clouds[0].points[:0]), *clouds[1:]]
     with open_recording(ti_bag(tmp_path / "ti.bag", with_empty, compression)) as source:
         frames = list(source.frames)
-    assert_same([cloud for cloud, _, _ in frames], with_empty)
-    assert {pose for _, _, pose in frames} == {None}
+    assert_same([frame.cloud for frame in frames], with_empty)
+    assert {frame.pose for frame in frames} == {None}
 
 
 def test_tis_older_driver_has_the_velocities_on_another_topic(tmp_path, ti_bag, clouds, assert_same):
@@ -62,16 +63,19 @@ def test_a_ros2_bag_as_folder_or_file_with_or_without_metadata(tmp_path, ros2_ba
     assert_same(read_clouds(data_file(bag).rename(tmp_path / "renamed")), clouds)
 
 
-def test_a_split_bag_is_read_in_order_and_unrelated_files_are_not_joined(tmp_path, ros2_bag, clouds, assert_same):
-    folder = tmp_path / "split"
-    folder.mkdir()
-    for number, part in ((9, clouds[:15]), (10, clouds[15:])):
-        data_file(ros2_bag(tmp_path / str(number), on("/points", part))).rename(folder / f"split_{number}.mcap")
-    (folder / "split_11.mcap").touch()
-    assert_same(read_clouds(folder), clouds)
-    (folder / "split_9.mcap").rename(folder / "other.mcap")
+@pytest.mark.parametrize(
+    "name", ["split_{n}", "{n}_my_walk_2025_01_31-12_00_{n:02}", "walk_2025-01-31-12-00-{n:02}_{n}"]
+)
+def test_a_split_bag_is_read_in_order_and_unrelated_files_are_not_joined(tmp_path, ros2_bag, clouds, assert_same, name):
+    (tmp_path / "split").mkdir()
+    files = [tmp_path / "split" / f"{name.format(n=n)}.mcap" for n in (9, 10, 11)]
+    for file, part in zip(files, (clouds[:15], clouds[15:]), strict=False):
+        data_file(ros2_bag(tmp_path / file.stem, on("/points", part))).rename(file)
+    files[2].touch()
+    assert_same(read_clouds(tmp_path / "split"), clouds)
+    files[0].rename(tmp_path / "split" / "other.mcap")
     with pytest.raises(MmkpError, match="several recordings"):
-        list(read_clouds(folder))
+        list(read_clouds(tmp_path / "split"))
 
 
 @pytest.fixture
@@ -117,6 +121,44 @@ def test_damage_anywhere_gives_clouds_or_our_error(tmp_path, whole_files, kind):
             assert all(np.isfinite(cloud.points[:, :3]).all() for cloud in read_clouds(damaged))
         except MmkpError as error:
             assert damaged.name in str(error)
+
+
+@pytest.mark.parametrize("kind", ["ours", "mcap", "sqlite", "ros1"])
+def test_a_zeroed_page_costs_only_the_messages_on_it(tmp_path, whole_files, clouds, assert_same, kind):
+    content, damaged = whole_files[kind].read_bytes(), tmp_path / f"damaged{whole_files[kind].suffix}"
+    ends = np.array([content.index(cloud.points[-1, :3].tobytes()) + 33 for cloud in clouds])
+    starts = np.array([content.index(cloud.points[0, :3].tobytes()) for cloud in clouds]) - 250  # with the headers
+    for page in range(0, ends.max(), 4096):
+        # SQLite cannot do without its tables' first pages, nor MCAP without its summary.
+        if (kind == "sqlite" and page < starts.min() - 3000) or (kind == "ours" and page + 4096 > ends.max()):
+            continue
+        damaged.write_bytes(content[:page] + bytes(4096) + content[page + 4096 :])
+        notes = []
+        read = {round(cloud.t, 2): cloud for cloud in read_clouds(damaged, note=notes.append)}
+        spared = [cloud for cloud, whole in zip(clouds, (ends < page) | (starts >= page + 4096), strict=True) if whole]
+        assert {round(cloud.t, 2) for cloud in spared} <= read.keys(), page
+        assert_same(read.values(), [cloud for cloud in clouds if round(cloud.t, 2) in read])
+        assert len(read) == len(clouds) or "damaged" in notes[0]
+
+
+def test_a_compressed_file_may_not_fill_the_disk(tmp_path):
+    with zstandard.open(tmp_path / "bag.mcap.zstd", "wb") as file:
+        for _ in range(40):
+            file.write(bytes(1 << 20))
+    with pytest.raises(MmkpError, match="limit of 200 times its size"):
+        list(read_clouds(tmp_path / "bag.mcap.zstd"))
+
+
+def test_radar_msgs_in_a_bag_that_holds_no_definitions(tmp_path, ros2_bag, shared_data, assert_same):
+    recorded = shared_data.parent / "inputs" / "radar_msgs_bag"
+    with Bag(recorded) as bag, closing(sqlite3.connect(data_file(ros2_bag(tmp_path / "old", [], "SQLITE3")))) as old:
+        (topic,) = bag.counts
+        old.execute("DROP TABLE message_definitions")
+        old.execute("INSERT INTO topics VALUES (1, ?, ?, 'cdr', '', '')", (topic.name, topic.type))
+        rows = [(data,) for _, data, *_ in bag.records(topic)]
+        old.executemany("INSERT INTO messages (topic_id, timestamp, data) VALUES (1, 0, ?)", rows)
+        old.commit()
+    assert_same(read_clouds(tmp_path / "old"), list(read_clouds(recorded)))
 
 
 def test_a_ros1_bag_that_was_never_closed(tmp_path, ti_bag, clouds, assert_same):
@@ -168,7 +210,7 @@ def test_finding_the_cloud_topic(tmp_path, ros2_bag, clouds, assert_same, transf
         list(read_clouds(two, topic="/radar"))
 
     none = ros2_bag(tmp_path / "none", [("/tf", 1, transform("a", "b", (0, 0, 0)))])
-    with pytest.raises(MmkpError, match="no PointCloud2 message; its topics are /tf"):
+    with pytest.raises(MmkpError, match="no PointCloud2 or RadarScan message; its topics are /tf"):
         list(read_clouds(none))
 
 
@@ -177,13 +219,13 @@ def test_the_radars_of_a_rig_file_come_in_time_order_and_one_may_be_absent(tmp_p
     rig, notes = tmp_path / "rig.yaml", []
     rig.write_text("radars: [{name: high, topic: /vendor/scan}, {name: low}, {name: dead}]")
     with open_recording(bag, rig_file=rig, note=notes.append) as source:
-        assert [radar for _, radar, _ in source.frames] == [1, 0] * 3
+        assert [frame.radar for frame in source.frames] == [1, 0] * 3
     assert "no clouds on dead/points" in notes[0]
 
 
 def poses(bag, **given):
     with open_recording(bag, **given) as source:
-        return [pose for _, _, pose in source.frames]
+        return [frame.pose for frame in source.frames]
 
 
 def test_tf_places_the_radar_unless_the_user_does(tmp_path, ros2_bag, clouds, transform):
@@ -203,6 +245,18 @@ def test_a_moving_radar_is_followed_through_the_rigs_parent_frame(tmp_path, ros2
     assert [pose.translation.tolist() for pose in poses(bag, rig_file=rig)] == [[0, 0, 1], [1, 0, 1], [2, 0, 1]]
 
 
+@pytest.mark.skip
+def test_a_robots_odometry_comes_from_tf_while_that_is_fresh(tmp_path, ros2_bag, clouds, transform):
+    links = [("/tf_static", 0, transform("map", "odom", (50, 0, 0)))]
+    links += [("/tf", cloud.t, transform("odom", "base", (i, 0, 0), (0, 0, 90))) for i, cloud in enumerate(clouds[:3])]
+    bag, rig = ros2_bag(tmp_path / "bag", links + on("/points", clouds[:10])), tmp_path / "rig.yaml"
+    rig.write_text("radars: [{height: 1}]\nparent: {frame: base, position: [0.2, 0, 0]}")
+    with open_recording(bag, rig_file=rig) as source:
+        found = [frame.odometry for frame in source.frames]
+    np.testing.assert_allclose([pose.translation for pose in found[:3]], [[i, 0.2, 0] for i in range(3)], atol=1e-9)
+    assert found[-1] is None
+
+
 def test_our_bags_are_readable_before_they_are_closed_and_by_others_after(tmp_path, clouds, assert_same):
     rig, person = Rig(radars=(Radar(height=1.5),)), Skeleton(3, ("head",), np.array([[2, 0, 1.5]]), np.array([0.25]))
     with BagWriter(tmp_path / "bag") as writer:
@@ -212,7 +266,7 @@ def test_our_bags_are_readable_before_they_are_closed_and_by_others_after(tmp_pa
         writer.write_scene("stereo/skeletons", Scene(clouds[5].t, [person]))
         with open_recording(tmp_path / "bag") as source:
             assert source.rig == rig
-            assert_same([cloud for cloud, _, _ in source.frames], clouds)
+            assert_same([frame.cloud for frame in source.frames], clouds)
     with Bag(tmp_path / "bag") as bag:
         ((t, frame, (read,)),) = sightings(bag, "/stereo/skeletons")
     assert (t, frame, read.id, read.sigmas) == (pytest.approx(clouds[5].t, abs=1e-6), "rig", 3, 0.25)

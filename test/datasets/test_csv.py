@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime, timezone
 
 import numpy as np
@@ -20,7 +21,7 @@ def table(clouds, header=HEADER, key=lambda i, t: i + 998, cells=lambda point: [
 def read(tmp_path):
     def from_text(text, encoding="utf-8", **given):
         (tmp_path / "points.csv").write_bytes(text.encode(encoding))
-        return list(read_clouds(tmp_path / "points.csv", **given))
+        return list(read_clouds(tmp_path / "points.csv", **{"rate": 10} | given))
 
     return from_text
 
@@ -88,11 +89,48 @@ def test_points_stamped_one_by_one_fall_into_frames(read, clouds, assert_same):
     assert [len(cloud.points) for cloud in read_back] == [len(cloud.points) for cloud in clouds]
 
 
-def test_times_outrank_frame_numbers_unless_they_are_too_coarse(read, clouds, assert_same):
-    header, notes = "time," + HEADER, []
-    assert_same(read(table(clouds, header, lambda i, t: f"{t},{i}"), rate=20), clouds)
-    assert_same(read(table(clouds, header, lambda i, t: f"{t:.0f},{i}"), note=notes.append), clouds, t_from=0)
-    assert "assuming 10 Hz" in notes[0]
+def test_the_rate_is_the_users_or_the_files_own_and_never_assumed(read, clouds, assert_same):
+    timed, coarse = (table(clouds, "time," + HEADER, lambda i, t, n=n: f"{t + 0.01:.{n}f},{i}") for n in (2, 0))
+    assert read(timed, rate=None)[3].t == read(timed, rate=11)[3].t == pytest.approx(clouds[3].t + 0.01, abs=1e-5)
+    assert_same(read(coarse, rate=None), clouds, t_from=0)
+    notes = []
+    assert read(timed, rate=20, note=notes.append)[3].t == pytest.approx(0.15, abs=1e-5)
+    assert "its times say 10 frames a second" in notes[0]
+    with pytest.raises(MmkpError, match="give --rate"):
+        read(table(clouds), rate=None)
+
+
+def test_frames_that_the_host_stamped_together_are_spread_out(read, clouds):
+    bunched = table(clouds, HEADER.replace("frame", "host_time,frame"), lambda i, t: f"{i // 2 / 5 + i % 2 / 1e3},{i}")
+    assert np.diff([cloud.t for cloud in read(bunched, rate=None)]) == pytest.approx(0.1)
+
+
+def test_columns_and_units_may_be_given(read, clouds, assert_same):
+    def cells(point):
+        x, y, z, velocity, snr = point
+        return [f"{value:.4f}" for value in (7, -100 * y, 100 * x, 100 * z, 100 * velocity, 10 * snr, 0)]
+
+    given = {"columns": "frame,-,x,y,z,velocity,snr", "units": "cm, cm/s", "axes": "TI", "snr": "tenths"}
+    for header in ("", "a,b,c,d,e,f,g,h"):
+        assert_same(read(table(clouds, header, cells=cells), **given), clouds, t_from=0)
+    with pytest.raises(MmkpError, match="'furlong' is no unit"):
+        read(table(clouds), units="furlong")
+
+
+def test_whole_numbers_that_may_be_tenths_of_a_decibel_are_not_taken_for_a_ratio(read, clouds):
+    def with_snr(snr):
+        return table(clouds, cells=lambda point: [*map(str, point[:4]), str(round(snr(point[4])))])
+
+    with pytest.raises(MmkpError, match="linear or tenths of a dB; give --snr"):
+        read(with_snr(lambda db: 10 * db))
+    np.testing.assert_allclose(read(with_snr(lambda db: 10 ** (db / 10)))[0].points, clouds[0].points, atol=0.7)
+
+
+@pytest.mark.parametrize(("change", "option"), [([-1, 1, 1, 1, 1], "--axes"), ([1, 1, 1, 1, 50], "--snr")])
+def test_points_that_contradict_the_reading_late_in_a_file_are_refused(read, clouds, change, option):
+    later = [replace(cloud, points=cloud.points * change) for cloud in clouds * 3]
+    with pytest.raises(MmkpError, match=f"read as .*; give {option}"):
+        read(table(clouds + later), sample_points=500)
 
 
 def test_other_units_are_converted(read, clouds, assert_same):
@@ -120,7 +158,7 @@ def test_tis_axes_are_told_by_a_person_ahead_and_a_little_to_the_right(read):
 
 @pytest.mark.parametrize("row", ["1,203,-11,35", "1,2030,-110,350"])
 def test_centimetres_and_millimetres_are_not_read_as_metres(read, row):
-    with pytest.raises(MmkpError, match=r"give their unit, as in 'x \(mm\)'"):
+    with pytest.raises(MmkpError, match="give their unit, as in --units mm"):
         read(f"frame,x,y,z\n{row}\n")
     assert len(read(f"frame,x (m),y (m),z (m)\n{row}\n")[0].points) == 1
 
@@ -149,7 +187,10 @@ def test_gaps_empty_frames_and_missing_values(read):
             "'1.5' in column 'z' is not a number such as 1,5",
         ),
         ("frame;x (mm);y (mm);z (mm)\n1;2,500;40;1,200\n", "fraction or thousands"),
-        ("frame,x,y,z\n2,2,0,1\n1,2,0,1\n", "line 3: 'frame' falls from 2 to 1"),
+        ("frame,x,y,z\n" + "2,2,0,1\n1,2,0,1\n" * 4, "'frame' falls 4 times in the first rows; sort"),
+        ("t,x,y,z\n0.2,2,0,1\n0.1,2,0,1\n", "line 3: 't' falls; sort"),
+        ("t,x,y,z\n" + "".join(f"{i / 200},2,0,1\n" for i in range(200)), "no gaps that part frames"),
+        ("frame,x,y,z\n1,2,0,1\n1,\x1b[2J,0,1\n", r"'\?\[2J' in column 'x'"),
         ("t,x,y,z\n0,2,0,1\n100,2,0,1\n", "100 s apart; give its unit"),
         ("t,x,y,z\n01/02/2024 10:00,2,0,1\n", "line 2: '01/02/2024 10:00'"),
         ("frame,x,y,z\n" + "1,2,0,1\n" * 20_001, "limit of 20000 points"),
@@ -159,7 +200,7 @@ def test_gaps_empty_frames_and_missing_values(read):
 )
 def test_what_cannot_be_read_names_file_and_cause(read, text, cause):
     with pytest.raises(MmkpError, match=rf"points\.csv: .*{cause}"):
-        read(text)
+        read(text, rate=None)
 
 
 @pytest.mark.parametrize("name", ["points.csv", "points.txt"])
@@ -175,6 +216,8 @@ def test_arbitrary_rows_give_clouds_or_our_error(tmp_path_factory, key, body):
     path = tmp_path_factory.getbasetemp() / "arbitrary.csv"
     path.write_text(f"{key},x,y,z\n{body}")
     try:
-        assert all(np.isfinite(cloud.t) and np.isfinite(cloud.points[:, :3]).all() for cloud in read_clouds(path))
+        assert all(
+            np.isfinite(cloud.t) and np.isfinite(cloud.points[:, :3]).all() for cloud in read_clouds(path, rate=10)
+        )
     except MmkpError as error:
         assert path.name in str(error)

@@ -64,7 +64,7 @@ def test_every_kind_of_recording_gives_the_same_people(tmp_path, person, expecte
     mount = ("/tf_static", person[0].t, transform("rig", "radar", (0, 0, 0.94)))
     with_tf = ros2_bag(tmp_path / "bag", [mount] + [("/points", cloud.t + 0.02, cloud) for cloud in person])
     for arguments in (
-        (tmp_path / "points.txt", "--height", 0.94),
+        (tmp_path / "points.txt", "--height", 0.94, "--rate", 10),
         (ti_bag(tmp_path / "ti.bag", person), "--height", 0.94),
         (ti_bag(tmp_path / "older.bag", person, older=True), "--height", 0.94),
         (with_tf,),
@@ -77,7 +77,7 @@ def test_every_kind_of_recording_gives_the_same_people(tmp_path, person, expecte
 def test_a_person_is_found_without_velocity_or_snr(tmp_path, person, expected):
     rows = (f"{i},{x},{y},{z}" for i, cloud in enumerate(person) for x, y, z in cloud.points[:, :3])
     (tmp_path / "bare.csv").write_text("\n".join(["frame,x,y,z", *rows]))
-    lines, _ = predict(tmp_path / "bare.csv", "--height", 0.94)
+    lines, _ = predict(tmp_path / "bare.csv", "--height", 0.94, "--rate", 10)
     assert np.linalg.norm(heads(lines) - heads(expected), axis=2).mean() < 0.3
 
 
@@ -101,11 +101,11 @@ def test_two_radars_of_a_rig_file_give_one_person(tmp_path, mars, ros2_bag, expe
     assert np.linalg.norm(heads(lines)[-20:] - heads(expected)[-20:], axis=2).mean() < 0.15
 
 
-def test_the_rate_comes_from_the_cfg_or_is_said_to_be_assumed(shared_data, capture):
-    assert "assuming 10 Hz" in predict(capture, "--height", 0.94)[1]
-    lines, said = predict(capture, "--height", 0.94, "--cfg", shared_data / "uart" / "iwr6843_people_tracking.cfg")
+def test_the_rate_comes_from_the_cfg_or_is_asked_for(shared_data, capture):
+    with pytest.raises(MmkpError, match="give --rate"):
+        predict(capture, "--height", 0.94)
+    lines, _ = predict(capture, "--height", 0.94, "--cfg", shared_data / "uart" / "iwr6843_people_tracking.cfg")
     assert lines[1]["t"] == pytest.approx(0.055)
-    assert "assuming" not in said
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_flat_and_pointless_captures_are_refused_with_the_cause(shared_data, nam
 def test_without_a_height_nothing_is_assumed(tmp_path, capture):
     (tmp_path / "short.bin").write_bytes(capture.read_bytes()[:4000])
     with pytest.raises(MmkpError, match=r"short\.bin: .*--height"):
-        predict(tmp_path / "short.bin")
+        predict(tmp_path / "short.bin", "--rate", 10)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from rosbags.typesys.store import Typestore
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.messages import skeleton_message
 from mmkp_ros.core.pointcloud2 import point_layout
+from mmkp_ros.core.radar_messages import is_scan_type
 from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.skeleton import Scene
 
@@ -21,6 +22,15 @@ SKELETONS = "mmkp_ros/msg/SkeletonArray"
 SAMPLE = "mmkp_ros/msg/Sample"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 TEXT = "std_msgs/msg/String"
+
+_RADAR_RETURN = "\n".join(
+    f"float32 {name}" for name in ("range", "azimuth", "elevation", "doppler_velocity", "amplitude")
+)
+_RADAR_SCAN = "std_msgs/Header header\nradar_msgs/RadarReturn[] returns"
+_TI_SCAN = (
+    "std_msgs/Header header\nuint16 point_id\nfloat32 x\nfloat32 y\nfloat32 z\nfloat32 range\nfloat32 velocity\n"
+    "uint16 doppler_bin\nfloat32 bearing\nfloat32 intensity"
+)
 
 
 @cache
@@ -41,11 +51,18 @@ def ros1_types() -> Typestore:
 @lru_cache(maxsize=64)
 def recorded_types(message_type: str, definition: str, ros1: bool) -> Typestore:
     """By the definition in a bag, since a driver's messages vary by fork, and ours by release."""
-    if definition and message_type not in (CLOUD, TRANSFORMS, TEXT) and re.fullmatch(r"\w+/msg/\w+", message_type):
+    if not re.fullmatch(r"\w+/msg/\w+", message_type, re.ASCII):  # rosbags writes it into code
+        raise ValueError(message_type)
+    if definition and message_type not in (CLOUD, TRANSFORMS, TEXT):
         with suppress(TypesysError):
             store = get_typestore(Stores.EMPTY)
             store.register(get_types_from_msg(definition, message_type))
             return store
+    if is_scan_type(message_type) and not ros1:  # SQLite bags from before Iron hold no definitions
+        store, package = get_typestore(Stores.ROS2_JAZZY), message_type.partition("/")[0]
+        store.register(get_types_from_msg(_RADAR_RETURN, "radar_msgs/msg/RadarReturn"))
+        store.register(get_types_from_msg(_RADAR_SCAN if package == "radar_msgs" else _TI_SCAN, message_type))
+        return store
     return ros1_types() if ros1 else ros2_types()
 
 

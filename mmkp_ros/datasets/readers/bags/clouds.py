@@ -1,25 +1,26 @@
 """The radars of a bag: which topics they are on, and their clouds in the order received."""
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import starmap
 from operator import itemgetter
 
 import numpy as np
 import orjson
 
 from mmkp_ros.core.cloud import VELOCITY, Cloud
-from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.pointcloud2 import CloudReader, usable_points
+from mmkp_ros.core.errors import MmkpError, naming
+from mmkp_ros.core.pointcloud2 import usable_points
+from mmkp_ros.core.radar_messages import MessageReader, is_scan_type
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import validated
-from mmkp_ros.core.transform import Transform
 from mmkp_ros.datasets.readers.bags.frames import FrameTree
-from mmkp_ros.datasets.readers.bags.reader import Bag
+from mmkp_ros.datasets.readers.bags.reader import Bag, matching
 from mmkp_ros.datasets.readers.bags.ti_scans import TiScans
 from mmkp_ros.datasets.readers.messages import CLOUD, SAMPLE, TEXT
+from mmkp_ros.datasets.readers.stream import Note, RadarFrame, ReadOptions, converter, look_ahead
 
-RadarFrame = tuple[Cloud, int, Transform | None]  # in the sensor's frame; the radar's index; its pose by TF
 _DERIVED = ("/radar/clusters", "/radar/fused", "/radar/merged")
 
 
@@ -35,16 +36,16 @@ def recorded_rig(bag: Bag) -> Rig | None:
     return validated(Rig, content, f"{bag.path}: topic {topics[0]}")
 
 
-def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Callable[[str], object]) -> dict[int, str]:
+def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Note) -> dict[int, str]:
     """The topic of each radar that the bag holds, by the radar's index. `ours` says that the rig came with the bag."""
-    clouds = bag.topics(CLOUD)
-    if not clouds:
-        raise MmkpError(f"{bag.path}: has no PointCloud2 message; its topics are {bag.listing()}")
-    choices = ", ".join(clouds)
-    found = {index: bag.find(CLOUD, radar.points_topic) for index, radar in enumerate(rig.radars)}
+    clouds, scans = bag.topics(CLOUD), sorted(topic.name for topic in bag.counts if is_scan_type(topic.type))
+    if not (clouds or scans):
+        raise MmkpError(f"{bag.path}: has no PointCloud2 or RadarScan message; its topics are {bag.listing()}")
+    choices = ", ".join(clouds + scans)
+    found = {index: matching(clouds + scans, radar.points_topic) for index, radar in enumerate(rig.radars)}
     named = {index: topics[0] for index, topics in found.items() if len(topics) == 1}
     if asked:
-        if len(matches := bag.find(CLOUD, asked)) != 1:
+        if len(matches := matching(clouds + scans, asked)) != 1:
             raise MmkpError(f"{bag.path}: --topic {asked} is not one of its cloud topics: {choices}")
         return {next((index for index, topic in named.items() if topic == matches[0]), 0): matches[0]}
     if len(rig.radars) > 1:
@@ -55,33 +56,58 @@ def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Callab
         return named
     if named and (ours or rig.radars[0].topic):
         return named
-    raw = [topic for topic in clouds if not topic.endswith(_DERIVED)] or clouds
+    raw = [topic for topic in clouds if not topic.endswith(_DERIVED)] or clouds or scans
     if len(raw) > 1:
         raise MmkpError(f"{bag.path}: has several cloud topics; choose one with --topic: {', '.join(raw)}")
     return {0: raw[0]}
 
 
-def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str]) -> Iterator[RadarFrame]:
-    """The radars' clouds as one stream. TF is read only for the radars that the rig does not place."""
-    tree, streams = FrameTree(bag, rig), [_clouds(bag, radar, topic) for radar, topic in topics.items()]
-    for received, radar, cloud in heapq.merge(*streams, key=itemgetter(0)):
-        yield cloud, radar, tree.pose(cloud.frame_id, received) if rig.radars[radar].height is None else None
+def frame_count(bag: Bag, topics: Collection[str]) -> int | None:
+    """Unknown for scans, of which TI's have a message for each point."""
+    return max(map(bag.count, topics)) if set(topics) <= set(bag.topics(CLOUD)) else None
 
 
-def _clouds(bag: Bag, radar: int, topic: str) -> Iterator[tuple[float, int, Cloud]]:
-    """From a topic of clouds or of samples."""
-    reader, scans, good = CloudReader(), TiScans(bag, topic), False
-    kind = CLOUD if topic in bag.topics(CLOUD) else SAMPLE
-    for received, message in bag.messages(topic, kind):
+def radar_frames(
+    bag: Bag, rig: Rig, topics: Mapping[int, str], options: ReadOptions | None = None
+) -> Iterator[RadarFrame]:
+    """The radars' clouds as one stream. TF places only the radars that the rig does not."""
+    tree, options = FrameTree(bag, rig), (options or ReadOptions()).about(bag.path)
+
+    def clouds(index: int, topic: str) -> Iterator[tuple[float, int, Cloud]]:
+        reader, radar = MessageReader(), rig.radars[index]
+        sample, received = look_ahead(_received(bag, topic, reader), lambda entry: entry[1].points, options)
+        if not sample:
+            return
+        if radar.height is None and not radar.axes and tree.pose(sample[0][1].frame_id, sample[0][0]):
+            radar = radar.model_copy(update={"axes": "ros"})  # whichever they are, TF turns them
+        options.explain(f"topic {topic}, timed by its stamps")
+        with naming(bag.path):
+            convert = converter(reader.form, radar, [cloud for _, cloud in sample], options)
+            yield from ((t, index, convert(cloud)) for t, cloud in received)
+
+    for received, radar, cloud in heapq.merge(*starmap(clouds, topics.items()), key=itemgetter(0)):
+        pose = tree.pose(cloud.frame_id, received) if rig.radars[radar].height is None else None
+        yield RadarFrame(cloud, radar, pose)
+
+
+def _received(bag: Bag, name: str, reader: MessageReader) -> Iterator[tuple[float, Cloud]]:
+    """From a topic of clouds, scans or samples."""
+    kind = next(t.type for t in bag.counts if t.name == name and (t.type in (CLOUD, SAMPLE) or is_scan_type(t.type)))
+    scans, good, received = TiScans(bag, name), False, 0.0
+    for received, message in bag.messages(name, kind):
         try:
-            cloud = reader.read(message if kind == CLOUD else message.cloud, received)
+            clouds = reader.read(message.cloud if kind == SAMPLE else message, received)
         except MmkpError as error:
             if not good:
                 raise MmkpError(f"{bag.path}: {error}") from None
             bag.note_once(f"{bag.path}: skipped the clouds that could not be read")
             continue
-        good = good or len(cloud.points) > 0
-        if len(cloud.points) and np.isnan(cloud.points[0, VELOCITY]):
-            scans.fill(cloud.points, received)
-            cloud = replace(cloud, points=usable_points(cloud.points))
-        yield received, radar, cloud
+        if reader.resent and not clouds:
+            bag.note_once(f"{bag.path}: left out the clouds on {name} that only repeat the one before")
+        for cloud in clouds:
+            good = good or len(cloud.points) > 0
+            if len(cloud.points) and np.isnan(cloud.points[0, VELOCITY]):
+                scans.fill(cloud.points, received)
+                cloud = replace(cloud, points=usable_points(cloud.points))
+            yield received, cloud
+    yield from ((received, cloud) for cloud in reader.finish())

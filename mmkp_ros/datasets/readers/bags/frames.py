@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.pointcloud2 import stamp_seconds
 from mmkp_ros.core.rig import RIG_FRAME, Rig
 from mmkp_ros.core.transform import IDENTITY, Transform
 from mmkp_ros.datasets.readers.bags.reader import Bag
@@ -16,7 +18,9 @@ from mmkp_ros.datasets.readers.messages import TRANSFORMS
 
 # A recorder may find the TF topics some seconds after the sensor's.
 LOOK_AHEAD = 5.0
-_END = (math.inf, None)
+MAX_AGE = 0.5  # seconds, past which a moving link is missing
+_HISTORY = 200
+_END: tuple[float, Any, bool] = (math.inf, None, True)
 
 
 def is_rig_frame(frame: str) -> bool:
@@ -32,8 +36,9 @@ class FrameTree:
     def __init__(self, bag: Bag, rig: Rig) -> None:
         self._bag, self._parent = bag, rig.parent
         self._links: dict[str, tuple[str, Any]] = {}
+        self._moves: dict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=_HISTORY))  # of links that are not static
         self._stream = self._transforms()
-        self._next: tuple[float, Any] | None = None
+        self._next: tuple[float, Any, bool] | None = None
 
     def pose(self, frame: str, received: float) -> Transform | None:
         """Where `frame` stood in `rig`, by the transforms recorded until then."""
@@ -51,24 +56,42 @@ class FrameTree:
                 return in_rig @ self._within(other, common).inverse() @ self._within(own, common)
         return None
 
-    def _transforms(self) -> Iterator[tuple[float, Any]]:
-        topics = [self._bag.messages(topic, TRANSFORMS) for topic in self._bag.topics(TRANSFORMS)]
-        for received, message in heapq.merge(*topics, key=lambda entry: entry[0]):
-            for link in message.transforms:
-                yield received, link
+    def odometry(self, t: float, received: float) -> Transform | None:
+        """Where `rig` stood at the stamp `t`: in `odom`, or else in the root above the rig file's parent frame."""
+        if not self._parent:
+            return None
+        self._advance(received)
+        chain = self._ancestors(self._parent.frame.lstrip("/"))
+        world = next((name for name in chain if name.rpartition("/")[2] == "odom"), chain[-1])
+        pose, moving = self._parent.pose, False
+        for child in chain[: chain.index(world)]:
+            transform = self._links[child][1]
+            if moves := self._moves.get(child):
+                stamp, transform = min(moves, key=lambda move: abs(move[0] - t))
+                if abs(stamp - t) > MAX_AGE:
+                    return None
+                moving = True
+            pose = self._as_pose(child, transform) @ pose
+        return pose if moving else None
+
+    def _transforms(self) -> Iterator[tuple[float, Any, bool]]:
+        def links(topic: str) -> Iterator[tuple[float, Any, bool]]:
+            for received, message in self._bag.messages(topic, TRANSFORMS):
+                yield from ((received, link, topic.endswith("tf_static")) for link in message.transforms)
+
+        return heapq.merge(*map(links, self._bag.topics(TRANSFORMS)), key=lambda entry: entry[0])
 
     def _advance(self, received: float) -> None:
         if self._next is None:
             self._next = next(self._stream, _END)
-            for _, link in takewhile(lambda entry: entry[0] <= received + LOOK_AHEAD, self._transforms()):
-                if link.child_frame_id.lstrip("/") not in self._links:
-                    self._keep(link)
+            for _, link, _ in takewhile(lambda entry: entry[0] <= received + LOOK_AHEAD, self._transforms()):
+                self._links.setdefault(_child(link), (link.header.frame_id.lstrip("/"), link.transform))
         while self._next[0] <= received:
-            self._keep(self._next[1])
+            when, link, static = self._next
+            self._links[_child(link)] = link.header.frame_id.lstrip("/"), link.transform
+            if not static:
+                self._moves[_child(link)].append((stamp_seconds(link.header.stamp) or when, link.transform))
             self._next = next(self._stream, _END)
-
-    def _keep(self, link: Any) -> None:
-        self._links[link.child_frame_id.lstrip("/")] = link.header.frame_id.lstrip("/"), link.transform
 
     def _ancestors(self, frame: str) -> list[str]:
         chain = [frame]
@@ -77,13 +100,23 @@ class FrameTree:
         return chain
 
     def _within(self, chain: list[str], ancestor: str) -> Transform:
-        from scipy.spatial.transform import Rotation
-
         pose = IDENTITY
         for child in chain[: chain.index(ancestor)]:
-            shift, turn = self._links[child][1].translation, self._links[child][1].rotation
-            position, xyzw = (shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w)
-            if not (math.isfinite(sum(position) + sum(xyzw)) and any(xyzw)):
-                raise MmkpError(f"{self._bag.path}: the transform of the TF frame '{child}' is not a pose")
-            pose = Transform(Rotation.from_quat(xyzw).as_matrix(), np.array(position)) @ pose
+            pose = self._as_pose(child, self._links[child][1]) @ pose
         return pose
+
+    def _as_pose(self, child: str, transform: Any) -> Transform:
+        from scipy.spatial.transform import Rotation
+
+        shift, turn = transform.translation, transform.rotation
+        position, xyzw = (shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w)
+        if not (math.hypot(*position) < 1e8 and 0.5 < math.hypot(*xyzw) < 2):
+            raise MmkpError(
+                f"{self._bag.path}: the transform of the TF frame '{child}' is not a pose, which needs a finite "
+                "position and a quaternion of length 1; give --height and --tilt in its place"
+            )
+        return Transform(Rotation.from_quat(xyzw).as_matrix(), np.array(position))
+
+
+def _child(link: Any) -> str:
+    return str(link.child_frame_id.lstrip("/"))

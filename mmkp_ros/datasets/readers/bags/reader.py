@@ -20,6 +20,11 @@ from mmkp_ros.datasets.readers.bags import mcap_file, ros1_file, sqlite_file
 from mmkp_ros.datasets.readers.bags.storage import DAMAGE, MAX_RECORD_BYTES, ZSTD_MAGIC, Entries, Topic, decompress
 from mmkp_ros.datasets.readers.messages import recorded_types
 
+MAX_EXPANSION = 200  # recordings pack to a half or a tenth
+_ALWAYS_UNPACKED = 32 << 20
+_STAMP = r"\d{4}[-_]\d\d[-_]\d\d-\d\d[-_]\d\d[-_]\d\d"
+# ROS 2 names the parts NAME_N, or lately N_NAME_STAMP; ROS 1 names them NAME_STAMP_N, each with a stamp of its own.
+_PARTS = (rf"(?P<n>\d+)_(?P<name>.*)_{_STAMP}", rf"(?P<name>.*?)(_?{_STAMP})?_(?P<n>\d+)")
 _STORAGES = (mcap_file, sqlite_file, ros1_file)
 _BAG_FILE = re.compile(r"\.(mcap|db3)(\.zstd)?$|\.bag(\.active)?$", re.IGNORECASE)
 
@@ -48,10 +53,7 @@ class Bag:
         return sorted(topic.name for topic in self.counts if topic.type == message_type)
 
     def find(self, message_type: str, name: str) -> list[str]:
-        """The topic of this type and name, or else those that have the name within a namespace."""
-        name, topics = "/" + name.strip("/"), self.topics(message_type)
-        exact = [topic for topic in topics if topic.lstrip("/") == name[1:]]
-        return exact or [topic for topic in topics if topic.endswith(name)]
+        return matching(self.topics(message_type), name)
 
     def messages(self, name: str, message_type: str) -> Iterator[tuple[float, Any]]:
         """Each message on a topic with the time of its receipt, in the order recorded."""
@@ -97,11 +99,12 @@ class Bag:
     def _open(self, file: Path) -> None:
         scratch = Path(self._scratch.name)
         if _head(file).startswith(ZSTD_MAGIC):
-            with file.open("rb") as packed, (scratch / file.stem).open("wb") as plain, suppress(zstandard.ZstdError):
-                zstandard.ZstdDecompressor().copy_stream(packed, plain)
+            _unpack(file, scratch / file.stem)
             file = scratch / file.stem
         head = _head(file)
         storage = next((storage for storage in _STORAGES if head.startswith(storage.MAGIC)), None)
+        if storage is None and head == bytes(16):  # its first page was lost
+            storage = {".mcap": mcap_file, ".bag": ros1_file}.get(file.suffix)
         if storage is None:
             if len(head) == 16 and any(head):
                 raise MmkpError(f"{self._where(file)}: not an MCAP, SQLite or ROS 1 (format 2.0) bag file")
@@ -137,6 +140,25 @@ class Bag:
             self._note(text)
 
 
+def matching(topics: list[str], name: str) -> list[str]:
+    """The topic of this name, or else those that have the name within a namespace."""
+    name = name.strip("/")
+    return [topic for topic in topics if topic.lstrip("/") == name] or [t for t in topics if t.endswith(f"/{name}")]
+
+
+def _unpack(packed: Path, plain: Path) -> None:
+    """As much as can be, of a file that was cut off."""
+    left = max(MAX_EXPANSION * packed.stat().st_size, _ALWAYS_UNPACKED)
+    with packed.open("rb") as source, plain.open("wb") as target, suppress(zstandard.ZstdError):
+        stream = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
+        while block := stream.read1(1 << 17):
+            if (left := left - len(block)) < 0:
+                raise MmkpError(
+                    f"{packed}: unpacks past the limit of {MAX_EXPANSION} times its size; use zstd -d first"
+                )
+            target.write(block)
+
+
 def _head(file: Path) -> bytes:
     with file.open("rb") as stream:
         return stream.read(16)
@@ -150,8 +172,16 @@ def _bag_files(path: Path) -> list[Path]:
     # A crash while compressing leaves a whole file beside the start of its compressed copy.
     files = [file for file in files if not (file.suffix == ".zstd" and file.with_suffix("").exists())]
     if not files:
-        raise MmkpError(f"{path}: is a folder with no .mcap, .db3 or .bag file in it")
-    if len({re.sub(r"_\d+$", "", _BAG_FILE.sub("", file.name)) for file in files}) > 1:
+        raise MmkpError(f"{path}: is a folder with no .mcap, .db3, .bag or replay_N.json file in it")
+    parts = {_part(file): file for file in files}
+    if len(parts) < len(files) or len({name for name, _ in parts}) > 1:
         names = ", ".join(sorted(file.name for file in files)[:5])
         raise MmkpError(f"{path}: holds several recordings ({names}); name one of them")
-    return sorted(files, key=lambda file: (len(_BAG_FILE.sub("", file.name)), file.name))
+    return [parts[part] for part in sorted(parts)]
+
+
+def _part(file: Path) -> tuple[str, int]:
+    """The recording's name, and the file's place in it."""
+    stem = _BAG_FILE.sub("", file.name)
+    match = re.fullmatch(_PARTS[0], stem) or re.fullmatch(_PARTS[1], stem)
+    return (match["name"], int(match["n"])) if match else (stem, -1)

@@ -1,25 +1,39 @@
 """ROS 1 bags, format 2.0."""
 
 import io
+import re
 import struct
 from collections import Counter
+from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from rosbags.rosbag1.reader import Header, RecordType, read_uint32
 
-from mmkp_ros.datasets.readers.bags.storage import MAX_RECORD_BYTES, BagFile, DamageError, Entries, Topic, decompress
+from mmkp_ros.datasets.readers.bags.storage import (
+    DAMAGE,
+    MAX_RECORD_BYTES,
+    BagFile,
+    DamageError,
+    Entries,
+    Topic,
+    decompress,
+    walk,
+    whole_message,
+)
 
 MAGIC = b"#ROSBAG V2.0\n"
+# The length of a record's header, and its first field.
+_ANY_RECORD = re.compile(rb"[^\0].\0\0[^\0].\0\0\w", re.DOTALL)
+_RECORD = re.compile(rb"[^\0].\0\0[^\0].\0\0(?:op|conn|compression|time|topic|size)=", re.DOTALL)
 
 
-def indexed_counts(path: Path) -> Counter[Topic] | None:
+def indexed_counts(path: Path) -> Counter[Topic]:
     counts: Counter[Topic] = Counter()
     with BagFile(path) as file:
-        file.seek(len(MAGIC))
-        header = Header.read(file)
-        file.seek(header.get_uint64("index_pos"))
-        topics = dict(_connection(Header.read(file), file) for _ in range(header.get_uint32("conn_count")))
+        header = _bag_header(file)
+        topics = _indexed_topics(file, header)
         for _ in range(header.get_uint32("chunk_count")):
             Header.read(file, RecordType.CHUNK_INFO)
             for connection, count in struct.iter_unpack("<4sI", file.read(read_uint32(file))):
@@ -30,39 +44,48 @@ def indexed_counts(path: Path) -> Counter[Topic] | None:
 def scan(path: Path, wanted: str | None) -> Entries:
     topics: dict[bytes, Topic] = {}
 
-    def records(stream: BinaryIO, position: int, size: int, in_chunk: bool = False) -> Entries:
-        while position < size:
-            stream.seek(position)
-            header = Header.read(stream)
-            opcode = header.get_uint8("op")
-            if opcode == RecordType.CONNECTION:
-                topics.update([_connection(header, stream)])
-                position = stream.tell()
-                continue
-            length, start = read_uint32(stream), stream.tell()
-            position = start + length
-            if opcode == RecordType.CHUNK and header["compression"] == b"none":
-                position = start
-            elif opcode == RecordType.CHUNK and not in_chunk:
-                # The sizes of the chunk that was open at a crash are still zero.
-                full_size = header.get_uint32("size") or MAX_RECORD_BYTES
-                packed = stream.read(min(length or size - start, MAX_RECORD_BYTES))
-                content = decompress(header.get_string("compression"), packed, full_size)
-                yield from records(io.BytesIO(content), 0, len(content), in_chunk=True)
-                if len(content) < full_size:
-                    raise DamageError
-            elif position > size:
-                raise DamageError
-            elif opcode == RecordType.MSGDATA:
-                topic = topics[header["conn"]]
-                yield topic, header.get_time("time"), stream.read(length) if topic.name == wanted else None
+    def record(stream: BinaryIO, size: int) -> Generator[Any, None, int]:
+        header = Header.read(stream)
+        opcode = header.get_uint8("op")
+        if opcode == RecordType.CONNECTION:
+            topics.update([_connection(header, stream)])
+            return stream.tell()
+        length, start = read_uint32(stream), stream.tell()
+        if opcode == RecordType.CHUNK and header["compression"] == b"none":
+            return start
+        if opcode == RecordType.CHUNK and isinstance(stream, BagFile):
+            # The sizes of the chunk that was open at a crash are still zero.
+            full_size = header.get_uint32("size") or MAX_RECORD_BYTES
+            packed = stream.read(min(length or size - start, MAX_RECORD_BYTES))
+            content = decompress(header.get_string("compression"), packed, full_size)
+            yield from walk(io.BytesIO(content), 0, len(content), _RECORD, record)
+            return start + len(packed)
+        if start + length > size:
+            raise DamageError
+        if opcode == RecordType.MSGDATA:
+            topic, time = topics[header["conn"]], header.get_time("time")
+            yield topic, time, whole_message(stream, length, _ANY_RECORD) if topic.name == wanted else None
+        return start + length
 
+    index, size = 0, path.stat().st_size
     with BagFile(path) as file:
-        file.seek(len(MAGIC))
-        index, size = Header.read(file).get_uint64("index_pos"), path.stat().st_size
-        yield from records(file, len(MAGIC), min(index or size, size))
+        with suppress(*DAMAGE, OSError):  # the index repeats the connections, which damage may take
+            header = _bag_header(file)
+            index = header.get_uint64("index_pos")
+            topics |= _indexed_topics(file, header)
+        yield from walk(file, len(MAGIC), min(index or size, size), _RECORD, record)
     if not 0 < index <= size:
         raise DamageError
+
+
+def _bag_header(file: BinaryIO) -> Header:
+    file.seek(len(MAGIC))
+    return Header.read(file)
+
+
+def _indexed_topics(file: BinaryIO, header: Header) -> dict[bytes, Topic]:
+    file.seek(header.get_uint64("index_pos"))
+    return dict(_connection(Header.read(file), file) for _ in range(header.get_uint32("conn_count")))
 
 
 def _connection(header: Header, stream: BinaryIO) -> tuple[bytes, Topic]:

@@ -2,14 +2,17 @@
 
 import os
 import shutil
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import apsw
 
 from mmkp_ros.datasets.readers.bags.storage import DamageError, Entries, Topic
 
 MAGIC = b"SQLite format 3\0"
+_MAX_LOST = 20_000  # rows in a row
 
 
 def recovered(path: Path, scratch: Path) -> Path:
@@ -46,10 +49,30 @@ def scan(path: Path, wanted: str | None) -> Entries:
             topics = {row[0]: Topic(*(str(text or "") for text in row[1:])) for row in rows}
             ids = ", ".join(str(int(number)) for number, topic in topics.items() if topic.name == wanted)
             columns = f"topic_id, timestamp, CASE WHEN topic_id IN ({ids}) THEN CAST(data AS BLOB) END"
-            for number, time, data in database.execute(f"SELECT {columns} FROM messages ORDER BY id"):
+            for number, time, data in _rows(database, columns):
                 yield topics[number], int(time), data
     except (apsw.Error, TypeError, ValueError):
         raise DamageError from None
+
+
+def _rows(database: apsw.Connection, columns: str) -> Iterator[tuple[Any, ...]]:
+    """From a damaged page on, each row is asked for by its id."""
+    query, last = f"SELECT id, {columns} FROM messages", 0
+    with suppress(apsw.CorruptError):
+        for last, *row in database.execute(f"{query} ORDER BY id"):  # noqa: B007
+            yield tuple(row)
+        return
+    lost = 0
+    # In a file that was cut off, the last row cannot be found either.
+    for number in range(last + 1, database.execute("SELECT max(id) FROM messages").get + 1):
+        lost += 1
+        with suppress(apsw.CorruptError):
+            for _, *row in database.execute(f"{query} WHERE id = ?", (number,)):
+                lost = 0
+                yield tuple(row)
+        if lost > _MAX_LOST:
+            break
+    raise DamageError
 
 
 def indexed_counts(path: Path) -> None:

@@ -6,10 +6,12 @@ and unpack chunks of any size, so the files are walked here, front to back.
 
 import bz2
 import io
+import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 import lz4.frame
 import zstandard
@@ -19,6 +21,7 @@ from rosbags.rosbag1 import ReaderError
 from mmkp_ros.core.errors import MmkpError
 
 MAX_RECORD_BYTES = 256 << 20
+_SEARCH = 1 << 16
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
@@ -31,6 +34,8 @@ class Topic:
 
 # Each message's topic and receive time in ns, and its bytes if it is on the topic that was asked for.
 Entries = Iterator[tuple[Topic, int, bytes | None]]
+# Gives the messages of the record at the stream's position, and returns where the next begins.
+RecordReader = Callable[[BinaryIO, int], Generator[tuple[Topic, int, bytes | None], None, int]]
 
 
 class DamageError(Exception):
@@ -51,6 +56,31 @@ class BagFile(io.BufferedReader):
         if size is None or not 0 <= size <= MAX_RECORD_BYTES:
             raise DamageError
         return super().read(size)
+
+
+def walk(stream: BinaryIO, position: int, size: int, start: re.Pattern[bytes], read: RecordReader) -> Entries:
+    """The messages from `position` on. After damage it goes on at the next place that matches a record's `start`."""
+    damaged = False
+    while position < size:
+        stream.seek(position)
+        try:
+            position = yield from read(stream, size)
+        except DAMAGE:
+            damaged, position = True, position + 1
+            stream.seek(position)
+            while (block := stream.read(_SEARCH)) and not (match := start.search(block)):
+                position = stream.seek(position + _SEARCH // 2)
+            position = position + match.start() if block and match else size
+    if damaged:
+        raise DamageError
+
+
+def whole_message(stream: BinaryIO, length: int, follows: re.Pattern[bytes]) -> bytes:
+    """A message's bytes, if a record `follows` them, or the end, or zeros that did not begin within them."""
+    data, after = stream.read(length), stream.read(9)
+    if len(after) == 9 and not follows.match(after) and (after[-1] or data.endswith(b"\0")):
+        raise DamageError
+    return data
 
 
 def decompress(compression: str, data: bytes, size: int) -> bytes:

@@ -1,0 +1,168 @@
+"""The known forms of other people's points, and how each is brought to our axes and to decibels."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import SNR, Cloud, no_points
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.rig import RIG_FRAME, Axes, Radar, SnrScale
+
+
+@dataclass(frozen=True)
+class Form:
+    """What a header or a message type says. None is what it leaves open."""
+
+    name: str
+    axes: Axes | None = None
+    snr: SnrScale | None = None
+    rate: float | None = None  # of its frame counter
+    columns: tuple[str, ...] = ()  # that tell a table of this form, as `plain_name` gives them
+
+
+OUR_CLOUD = Form("PointCloud2", "ros", "db")
+# TI's ROS drivers pass on the people-tracking firmware's linear ratio in the field where they otherwise put dB.
+OTHER_CLOUD = Form("PointCloud2")
+TI_SCAN = Form("RadarScan of TI's ROS driver", "ros", columns=("pointid", "headerstamp"))
+RADAR_MSGS = Form("radar_msgs/RadarScan", "ros", "db")
+DEMO_REPLAY = Form("replay of TI's visualizer", "ti", "db")
+TRACKING_REPLAY = Form("replay of TI's visualizer, people tracking", "ti", "linear")
+MMGAIT_77 = Form("mmGait table, 77 GHz", "ti", "linear", 10, ("frame", "obj", "intensity", "hour"))
+MMGAIT_60 = Form("mmGait table, 60 GHz", "ti", "tenths", 10, ("frame", "obj", "", "hour"))
+TABLES = (
+    TI_SCAN,
+    MMGAIT_77,
+    MMGAIT_60,
+    Form("table of a TI SDK 1 or 2 logger", "ti", "linear", columns=("frame", "obj", "intensity")),
+    Form("table of TI's parser script", "ti", "tenths", columns=("frame", "detobj", "snr", "noise")),
+    Form("table"),
+)
+
+MAX_DECIBELS = 100.0
+BEHIND = 0.05  # metres
+BLOCK = 1000  # points that are judged together, once a stream is under way
+_AXES = {"ros": "x ahead and y left", "ti": "TI's axes, x right and y ahead"}
+_SCALES = {"db": "dB", "tenths": "tenths of a dB", "linear": "a linear ratio"}
+_NO_SENSOR = (RIG_FRAME, "base_link", "base_footprint", "odom", "map")
+_SAY_AXES = "give --axes ti or --axes ros, or the radar's 'axes' in a rig file"
+_SAY_SNR = "give --snr linear or --snr tenths, or the radar's 'snr' in a rig file"
+
+
+def table_form(names: Collection[str]) -> Form:
+    return next(form for form in TABLES if all(column in names for column in form.columns))
+
+
+def from_spherical(ranges: Array, azimuths: Array, elevations: Array) -> Array:
+    """Positions, from radians that are positive to the left and upward."""
+    level = ranges * np.cos(elevations)
+    return np.stack([level * np.cos(azimuths), level * np.sin(azimuths), ranges * np.sin(elevations)], axis=-1)
+
+
+def from_ti_axes(points: Array) -> Array:
+    turned = points.copy()
+    turned[:, 0], turned[:, 1] = points[:, 1], -points[:, 0]
+    return turned
+
+
+class Reading:
+    """One source's axes and SNR scale. They are settled once, and points that contradict them are refused.
+
+    The user's word comes first, then the form's. What both leave open is REP-103 and dB, unless `sample`, the
+    first clouds, rules that out and leaves one other reading. `note` is then told.
+    """
+
+    def __init__(self, form: Form, radar: Radar, sample: Sequence[Cloud], note: Callable[[str], object]) -> None:
+        points = np.concatenate([no_points(), *(cloud.points for cloud in sample)])
+        self._form = form
+        self._checks_axes = not radar.axes and not any(c.frame_id.rpartition("/")[2] in _NO_SENSOR for c in sample)
+        self.axes = radar.axes or form.axes or (_possible_axes(points) if self._checks_axes else "ros")
+        self.snr = radar.snr or form.snr or _possible_scale(sample, points[:, SNR])
+        if self.axes == "ti" and not (radar.axes or form.axes):
+            note("its points would lie behind or beside the radar; reading them in TI's axes (--axes ti)")
+        if self.snr == "linear" and not (radar.snr or form.snr):
+            note("its SNR is too large for dB; reading it as a linear ratio (--snr linear)")
+        self._block: Counter[str] = Counter()
+        self._axes_fault = ""
+        self.snr_fault = ""  # once set, clouds have no SNR
+
+    def __str__(self) -> str:
+        return f"{self._form.name}; {_AXES[self.axes]}; SNR as {_SCALES[self.snr]}"
+
+    def check(self, sample: Sequence[Cloud]) -> None:
+        """Refuse a recording by its first clouds, before any is passed on."""
+        for cloud in sample:
+            self._count(self._converted(cloud.points))
+        self._judge()
+        if fault := self._axes_fault or self.snr_fault:
+            raise MmkpError(fault)
+
+    def apply(self, cloud: Cloud) -> Cloud:
+        points = self._converted(cloud.points)
+        self._count(points)
+        if self._block["points"] >= BLOCK:
+            self._judge()
+        if self._axes_fault:
+            raise MmkpError(self._axes_fault)
+        if self.snr_fault:
+            points[:, SNR] = np.nan
+        return replace(cloud, points=points)
+
+    def _converted(self, points: Array) -> Array:
+        points = points[points[:, :3].any(axis=1)]  # loggers write a point at the origin for an empty frame
+        if self.snr == "tenths":
+            points[:, SNR] /= 10
+        elif self.snr == "linear":
+            points[:, SNR] = 10 * np.log10(np.maximum(points[:, SNR], 1))
+        return from_ti_axes(points) if self.axes == "ti" else points
+
+    def _count(self, points: Array) -> None:
+        loud = int(np.count_nonzero(points[:, SNR] > MAX_DECIBELS))
+        self._block.update(_bearings(points), loud=loud, loud_frames=min(loud, 1))
+
+    def _judge(self) -> None:
+        block, self._block = self._block, Counter()
+        self._axes_fault = ""
+        if self._checks_axes and (_behind(block) or (self.axes == "ros" and _beside(block))):
+            self._axes_fault = f"read as {_AXES[self.axes]}, its points lie behind or beside the radar; {_SAY_AXES}"
+        # One damaged frame is no reason to doubt the rest.
+        if block["loud_frames"] > 2 and block["loud"] > 0.01 * block["points"]:
+            self.snr_fault = f"read as {_SCALES[self.snr]}, its SNR passes {MAX_DECIBELS:g} dB; {_SAY_SNR}"
+
+
+def _bearings(points: Array) -> Counter[str]:
+    x, y = points[:, 0], points[:, 1]
+    places = {"behind": x < -BEHIND, "right": y < -BEHIND, "beside": y > np.maximum(3 * x, 0.5), "left": y > x}
+    return Counter({name: int(np.count_nonzero(where)) for name, where in places.items()} | {"points": len(points)})
+
+
+def _behind(counts: Counter[str]) -> bool:
+    return counts["behind"] > max(0.1 * counts["points"], 10)
+
+
+def _beside(counts: Counter[str]) -> bool:
+    """No radar sees most of a scene over 70 degrees to its left, and nothing to its right."""
+    return counts["beside"] > max(0.5 * counts["points"], 10) and counts["right"] <= 0.02 * counts["points"]
+
+
+def _possible_axes(points: Array) -> Axes:
+    counts = _bearings(points)
+    if counts["right"] > 0.02 * len(points):  # in TI's axes these would lie behind the radar
+        return "ros"
+    if _behind(counts) or _beside(counts):
+        return "ti"
+    if counts["left"] > max(0.5 * len(points), 50):
+        raise MmkpError(f"its points lie far to the left, or are in {_AXES['ti']}; {_SAY_AXES}")
+    return "ros"
+
+
+def _possible_scale(sample: Sequence[Cloud], snr: Array) -> SnrScale:
+    loud_frames = sum(bool((cloud.points[:, SNR] > MAX_DECIBELS).any()) for cloud in sample)
+    if (snr > MAX_DECIBELS).sum() <= max(0.002 * len(snr), 1) or loud_frames < min(2, len(sample)):
+        return "db"
+    values = np.unique(snr[np.isfinite(snr)])
+    if len(values) > 4 and not (values % 1).any() and values[0] >= 50 and values[-1] < 10 * MAX_DECIBELS:
+        raise MmkpError(f"its SNR, in whole numbers up to {values[-1]:g}, may be linear or tenths of a dB; {_SAY_SNR}")
+    return "linear"
