@@ -82,7 +82,9 @@ if reason := why_no_messages():
     print(f"mmkp_ros: building the offline commands without the ROS messages: {reason}", file=sys.stderr)
     messages = {}
 else:
-    generators = [f"ros-{DISTRO}-{name}" for name in listed("generators.txt")]
+    generators = [
+        f"ros-{DISTRO}-{name}" for name, *only in map(str.split, listed("generators.txt")) if only in ([], [DISTRO])
+    ]
     messages = {
         "setup_requires": ["catkin_pkg", "cmake>=3.21,<4", "ninja", "numpy", *generators],
         "ext_modules": [Extension("mmkp_ros.msg", ["CMakeLists.txt"])],

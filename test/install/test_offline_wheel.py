@@ -58,5 +58,10 @@ def test_the_offline_commands_work(installed):
     assert "head" in json.loads(lines[-1])["people"][0]["joints"]
 
 
+def test_a_shipped_chirp_file_is_found_by_name(installed, prefix):
+    for name in ("iwr6843", "config/iwr6843.cfg"):
+        assert "6.25 Hz" in installed("doctor", "--cfg", name, "--port", prefix / "absent", fails=True).stdout
+
+
 def test_a_live_command_says_what_it_lacks(installed):
     assert "needs ROS 2" in installed("demo", fails=True).stderr

@@ -1,4 +1,4 @@
-"""What goes wrong for users of TI boards, numbered as in docs/troubleshooting.md. 13, 14 and 18 need the node."""
+"""What goes wrong for users of TI boards."""
 
 import itertools
 import os
@@ -105,50 +105,50 @@ def test_without_a_cfg_nothing_is_written(board, drive):
     assert radar.commands == []
 
 
-def test_1_a_cfg_for_another_sdk_is_named(board, drive, shared_data):
+def test_a_cfg_for_another_sdk_is_named(board, drive, shared_data):
     finding = drive(board(), shared_data / "cfg/AsteriosPar/mars_config.cfg").says("line 6: adcbufCfg")
     assert "written for the SDK 1 or 2 demo and the board runs xWR68xx, SDK 03.06" in finding.text
 
 
 @pytest.mark.parametrize(("sdk", "line"), [((3, 4), "calibData 0 0 0"), ((3, 6), "")])
-def test_1_calib_data_suits_every_sdk_3(board, drive, cfg_file, sdk, line):
+def test_calib_data_suits_every_sdk_3(board, drive, cfg_file, sdk, line):
     assert drive(board(sdk=sdk), cfg_file(("calibData 0 0 0", line))).streams().fault is None
 
 
-def test_2_stray_bytes_after_boot(board, drive):
+def test_stray_bytes_after_boot(board, drive):
     radar = board(stray="\xff\x00x")
     drive(radar).streams()
     assert radar.commands[0] == "\xff\x00x"
     assert radar.commands.count("flushCfg") == 1
 
 
-def test_3_swapped_ports_are_put_right(board, drive):
+def test_swapped_ports_are_put_right(board, drive):
     radar = board()
     drive(port=radar.cli_port, cli_port=radar.port).streams().says(f"swapped; {radar.port} is the data port")
 
 
-def test_3_a_board_in_flashing_mode(board, drive):
+def test_a_board_in_flashing_mode(board, drive):
     assert drive(board(flashing=True)).says("SOP jumpers").level == Level.ERROR
 
 
-def test_4_a_board_that_loses_fast_commands(board, drive):
+def test_a_board_that_loses_fast_commands(board, drive):
     assert drive(board(busy_seconds=0.02)).streams().fault is None
 
 
-def test_5_a_board_that_is_still_booting(board, drive):
+def test_a_board_that_is_still_booting(board, drive):
     radar = board(boot_seconds=1.0)
     drive(radar).streams()
     assert radar.commands.count("flushCfg") == 1
 
 
-def test_6_a_board_that_is_already_running(board, drive):
+def test_a_board_that_is_already_running(board, drive):
     radar = board(running=True)
     driver = drive(radar).streams()
     assert (radar.commands[-1], driver.fault) == ("sensorStart", None)
 
 
-@pytest.mark.parametrize("hangs", [True, False], ids=["6_any_second_start", "7_other_antennas"])
-def test_6_and_7_firmware_that_needs_a_reset(board, drive, cfg_file, hangs):
+@pytest.mark.parametrize("hangs", [True, False], ids=["any_second_start", "other_antennas"])
+def test_firmware_that_needs_a_reset(board, drive, cfg_file, hangs):
     radar = board(hangs_on_restart=hangs)
     drive(radar).streams().close()
     driver = drive(radar, cfg_file() if hangs else cfg_file(("channelCfg 15 7", "channelCfg 15 5")))
@@ -157,20 +157,20 @@ def test_6_and_7_firmware_that_needs_a_reset(board, drive, cfg_file, hangs):
     assert driver.streams().fault is None
 
 
-def test_8_permission_denied(board, drive, monkeypatch):
+def test_permission_denied(board, drive, monkeypatch):
     radar = board()
     # File modes do not bind root, as whom CI may run.
     monkeypatch.setattr(os, "access", lambda path, mode: path != radar.port)
     assert "sudo usermod -aG" in drive(radar).says("permission denied").text
 
 
-def test_9_a_missing_port_lists_those_that_exist(board, drive, usb, tmp_path):
+def test_a_missing_port_lists_those_that_exist(board, drive, usb, tmp_path):
     radar = board()
     usb[radar] = XDS110
     assert f"--port {radar.port}" in drive(port=str(tmp_path / "ttyACM7")).says("no such port").text
 
 
-def test_9_a_board_is_followed_to_its_new_name(board, drive, usb):
+def test_a_board_is_followed_to_its_new_name(board, drive, usb):
     radar = board()
     usb[radar] = XDS110
     driver = drive(radar).streams()
@@ -180,7 +180,7 @@ def test_9_a_board_is_followed_to_its_new_name(board, drive, usb):
     assert driver.streams().port == radar.port
 
 
-def test_9_a_twin_with_the_same_serial_number_is_not_taken_instead(board, drive, usb):
+def test_a_twin_with_the_same_serial_number_is_not_taken_instead(board, drive, usb):
     twin, radar = board(), board()
     usb.update({twin: XDS110, radar: XDS110})
     driver = drive(radar).streams()
@@ -191,7 +191,7 @@ def test_9_a_twin_with_the_same_serial_number_is_not_taken_instead(board, drive,
     assert twin.commands == []
 
 
-def test_10_and_12_any_format_from_a_board_with_any_banner(board, drive, shared_data, until):
+def test_any_format_from_a_board_with_any_banner(board, drive, shared_data, until):
     names = ["awr1843_sdk3_demo.bin", "iwr1443_sdk2_demo.dat", "iwr6843_people_tracking.bin"]
     driver = drive(board([(shared_data / "uart" / name).read_bytes() for name in names], platform="xWR64xx"))
     until(lambda: len(driver.clouds) == 3 + 44 + 200)
@@ -199,12 +199,12 @@ def test_10_and_12_any_format_from_a_board_with_any_banner(board, drive, shared_
     assert driver.firmware.startswith("xWR64xx")
 
 
-def test_11_and_17_an_empty_room_is_no_fault(board, drive):
+def test_an_empty_room_is_no_fault(board, drive):
     driver = drive(board(frames_of(np.empty((0, 5))))).streams(5)
     assert driver.says("clutter removal hides someone who is still").level == Level.OK
 
 
-def test_15_velocity_or_snr_that_is_missing_or_coarse(board, drive, person, shared_data, cfg_file):
+def test_velocity_or_snr_that_is_missing_or_coarse(board, drive, person, shared_data, cfg_file):
     drive(board(frames_of(person(0) * [1, 1, 1, 1, np.nan]))).says("no SNR")
     old = (shared_data / "uart/iwr1443_sdk2_demo.dat").read_bytes()[:2000]
     drive(board(itertools.repeat(old), running=True), None).says("no velocity")
@@ -212,7 +212,7 @@ def test_15_velocity_or_snr_that_is_missing_or_coarse(board, drive, person, shar
     assert "raise the loops" in coarse.text
 
 
-def test_16_flat_points_are_published_with_a_warning(board, drive, person):
+def test_flat_points_are_published_with_a_warning(board, drive, person):
     driver = drive(board(frames_of(person(0, 60) * [1, 1, 0, 1, 1]))).streams()
     assert driver.says("every z is 0").level == Level.WARN
 

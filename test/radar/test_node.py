@@ -56,7 +56,7 @@ def stamps(clouds):
     return np.array([stamp_seconds(cloud.header.stamp) for cloud in clouds])
 
 
-def test_13_clouds_are_stamped_and_damage_is_counted(start, board, person, until):
+def test_clouds_are_stamped_and_damage_is_counted(start, board, person, until):
     frames = [encode_frame(number, person(number)) for number in range(100)]
     frames[10], frames[20] = frames[10][:100], b"boot text" + frames[20]
     radar = board(frames, rate=1000)
@@ -91,7 +91,7 @@ def test_a_stream_that_cannot_give_pose_is_published_with_the_cause(start, share
     until(lambda: run.clouds and causes and cause in causes[-1].data)
 
 
-def test_18_radars_have_their_own_topics_and_frames_and_hear_of_a_clash(start, board, cfg_file, tmp_path, until):
+def test_radars_have_their_own_topics_and_frames_and_hear_of_a_clash(start, board, cfg_file, tmp_path, until):
     radar, rig = board(rate=10), tmp_path / "rig.yaml"
     rig.write_text(f"radars: [{{name: low, cfg: {cfg_file()}}}, {{name: high, cfg: {cfg_file()}, port: {radar.port}}}]")
     run = start("high/points", rig=rig, radar="high", cli_port=radar.cli_port)
@@ -100,7 +100,7 @@ def test_18_radars_have_their_own_topics_and_frames_and_hear_of_a_clash(start, b
 
 
 @pytest.mark.full_ros
-def test_14_the_clouds_frame_is_in_tf(start, board, until):
+def test_the_clouds_frame_is_in_tf(start, board, until):
     tf2_ros = pytest.importorskip("tf2_ros")
     from mmkp_ros.nodes.frames import FramesNode
 
