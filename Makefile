@@ -4,7 +4,6 @@ PYTHON ?= python3
 ROS ?= jazzy
 export MMKP_ROS_DISTRO := $(ROS)
 BIN := .venv/bin
-COMMA := ,
 # Compiled ahead, as pip would: where Python may not write bytecode, every start would compile NumPy anew.
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode
 
@@ -37,7 +36,7 @@ clean:
 	@touch $@
 
 .venv/run.done: pyproject.toml $(wildcard *.txt) setup.py package.xml msg $(wildcard msg/*.msg) | $(BIN)/uv
-	$(INSTALL) --reinstall-package mmkp_ros --editable '.[$(if $(filter jazzy,$(ROS)),ros$(COMMA))view]'
+	$(INSTALL) --reinstall-package mmkp_ros --editable '.$(if $(filter jazzy,$(ROS)),[ros])'
 	$(BIN)/python -c 'import rclpy, mmkp_ros.msg'
 	@touch $@
 
