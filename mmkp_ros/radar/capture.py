@@ -19,7 +19,6 @@ from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, FrameCounter, checked_rate
 from mmkp_ros.radar.decoder import CLOCK_FRAMES, Decoder, Frame
 from mmkp_ros.radar.stream import Stream
 
-DEFAULT_RATE = 10.0
 Note = Callable[[str], object]
 
 _READ_BYTES = 1 << 17
@@ -173,13 +172,3 @@ class CaptureWriter:
         if 1 / MAX_RATE <= period <= 1 / MIN_RATE:
             with atomic_output(note_path(self.path), overwrite=True) as draft:
                 draft.write_text(f"version: 1\nrate: {1 / period:.6g}\n", encoding="utf-8")
-
-
-def known_rate(capture: Path, cfg: ChirpConfig | None, rate: float | None) -> float | None:
-    """The rate given, else the .cfg's, else the one saved with the capture."""
-    if rate is not None:
-        return checked_rate(rate)
-    if cfg:
-        return cfg.rate
-    note = note_path(capture)
-    return validated(_NoteFile, read_yaml(note), note).rate if note.is_file() else None
