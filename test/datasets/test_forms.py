@@ -1,6 +1,7 @@
 """Other people's files: small ones with known contents, and real clouds written again in each form."""
 
 import json
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from mmkp_ros.cli.main import build_app
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import load_rig
+from mmkp_ros.datasets.readers import csv_points
 from mmkp_ros.datasets.sources import open_recording, read_clouds
 
 
@@ -195,7 +197,7 @@ def test_a_replay_that_was_cut_or_lacks_a_file_gives_its_whole_frames(tmp_path, 
     (folder / "replay_2.json").unlink()
     (folder / "replay_3.json").write_text("")
     same(read_clouds(folder, note=notes.append), tracked[:3] + tracked[9:14], period=0.055)
-    assert [note.split(": ")[1] for note in notes] == ["replay_3.json", "replay_5.json"]
+    assert [note.split(": ")[1][:20] for note in notes] == ["replay_3.json is cut", "replay_5.json is cut"]
 
 
 # mmGait's tables
@@ -271,6 +273,29 @@ def test_dumps_of_the_other_message_types(tmp_path):
     (tmp_path / "dump").write_text(f"{header}{cloud}\n- 0\n- '...'\n---\n")
     with pytest.raises(MmkpError, match="--full-length"):
         list(read_clouds(tmp_path / "dump"))
+
+
+@pytest.mark.parametrize("kind", ["dump", "table", "replay"])
+def test_memory_does_not_grow_with_the_length(tmp_path, clouds, kind, monkeypatch):
+    monkeypatch.setattr(csv_points, "SAMPLE_ROWS", 100)
+
+    def peak(times):
+        path, frames = tmp_path / str(times), clouds * times
+        if kind == "dump":
+            path.write_text(echo_dump(frames))
+        elif kind == "table":
+            mmgait_table(path, frames, tenths=False)
+        else:  # all in one file
+            rows = [[[-y, x, *rest] for x, y, *rest in cloud.points.tolist()] for cloud in frames]
+            data = [{"frameData": {"frameNum": i, "pointCloud": p}, "timestamp": i / 10} for i, p in enumerate(rows)]
+            path.write_text(json.dumps({"data": data, "cfg": []}, indent=12))
+        tracemalloc.start()
+        assert sum(1 for _ in read_clouds(path, sample_points=300)) == len(frames)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(2) + 50_000 > peak(6)
 
 
 @pytest.mark.parametrize("name", ["echo_dump.txt", "replay_1.json", "year_column.csv", "echo_p_bunched.csv"])
