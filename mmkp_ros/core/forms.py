@@ -1,8 +1,7 @@
 """The known forms of other people's points, and how each is brought to our axes and to decibels."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -75,16 +74,18 @@ class Reading:
     """
 
     def __init__(self, form: Form, radar: Radar, sample: Sequence[Cloud], note: Callable[[str], object]) -> None:
-        points = np.concatenate([no_points(), *(cloud.points for cloud in sample)])
+        frames = [cloud.points for cloud in sample]
+        points = np.concatenate([no_points(), *frames])
         self._form = form
         self._checks_axes = not radar.axes and not any(c.frame_id.rpartition("/")[2] in _NO_SENSOR for c in sample)
         self.axes = radar.axes or form.axes or (_possible_axes(points) if self._checks_axes else "ros")
-        self.snr = radar.snr or form.snr or _possible_scale(sample, points[:, SNR])
+        self.snr = radar.snr or form.snr or _possible_scale(frames, points[:, SNR])
         if self.axes == "ti" and not (radar.axes or form.axes):
             note("its points would lie behind or beside the radar; reading them in TI's axes (--axes ti)")
         if self.snr == "linear" and not (radar.snr or form.snr):
             note("its SNR is too large for dB; reading it as a linear ratio (--snr linear)")
-        self._block: Counter[str] = Counter()
+        self._block: list[Array] = []
+        self._block_points = 0
         self._axes_fault = ""
         self.snr_fault = ""  # once set, clouds have no SNR
 
@@ -93,22 +94,23 @@ class Reading:
 
     def check(self, sample: Sequence[Cloud]) -> None:
         """Refuse a recording by its first clouds, before any is passed on."""
-        for cloud in sample:
-            self._count(self._converted(cloud.points))
-        self._judge()
+        self._judge([self._converted(cloud.points) for cloud in sample])
         if fault := self._axes_fault or self.snr_fault:
             raise MmkpError(fault)
 
     def apply(self, cloud: Cloud) -> Cloud:
         points = self._converted(cloud.points)
-        self._count(points)
-        if self._block["points"] >= BLOCK:
-            self._judge()
+        if len(points):
+            self._block.append(points)
+            self._block_points += len(points)
+        if self._block_points >= BLOCK:
+            self._judge(self._block)
+            self._block, self._block_points = [], 0
         if self._axes_fault:
             raise MmkpError(self._axes_fault)
         if self.snr_fault:
             points[:, SNR] = np.nan
-        return replace(cloud, points=points)
+        return Cloud(cloud.t, points, cloud.frame_id)
 
     def _converted(self, points: Array) -> Array:
         points = points[points[:, :3].any(axis=1)]  # loggers write a point at the origin for an empty frame
@@ -118,49 +120,49 @@ class Reading:
             points[:, SNR] = 10 * np.log10(np.maximum(points[:, SNR], 1))
         return from_ti_axes(points) if self.axes == "ti" else points
 
-    def _count(self, points: Array) -> None:
-        loud = int(np.count_nonzero(points[:, SNR] > MAX_DECIBELS))
-        self._block.update(_bearings(points), loud=loud, loud_frames=min(loud, 1))
-
-    def _judge(self) -> None:
-        block, self._block = self._block, Counter()
+    def _judge(self, frames: list[Array]) -> None:
+        points = np.concatenate([no_points(), *frames])
         self._axes_fault = ""
-        if self._checks_axes and (_behind(block) or (self.axes == "ros" and _beside(block))):
+        if self._checks_axes and (_behind(points) or (self.axes == "ros" and _beside(points))):
             self._axes_fault = f"read as {_AXES[self.axes]}, its points lie behind or beside the radar; {_SAY_AXES}"
-        # One damaged frame is no reason to doubt the rest.
-        if block["loud_frames"] > 2 and block["loud"] > 0.01 * block["points"]:
+        # A damaged frame or two are no reason to doubt the rest.
+        if (points[:, SNR] > MAX_DECIBELS).sum() > 0.01 * len(points) and _loud_frames(frames) > 2:
             self.snr_fault = f"read as {_SCALES[self.snr]}, its SNR passes {MAX_DECIBELS:g} dB; {_SAY_SNR}"
 
 
-def _bearings(points: Array) -> Counter[str]:
-    x, y = points[:, 0], points[:, 1]
-    places = {"behind": x < -BEHIND, "right": y < -BEHIND, "beside": y > np.maximum(3 * x, 0.5), "left": y > x}
-    return Counter({name: int(np.count_nonzero(where)) for name, where in places.items()} | {"points": len(points)})
+def _many(where: Array, share: float, at_least: int = 10) -> bool:
+    return bool(where.sum() > max(share * len(where), at_least))
 
 
-def _behind(counts: Counter[str]) -> bool:
-    return counts["behind"] > max(0.1 * counts["points"], 10)
+def _behind(points: Array) -> bool:
+    return _many(points[:, 0] < -BEHIND, 0.1)
 
 
-def _beside(counts: Counter[str]) -> bool:
+def _right(points: Array) -> bool:
+    return _many(points[:, 1] < -BEHIND, 0.02, 0)
+
+
+def _beside(points: Array) -> bool:
     """No radar sees most of a scene over 70 degrees to its left, and nothing to its right."""
-    return counts["beside"] > max(0.5 * counts["points"], 10) and counts["right"] <= 0.02 * counts["points"]
+    return _many(points[:, 1] > np.maximum(3 * points[:, 0], 0.5), 0.5) and not _right(points)
+
+
+def _loud_frames(frames: list[Array]) -> int:
+    return sum(bool((points[:, SNR] > MAX_DECIBELS).any()) for points in frames)
 
 
 def _possible_axes(points: Array) -> Axes:
-    counts = _bearings(points)
-    if counts["right"] > 0.02 * len(points):  # in TI's axes these would lie behind the radar
+    if _right(points):  # in TI's axes these would lie behind the radar
         return "ros"
-    if _behind(counts) or _beside(counts):
+    if _behind(points) or _beside(points):
         return "ti"
-    if counts["left"] > max(0.5 * len(points), 50):
+    if _many(points[:, 1] > points[:, 0], 0.5, 50):
         raise MmkpError(f"its points lie far to the left, or are in {_AXES['ti']}; {_SAY_AXES}")
     return "ros"
 
 
-def _possible_scale(sample: Sequence[Cloud], snr: Array) -> SnrScale:
-    loud_frames = sum(bool((cloud.points[:, SNR] > MAX_DECIBELS).any()) for cloud in sample)
-    if (snr > MAX_DECIBELS).sum() <= max(0.002 * len(snr), 1) or loud_frames < min(2, len(sample)):
+def _possible_scale(frames: list[Array], snr: Array) -> SnrScale:
+    if not _many(snr > MAX_DECIBELS, 0.002, 1) or _loud_frames(frames) < min(2, len(frames)):
         return "db"
     values = np.unique(snr[np.isfinite(snr)])
     if len(values) > 4 and not (values % 1).any() and values[0] >= 50 and values[-1] < 10 * MAX_DECIBELS:

@@ -141,6 +141,12 @@ def test_a_zeroed_page_costs_only_the_messages_on_it(tmp_path, whole_files, clou
         assert len(read) == len(clouds) or "damaged" in notes[0]
 
 
+def test_a_recording_survives_the_loss_of_its_first_page_and_its_rig(tmp_path, shared_data):
+    content = data_file(shared_data.parent / "released" / "4cfc7ea" / "recording").read_bytes()
+    (tmp_path / "damaged.mcap").write_bytes(bytes(4096) + content[4096:])
+    assert len(list(read_clouds(tmp_path / "damaged.mcap"))) == 150
+
+
 def test_a_compressed_file_may_not_fill_the_disk(tmp_path):
     with zstandard.open(tmp_path / "bag.mcap.zstd", "wb") as file:
         for _ in range(40):

@@ -31,7 +31,7 @@ def recorded_rig(bag: Bag) -> Rig | None:
         return None
     try:
         content = orjson.loads(next(bag.messages(topics[0], TEXT))[1].data)
-    except orjson.JSONDecodeError:
+    except (orjson.JSONDecodeError, MmkpError):  # another program's topic, or damage, which the bag has reported
         return None
     return validated(Rig, content, f"{bag.path}: topic {topics[0]}")
 

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
@@ -76,8 +77,9 @@ class FrameTree:
 
     def _transforms(self) -> Iterator[tuple[float, Any, bool]]:
         def links(topic: str) -> Iterator[tuple[float, Any, bool]]:
-            for received, message in self._bag.messages(topic, TRANSFORMS):
-                yield from ((received, link, topic.endswith("tf_static")) for link in message.transforms)
+            with suppress(MmkpError):  # damage took them all, as the bag has reported
+                for received, message in self._bag.messages(topic, TRANSFORMS):
+                    yield from ((received, link, topic.endswith("tf_static")) for link in message.transforms)
 
         return heapq.merge(*map(links, self._bag.topics(TRANSFORMS)), key=lambda entry: entry[0])
 

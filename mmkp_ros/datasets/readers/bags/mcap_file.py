@@ -67,7 +67,11 @@ class _Scanner:
             footer = next(StreamReader(file, skip_magic=True).records)
             if isinstance(footer, Footer) and file.seek(footer.summary_start):
                 for record in StreamReader(file, skip_magic=True, emit_chunks=True).records:
-                    counts = record.channel_message_counts if isinstance(record, Statistics) else counts
+                    if (
+                        isinstance(record, Statistics)
+                        and sum(record.channel_message_counts.values()) == record.message_count
+                    ):
+                        counts = record.channel_message_counts
                     self._describe(record)
         return sum((Counter({self._topics[channel]: count}) for channel, count in counts.items()), Counter())
 
