@@ -44,6 +44,8 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
     for option, wanted in _ONLY_FOR.items():
         if getattr(options, option) and kind != wanted:
             raise MmkpError(f"{path}: is a {kind}, and --{option} is for a {wanted}")
+    if kind == "capture" and (options.axes or options.snr):
+        raise MmkpError(f"{path}: is a capture, whose format fixes its axes and SNR; leave out --axes and --snr")
     cfg_file = options.cfg or (options.rig().radars[0].cfg if kind == "capture" else None)
     cfg = read_cfg(cfg_file) if cfg_file else None
     if cfg and cfg.why_no_pose:

@@ -98,6 +98,8 @@ def test_the_rate_is_the_users_or_the_files_own_and_never_assumed(read, clouds, 
     assert "its times say 10 frames a second" in notes[0]
     with pytest.raises(MmkpError, match="give --rate"):
         read(table(clouds), rate=None)
+    with pytest.raises(MmkpError, match="give --rate"):
+        read(table(clouds, "time," + HEADER, lambda i, _: f"0,{i}"), rate=None)
 
 
 def test_frames_that_the_host_stamped_together_are_spread_out(read, clouds):

@@ -24,7 +24,6 @@ def command(
     import orjson
 
     from mmkp_ros.cli.progress import console, progress_bars
-    from mmkp_ros.core.errors import printable
     from mmkp_ros.datasets.decoding import decoded_frames
 
     given = {"cfg": cfg, "rig_file": rig, "height": height, "tilt": tilt, "rate": rate, "topic": topic}
@@ -34,7 +33,7 @@ def command(
         task = bars.add_task("Decoding", total=None, visible=not sys.stdout.isatty())
         for frame in decoded_frames(
             recording,
-            lambda text: console.print(printable(text)),
+            console.print,
             lambda done, total: bars.update(task, completed=done, total=total),
             **given,
         ):

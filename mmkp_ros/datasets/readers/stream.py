@@ -10,7 +10,7 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Cloud
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.errors import MmkpError, printable
 from mmkp_ros.core.forms import Form, Reading
 from mmkp_ros.core.radar_messages import SAME_BUNCH, Debuncher
 from mmkp_ros.core.rig import Radar, Rig, load_rig
@@ -54,8 +54,11 @@ class ReadOptions:
 
     def about(self, path: Path) -> "ReadOptions":
         """With every remark led by the file's name."""
-        note, explain = self.note, self.explain
-        return replace(self, note=lambda text: note(f"{path}: {text}"), explain=lambda text: explain(f"{path}: {text}"))
+
+        def named(hear: Note) -> Note:
+            return lambda text: hear(printable(f"{path}: {text}"))
+
+        return replace(self, note=named(self.note), explain=named(self.explain))
 
 
 class RadarFrame(NamedTuple):
@@ -116,10 +119,10 @@ def logged_clouds(frames: Iterable[LoggedFrame], form: Form, radar: Radar, optio
 
 
 def _clock(sample: list[LoggedFrame], form: Form, options: ReadOptions) -> Callable[[LoggedFrame], float]:
-    if sample[0].stamp is None:
-        return _by_counter(sample, form, options)
     stamps = [frame.stamp or 0.0 for frame in sample]
     steps = np.diff(stamps)
+    if sample[0].stamp is None or (len(steps) and not steps.any()):
+        return _by_counter(sample, form, options)
     # A counter keeps better time than stamps that are coarse, or that the host gave to several frames at once.
     uneven = steps.min(initial=np.inf) < max(SAME_BUNCH, _middle(steps) / 4)
     if sample[0].number is not None and (form.rate or uneven):
@@ -175,4 +178,5 @@ def _contradicted(rate: float, sample: list[LoggedFrame]) -> bool:
 def _stale_frames(sample: list[LoggedFrame], rate: float) -> int:
     """The frames before the counter restarts, if they were logged far faster than the radar makes them."""
     stamps = [frame.stamp or 0.0 for frame in sample[: _last_restart(sample)]]
-    return len(stamps) if sample[0].stamp is not None and _middle(np.diff(stamps)) < 0.5 / rate else 0
+    hurried = stamps and sample[0].stamp is not None and 0 <= stamps[-1] - stamps[0] < 0.5 * len(stamps) / rate
+    return len(stamps) if hurried else 0

@@ -43,7 +43,8 @@ class Replay:
         tracking = "cfarCfg" not in self._commands and re.search("People|Vital", demo)
         form = TRACKING_REPLAY if tracking or "dynamicRACfarCfg" in self._commands else DEMO_REPLAY
         frame = self._numbers("frameCfg")
-        self._form = replace(form, rate=1000 / frame[-3]) if len(frame) in (7, 8) and frame[-3] > 0 else form
+        period = frame[5 if len(frame) == 8 else 4] if len(frame) > 4 else 0  # in ms; the AWR2944 has a number more
+        self._form = replace(form, rate=1000 / period) if 1 <= period <= 1e5 else form
         # The xWRL6432's sensorPosition starts with x and y, which the visualizer does not use.
         position = self._numbers("sensorPosition")
         self._height, yaw, self._tilt = position[-3:] if len(position) in (3, 5) else (0.0, 0.0, 0.0)

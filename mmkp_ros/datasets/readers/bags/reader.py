@@ -15,7 +15,7 @@ from typing import Any
 import zstandard
 from rosbags.serde import SerdeError
 
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.errors import MmkpError, printable
 from mmkp_ros.datasets.readers.bags import mcap_file, ros1_file, sqlite_file
 from mmkp_ros.datasets.readers.bags.storage import DAMAGE, MAX_RECORD_BYTES, ZSTD_MAGIC, Entries, Topic, decompress
 from mmkp_ros.datasets.readers.messages import recorded_types
@@ -137,7 +137,7 @@ class Bag:
     def note_once(self, text: str) -> None:
         if text not in self._noted:
             self._noted.add(text)
-            self._note(text)
+            self._note(printable(text))
 
 
 def matching(topics: list[str], name: str) -> list[str]:
