@@ -102,6 +102,10 @@ def test_the_rate_is_the_users_or_the_files_own_and_never_assumed(read, clouds, 
         read(table(clouds, "time," + HEADER, lambda i, _: f"0,{i}"), rate=None)
 
 
+def test_an_empty_frame_needs_no_time(read):
+    assert [cloud.t for cloud in read("frame,t,x,y,z\n1,5.0,2,0,1\n2,,,,\n3,5.2,2,0,1")] == [0, 0.1, 0.2]
+
+
 def test_frames_that_the_host_stamped_together_are_spread_out(read, clouds):
     bunched = table(clouds, HEADER.replace("frame", "host_time,frame"), lambda i, t: f"{i // 2 / 5 + i % 2 / 1e3},{i}")
     assert np.diff([cloud.t for cloud in read(bunched, rate=None)]) == pytest.approx(0.1)

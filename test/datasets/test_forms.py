@@ -63,6 +63,11 @@ def test_each_form_gives_the_reference_walk(inputs, name, frames, options):
     same(read_clouds(inputs / name, **options), reference(inputs)[:frames], atol=atol)
 
 
+def test_an_echo_table_may_be_cut_by_ctrl_c(inputs, tmp_path):
+    (tmp_path / "cut.csv").write_text((inputs / "echo_p_bunched.csv").read_text() + "17000000016")
+    same(read_clouds(tmp_path / "cut.csv"), reference(inputs))
+
+
 def test_a_time_column_under_another_name_is_the_clock(inputs):
     same(read_clouds(inputs / "frame_timestamp.csv"), reference(inputs), period=0.055)
 

@@ -74,6 +74,7 @@ class _Table:
         else:
             skipped, separator, self._header = find_header(lines)
         self._columns, self.form = find_columns(self._header, options.units)
+        self._scans = self.form.name == TI_SCAN.name
         self._axes = CARTESIAN if "x" in self._columns else SPHERICAL
         rows = self._data_rows(lines, separator, skipped)
         sample = list(islice(rows, SAMPLE_ROWS))
@@ -113,7 +114,7 @@ class _Table:
             cells += [""] * (width - len(cells))
             if not cells[x].strip():
                 # Nothing, or a remark. A frame number or a time alone stands for an empty frame.
-                if not any(cell.strip()[:1].isdigit() for cell in cells):
+                if self._scans or not any(cell.strip()[:1].isdigit() for cell in cells):
                     continue
             elif cells[x] == self._header[x] or _NO_POINT.match(cells[0]):
                 continue
@@ -130,14 +131,16 @@ class _Table:
     def _choose_clock(self, sample: list[Row], options: ReadOptions) -> None:
         if self._frame and self._time and sample[0][1][self._frame.index].strip().lstrip("/")[:1].isalpha():
             self._frame = None  # it holds the name of a TF frame
+        firsts = [rows[0] for rows in self._runs(iter(sample))] if self._frame else []
         if self._frame:
-            numbers = [self._given(rows[0], self._frame) for rows in self._runs(iter(sample))]
+            numbers = [self._given(row, self._frame) for row in firsts]
             if (falls := (np.diff(numbers) < 0).sum()) > max(0.1 * len(numbers), 2):
                 raise MmkpError(f"'{self._frame.title}' falls {falls} times in the first rows; sort the rows by it")
         if not self._time:
             return
         try:
-            stamps = np.array([self._seconds(row) for row in sample if row[1][self._time.index].strip()] or [0.0])
+            timed = firsts or [row for row in sample if row[1][self._time.index].strip()] or sample
+            stamps = np.array(list(map(self._seconds, timed)))
         except MmkpError:
             if not self._frame:
                 raise
@@ -156,11 +159,11 @@ class _Table:
 
     def _runs(self, rows: Iterator[Row]) -> Iterator[list[Row]]:
         """The rows of each frame. An empty frame number or time repeats the one above."""
-        column, scans = self._frame or self._columns["time"], self.form.name == TI_SCAN.name
+        column = self._frame or self._columns["time"]
         run: list[Row] = []
         text, keyed = None, (0, [""])  # the last row that had a number or time
         for row in rows:
-            if ((cell := row[1][column.index]) != text or scans) and (cell.strip() or not run):
+            if ((cell := row[1][column.index]) != text or self._scans) and (cell.strip() or not run):
                 if run and self._starts_frame(row, run[0], keyed):
                     yield run
                     run = []
@@ -174,7 +177,7 @@ class _Table:
         if self._frame:
             return self._given(row, self._frame) != self._given(last, self._frame)
         t, last_t = self._seconds(row), self._seconds(last)
-        if self.form.name == TI_SCAN.name:
+        if self._scans:
             point = self._columns["point"]
             return starts_scan(self._given(row, point), t, self._given(last, point), last_t)
         if t < last_t:
