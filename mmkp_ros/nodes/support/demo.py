@@ -39,7 +39,7 @@ def play(
 ) -> str:
     """Play at true speed, recording into `folder`. Returns what the fusion node found wrong, if anything."""
     stay_on_loopback()
-    frames = [encode_frame(number, cloud.points) for number, cloud in enumerate(clip.clouds, start=1)]
+    frames = [encode_frame(n, cloud.points, n / clip.rate) for n, cloud in enumerate(clip.clouds, start=1)]
     save_rig(clip.rig, folder / "rig.yaml")
     with EmulatedBoard(frames, clip.rate) as board, Process(_QUIET) as process:
         arguments = Arguments(
