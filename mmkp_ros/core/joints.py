@@ -27,7 +27,12 @@ KINECT = (
 MARS = tuple(name for name in KINECT if "hand" not in name and "thumb" not in name)
 COCO = ("nose", *_sided("eye ear shoulder elbow wrist hip knee ankle"))
 MRHKD = (*_sided("ear shoulder elbow hip knee"), "head", "torso")
-LAYOUTS = {"kinect": KINECT, "mars": MARS, "coco": COCO, "mrhkd": MRHKD}
+H36M = (
+    *("pelvis", "right_hip", "right_knee", "right_ankle", "left_hip", "left_knee", "left_ankle"),
+    *("spine", "chest", "neck", "head"),
+    *_limbs("shoulder elbow wrist"),
+)
+LAYOUTS = {"kinect": KINECT, "mars": MARS, "coco": COCO, "mrhkd": MRHKD, "h36m": H36M}
 
 # Each joint hangs on the first of its candidates that the layout has.
 _PARENTS = {

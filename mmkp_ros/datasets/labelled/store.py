@@ -18,6 +18,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
 from mmkp_ros.datasets.labelled.dataset_file import COLUMN_TYPES, FORMAT, VERSION, read_file
 from mmkp_ros.datasets.labelled.mars import is_mars, read_mars
+from mmkp_ros.datasets.labelled.mmfi import is_mmfi, read_mmfi
 from mmkp_ros.datasets.labelled.mmpose_nlp import is_mmpose_nlp, read_mmpose_nlp
 from mmkp_ros.datasets.labelled.motion import CATEGORIES, MEMORY, motion_categories
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
@@ -26,6 +27,7 @@ from mmkp_ros.datasets.labelled.splits import split_by_subject, split_by_time
 PIECE_FRAMES = 1000
 _MAX_RATE = 1000
 _CHUNK_BYTES = 1 << 16
+_PUBLIC = ((is_mars, read_mars), (is_mmfi, read_mmfi), (is_mmpose_nlp, read_mmpose_nlp))
 
 
 class DatasetWriter:
@@ -114,7 +116,7 @@ def write_dataset(path: Path, recordings: Iterable[Recording], overwrite: bool =
 
 
 def read_recordings(path: Path) -> list[Recording]:
-    """Every recording of a dataset file, a MARS folder or an mmPose-NLP folder."""
+    """Every recording of a dataset file, or of a public data set's folder."""
     return list(each_recording(path))
 
 
@@ -126,10 +128,10 @@ def each_recording(path: Path) -> Iterator[Recording]:
 
 def recordings_in_pieces(path: Path, frames: int = PIECE_FRAMES) -> Generator[Iterator[Recording], None, None]:
     """Each recording as consecutive pieces. Take a recording's pieces before the next recording."""
-    if is_mars(path) or is_mmpose_nlp(path):
-        yield from (iter([recording]) for recording in (read_mars if is_mars(path) else read_mmpose_nlp)(path))
+    if read := next((read for is_it, read in _PUBLIC if is_it(path)), None):
+        yield from (iter([recording]) for recording in read(path))
     elif path.is_dir():
-        raise MmkpError(f"{path}: is not the top folder of MARS or mmPose-NLP; for a bag, run mmkp dataset build")
+        raise MmkpError(f"{path}: is not the top folder of MARS, MM-Fi or mmPose-NLP; for a bag, run mmkp dataset build")
     else:
         yield from read_file(path, frames)
 
