@@ -1,5 +1,6 @@
 """Joint layouts. Left is the person's own."""
 
+import re
 from collections.abc import Sequence
 
 from mmkp_ros.core.errors import MmkpError
@@ -26,13 +27,20 @@ KINECT = (
 )
 MARS = tuple(name for name in KINECT if "hand" not in name and "thumb" not in name)
 COCO = ("nose", *_sided("eye ear shoulder elbow wrist hip knee ankle"))
-MRHKD = (*_sided("ear shoulder elbow hip knee"), "head", "torso")
 H36M = (
     *("pelvis", "right_hip", "right_knee", "right_ankle", "left_hip", "left_knee", "left_ankle"),
     *("spine", "chest", "neck", "head"),
     *_limbs("shoulder elbow wrist"),
 )
-LAYOUTS = {"kinect": KINECT, "mars": MARS, "coco": COCO, "mrhkd": MRHKD, "h36m": H36M}
+MRHKD = (*_sided("ear shoulder elbow hip knee"), "head", "torso")
+# What two cameras can label of a body: the above, with the joints that tell walking from falling.
+BODY = (*MRHKD, *_sided("wrist ankle"), "pelvis", "chest")
+LAYOUTS = {"body": BODY, "kinect": KINECT, "mars": MARS, "coco": COCO, "mrhkd": MRHKD, "h36m": H36M}
+_SYNONYMS = dict.fromkeys(("hip", "hips", "mid_hip", "hip_center", "c_hip", "spine_base"), "pelvis") | {
+    "spine_mid": "spine",
+    "spine_shoulder": "chest",
+    "thorax": "chest",
+}
 
 # Each joint hangs on the first of its candidates that the layout has.
 _PARENTS = {
@@ -53,6 +61,14 @@ _PARENTS = {
     "{}_ankle": "{}_knee",
     "{}_foot": "{}_ankle",
 }
+
+
+def joint_name(written: str) -> str:
+    """Our name for another tool's: RHip, HipRight and "right hip" are all right_hip."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", written)] or [written]
+    sides = [side for side in SIDES if {side, side[0]} & {words[0], words[-1]} and len(words) > 1]
+    part = "_".join(word for word in words if not (sides and word in (sides[0], sides[0][0])))
+    return f"{sides[0]}_{part}" if sides else _SYNONYMS.get(part, part)
 
 
 def joint_layout(asked: str | None, available: Sequence[str] = ()) -> tuple[str, ...]:

@@ -11,9 +11,11 @@ from mmkp_ros.core.arrays import Array
 MATCH_DISTANCE = 1.0  # a skeleton or track farther than this from a person, on the floor plan, is not theirs
 
 
-def match(people: Array, found: Sequence[Sequence[float]], limit: float = MATCH_DISTANCE) -> list[tuple[int, int]]:
+def match(
+    people: Array, found: Sequence[Sequence[float] | Array], limit: float = MATCH_DISTANCE
+) -> list[tuple[int, int]]:
     """Pairs of a true person's index and a found one's, by places on the floor. A person may be infinitely far."""
-    distances = cdist(people, np.reshape(found, (-1, 2))).clip(max=limit)
+    distances = cdist(people, np.array(found, float).reshape(-1, 2)).clip(max=limit)
     return [pair for pair in zip(*linear_sum_assignment(distances), strict=True) if distances[pair] < limit]
 
 

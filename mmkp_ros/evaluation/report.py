@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,10 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from mmkp_ros.core.files import atomic_output
-from mmkp_ros.evaluation import charts
-from mmkp_ros.evaluation.metrics import Scores
+from mmkp_ros.evaluation.charts import Charts, joint_chart, moments_chart, training_chart
+from mmkp_ros.evaluation.metrics import Scorer
+from mmkp_ros.evaluation.run import Evaluation
 from mmkp_ros.evaluation.tables import score_tables
-from mmkp_ros.evaluation.trial import Trial
-from mmkp_ros.perception.card import Card
 
 _CHART_STYLE: dict[Any, object] = {
     "text.parse_math": False,
@@ -49,44 +48,45 @@ th:first-child, td:first-child {{ text-align: left; padding-left: 0; white-space
 </html>
 """
 _METHOD = (
-    "Each recording was played from its start through the live tracker and pose estimator, so a skeleton depends on "
-    "earlier frames only. Every labelled frame counts: where there was no skeleton the last one stands in, and of "
-    "several the nearest is scored. MAE and MAD are the mean and the median absolute error of one coordinate, with no "
-    "alignment. MPJPE is the mean distance in 3D. The mean pose is that of the labelled frames that are not scored, if "
-    "there are any. Limb SD is the spread of a bone's length within a recording. Jitter is the mean length of a "
-    "joint's second difference from frame to frame."
+    "Each recording was played from its start through the live pipeline, so a skeleton depends on earlier frames only. "
+    "(Of predictions made elsewhere, that is for their author to say.) Every labelled frame counts: where there was no "
+    "skeleton the last one stands in, and of several the nearest is scored. MAE and MAD are the mean and the median "
+    "absolute error of one coordinate, with no alignment. MPJPE is the mean distance in 3D: root MPJPE with the "
+    "pelvises made to coincide, and PA-MPJPE after the best rotation, shift and scale. PCK@15 is the share of joints "
+    "within 15 cm, relative to the pelvis. A mean pose is that of the labelled frames that are not scored, or else of "
+    "those that are. Limb SD is the spread of a bone's length within a recording. Jitter is the mean length of a "
+    "joint's second difference from frame to frame. The best and worst moments leave out a person's first two seconds."
 )
 
 
-def write_report(
-    path: Path, title: str, card: Card, trial: Trial, scores: Scores, notes: Iterable[str] = (), overwrite: bool = False
-) -> None:
+def write_report(path: Path, evaluation: Evaluation, scorer: Scorer, drawn: Charts, overwrite: bool = False) -> None:
+    warned = [f'<p class="warning">{escape(note)}</p>' for note in evaluation.cautions]
     with matplotlib.rc_context(_CHART_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        body = [*(f'<p class="warning">{escape(note)}</p>' for note in notes), *_sections(card, trial, scores)]
+        body = "\n".join([*warned, *_sections(evaluation, scorer, drawn)])
     with atomic_output(path, overwrite) as draft:
-        draft.write_text(_PAGE.format(title=escape(title), body="\n".join(body)), "utf-8", "replace")
+        draft.write_text(_PAGE.format(title=escape(evaluation.title), body=body), "utf-8", "replace")
 
 
-def _sections(card: Card, trial: Trial, scores: Scores) -> Iterator[str]:
-    *summary, by_joint = score_tables(card.name, scores)
+def _sections(evaluation: Evaluation, scorer: Scorer, drawn: Charts) -> Iterator[str]:
+    scores, card = scorer.scores(), evaluation.card
+    *summary, by_joint = score_tables(evaluation.name, scores)
     yield from (table.html() for table in summary)
-    yield _figure("Error by joint", charts.joint_chart(scores)) + by_joint.html()
-    yield _figure("Error over time", charts.time_chart(trial))
-    yield _figure("Error distributions", charts.distribution_chart(trial))
+    yield _figure("Error by joint", joint_chart(scores)) + by_joint.html()
+    yield _figure("Error over time", drawn.over_time())
+    yield _figure("Error distributions", drawn.distributions())
     if scores.calibration:
-        yield _figure("Calibration of sigma", charts.calibration_chart(trial))
-    if scores.found:
-        yield _figure("Best moments", charts.moments_chart(trial, worst=False))
-        yield _figure("Worst moments", charts.moments_chart(trial, worst=True))
-    if card.history:
-        yield _figure("Training", charts.training_chart(card.history))
+        yield _figure("Calibration of sigma", drawn.calibration(scorer.z_scores))
+    if drawn.best:
+        yield _figure("Best moments", moments_chart(drawn.best))
+        yield _figure("Worst moments", moments_chart(drawn.worst))
+    if card and card.history:
+        yield _figure("Training", training_chart(card.history))
     yield f"<h2>Method</h2><p>{_METHOD}</p>"
-    credits = dict.fromkeys(filter(None, (recording.credit for recording in trial.recordings)))
     facts = {
-        "Model": f"{card.network}, {card.parameters:,} parameters, SHA-256 {card.sha256[:12]}",
-        "Trained on": "; ".join(card.credit),
-        "Scored on": "; ".join(credits),
+        "Model": card and f"{card.network}, {card.parameters:,} parameters, SHA-256 {card.sha256[:12]}",
+        "Trained on": card and "; ".join(card.credit),
+        "Scored on": "; ".join(dict.fromkeys(filter(None, (recording.credit for recording in evaluation.outlines)))),
     }
     yield from (f"<p><b>{name}:</b> {escape(text)}</p>" for name, text in facts.items() if text)
 

@@ -10,7 +10,15 @@ from mmkp_ros.evaluation.metrics import AXES, Errors, Scores
 
 Cell = object  # a number, text, or None for an empty cell
 
-ERROR_COLUMNS = ("MAE", "MAD", "MPJPE", *(f"{axis} MAE" for axis in AXES), *(f"{axis} MAD" for axis in AXES))
+ERROR_COLUMNS = (
+    "MAE",
+    "MAD",
+    "MPJPE",
+    "root MPJPE",
+    "PA-MPJPE",
+    "PCK@15",
+    *(f"{a} {kind}" for kind in ("MAE", "MAD") for a in AXES),
+)
 MAX_SUBJECT_ROWS = 40
 
 
@@ -40,7 +48,11 @@ class Table:
 
 def error_table(title: str, first_column: str, errors: Mapping[str, Errors]) -> Table:
     rows = [
-        (name, e.mae, e.mad, e.mpjpe, *e.mae_by_axis.values(), *e.mad_by_axis.values()) for name, e in errors.items()
+        (
+            *(name, e.mae, e.mad, e.mpjpe, e.root_mpjpe, e.pa_mpjpe, f"{e.pck['15']:.1%}"),
+            *(*e.mae_by_axis.values(), *e.mad_by_axis.values()),
+        )
+        for name, e in errors.items()
     ]
     return Table(title, (first_column, *ERROR_COLUMNS), rows)
 

@@ -7,7 +7,7 @@ import orjson
 from pydantic import Field, field_validator
 
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.files import read_settings_text
+from mmkp_ros.core.files import atomic_output, read_settings_text
 from mmkp_ros.core.settings import Settings, unknown_name, validated
 from mmkp_ros.perception.pose.encoders import encoder_names
 
@@ -56,3 +56,9 @@ def read_card(folder: Path) -> Card:
 
 def write_card(card: Card, path: Path) -> None:
     path.write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def add_scores(folder: Path, **scores: Any) -> None:
+    card = read_card(folder)
+    with atomic_output(folder / CARD_FILE, overwrite=True) as draft:
+        write_card(card.model_copy(update={"scores": card.scores | scores}), draft)

@@ -53,7 +53,7 @@ def load_weights(network: Network, folder: Path, names: tuple[str, ...]) -> None
         raise MmkpError(f"{path}: damaged, or not the weights of this network") from None
     known = read_card(folder).joints
     for weight in network.place.weights if network.place else ():
-        old, new = (np.array(array).reshape(*array.shape[:-1], -1, 3) for array in (values[id(weight)], weight))
+        old, new = (np.array(array).reshape(*array.shape[:-1], -1, 3) for array in (values[id(weight)], weight.numpy()))
         for name in set(names) & set(known):
             new[..., names.index(name), :] = old[..., known.index(name), :]
         values[id(weight)] = new.reshape(weight.shape)

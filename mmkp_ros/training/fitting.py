@@ -4,7 +4,6 @@ import json
 import math
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -12,19 +11,20 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
-from mmkp_ros.training.augmentation import Augmentation
-from mmkp_ros.training.batches import OPEN_CLIPS_PER_BATCH, Batches
+from mmkp_ros.training.batches import Batches
 from mmkp_ros.training.network import Labels, joint_errors, masked_mean
 from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.sequences import Sequence
+from mmkp_ros.training.validation import Validation
 
 PLATEAU_EPOCHS = 3
 PLATEAU_FACTOR = 0.8
-WARM_UP_SHARE = 0.03
+WARM_UP_SHARE, MAX_WARM_UP_STEPS = 0.03, 200
 MIN_STEPS = 10
-VALIDATION_SHARE = 0.15  # of an epoch's steps
+VALIDATION_SHARE, MIN_VALIDATION_FRAMES = 0.15, 2000  # of an epoch's frames
 CHECKPOINT_SECONDS = 20
 
 Epoch = dict[str, float]
@@ -35,10 +35,10 @@ class Trainer:
         self, recipe: Recipe, names: tuple[str, ...], train: list[Sequence], validate: list[Sequence], seed: int
     ) -> None:
         keras.utils.set_random_seed(seed)
-        self.recipe, self.names, self._train, self._validate, self._seed = recipe, names, train, validate, seed
+        self.recipe, self.names, self._train, self._seed = recipe, names, train, seed
         self.network = recipe.build(names, train)
         self.history: list[Epoch] = []
-        self.example = tuple(values[:1] for values in self._batches(train, recipe, seed).next().inputs)
+        self.example = tuple(values[:1] for values in self._batches().next().inputs)
         self.network(self.example)
         schedule = recipe.schedule
         self._optimizer = keras.optimizers.AdamW(schedule.learning_rate, schedule.weight_decay, global_clipnorm=1.0)
@@ -46,58 +46,92 @@ class Trainer:
         frames = sum(len(sequence) for sequence in train if sequence.kind == "real") or sum(map(len, train))
         self.steps = max(MIN_STEPS, frames // (schedule.batch * recipe.frames))
         self._train_step = tf.function(self._train_batch, jit_compile=schedule.compile, autograph=False)
-        self._test_step = tf.function(self._test_batch, autograph=False)
+        checked = max(MIN_VALIDATION_FRAMES, round(frames * VALIDATION_SHARE))
+        labelled = any(sequence.valid.any() for sequence in validate)
+        self.validation = Validation(self.network, recipe, validate, checked) if labelled else None
+        self._best_weights: list[Array] = []
 
-    def fit(self, checkpoint: Path | None = None, on_epoch: Callable[[Epoch], None] = lambda epoch: None) -> None:
-        """Run the epochs that are left."""
-        batches = self._batches(self._train, self.recipe, self._seed + len(self.history))
-        saved = -math.inf
-        while len(self.history) < self.recipe.schedule.epochs:
-            self.history.append(self._epoch(batches))
+    @property
+    def best(self) -> Epoch:
+        """The epoch of least validation error, or without validation the last."""
+        return min(reversed(self.history), key=lambda epoch: epoch.get("validation_mae", math.inf))
+
+    def fit(
+        self,
+        checkpoint: Path | None = None,
+        on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+        seconds: float = math.inf,
+    ) -> None:
+        """Run the epochs that are left, and keep the best. The schedule is hurried to end within `seconds` of CPU."""
+        batches, saved = self._batches(), -math.inf
+        while self._progress(0, 0, seconds) < 1:
+            self.history.append(self._epoch(batches, seconds))
+            if self.validation and self.best is self.history[-1]:
+                self._best_weights = self.network.get_weights()
             if checkpoint and time.monotonic() - saved > CHECKPOINT_SECONDS:
                 self.save(checkpoint)
                 saved = time.monotonic()
             on_epoch(self.history[-1])
+        if self._best_weights:
+            self.network.set_weights(self._best_weights)
 
     def save(self, checkpoint: Path) -> None:
+        arrays = [*(variable.numpy() for variable in self._variables()), *self._best_weights]
         with atomic_output(checkpoint, overwrite=True) as draft, draft.open("wb") as file:
-            np.savez(file, *(variable.numpy() for variable in self._variables()), history=json.dumps(self.history))
+            np.savez(file, *arrays, history=json.dumps(self.history))
 
     def restore(self, checkpoint: Path) -> None:
+        variables = self._variables()
         try:
             with np.load(checkpoint) as saved:
                 values = [saved[f"arr_{i}"] for i in range(len(saved) - 1)]
-                for variable, value in zip(self._variables(), values, strict=True):
+                for variable, value in zip(variables, values[: len(variables)], strict=True):
                     variable.assign(value)
-                self.history = json.loads(str(saved["history"]))
+                self._best_weights, self.history = values[len(variables) :], json.loads(str(saved["history"]))
         except (ValueError, KeyError, EOFError, BadZipFile):
             raise MmkpError(f"{checkpoint}: damaged, or from another network or set of joints") from None
 
     def _variables(self) -> list[keras.Variable]:
         return [*self.network.variables, *self._optimizer.variables]
 
-    def _batches(self, sequences: list[Sequence], recipe: Recipe, seed: int) -> Batches:
-        return Batches(sequences, self.names, recipe, self.network.state_width, seed)
+    def _batches(self) -> Batches:
+        return Batches(self._train, self.names, self.recipe, self.network.state_width, self._seed + len(self.history))
 
-    def _epoch(self, batches: Batches) -> Epoch:
-        started = time.process_time()
-        self._optimizer.learning_rate = rate = self._learning_rate()
-        epoch = {"epoch": len(self.history) + 1, "learning_rate": rate}
-        epoch["train_mae"] = _run(self._train_step, batches, self.steps)
+    def _progress(self, step: int, spent: float, seconds: float) -> float:
+        """From 0 to 1, at this step of the present epoch, which has so far taken `spent` seconds."""
+        spent += sum(epoch["cpu_seconds"] for epoch in self.history) if seconds < math.inf else 0
+        return max((len(self.history) + step / self.steps) / self.recipe.schedule.epochs, spent / seconds)
+
+    def _epoch(self, batches: Batches, seconds: float) -> Epoch:
+        started, errors, rates = time.process_time(), list[float](), list[float]()
+        for step in range(self.steps):
+            progress = self._progress(step, time.process_time() - started, seconds)
+            if progress >= 1 and errors:
+                break
+            rates.append(self._learning_rate(progress, len(self.history) * self.steps + step))
+            self._optimizer.learning_rate = rates[-1]
+            batch = batches.next()
+            summary = self._train_step(batch.inputs, batch.joints, batch.valid)
+            errors.append(float(summary["mae"]))
+            if "state" in summary:
+                batches.carry(summary["state"].numpy())
+        epoch = {"learning_rate": np.mean(rates), "train_mae": np.mean(errors)}
         if not math.isfinite(epoch["train_mae"]):
-            raise MmkpError(f"training diverged in epoch {epoch['epoch']}; lower --learning-rate")
-        if self._validate:
-            plain = replace(self.recipe, augmentation=Augmentation())
-            steps = max(OPEN_CLIPS_PER_BATCH, round(self.steps * VALIDATION_SHARE))
-            epoch["validation_mae"] = _run(self._test_step, self._batches(self._validate, plain, self._seed), steps)
-        epoch["cpu_seconds"] = time.process_time() - started
-        return {key: float(f"{value:.4g}") for key, value in epoch.items()}
+            raise MmkpError(f"training diverged in epoch {len(self.history) + 1}; lower --learning-rate")
+        if self.validation:
+            epoch["validation_mae"] = np.float64(self.validation.mae())
+        measured = {key: float(f"{value:.4g}") for key, value in epoch.items()}
+        return {
+            "epoch": len(self.history) + 1,
+            **measured,
+            "cpu_seconds": round(time.process_time() - started + 5e-4, 3),
+        }
 
-    def _learning_rate(self) -> float:
+    def _learning_rate(self, progress: float, step: int) -> float:
         schedule = self.recipe.schedule
         if schedule.decay == "cosine":
-            done = (len(self.history) + 0.5) / schedule.epochs
-            return schedule.learning_rate * min(done / WARM_UP_SHARE, (1 + math.cos(math.pi * done)) / 2)
+            warm_up = min(WARM_UP_SHARE * schedule.epochs * self.steps, MAX_WARM_UP_STEPS)
+            return schedule.learning_rate * min((step + 1) / warm_up, (1 + math.cos(math.pi * progress)) / 2)
         rate, best, waited = schedule.learning_rate, math.inf, 0
         for epoch in self.history if schedule.decay == "plateau" else ():
             error = epoch.get("validation_mae", epoch["train_mae"])
@@ -112,24 +146,12 @@ class Trainer:
             loss, outputs = self.network.fit_batch(inputs, labels)
         variables = self.network.trainable_variables
         self._optimizer.apply(tape.gradient(loss, variables), variables)
-        return _summary(outputs, labels)
-
-    def _test_batch(self, inputs: tuple[tf.Tensor, ...], joints: tf.Tensor, valid: tf.Tensor) -> dict[str, tf.Tensor]:
-        return _summary(self.network(inputs, training=False), Labels(joints, valid))
+        mae = masked_mean(tf.abs(joint_errors(outputs["joints"], labels)), labels)
+        return {"mae": mae} | ({"state": outputs["state"]} if "state" in outputs else {})
 
 
-def _summary(outputs: dict[str, tf.Tensor], labels: Labels) -> dict[str, tf.Tensor]:
-    mae = masked_mean(tf.abs(joint_errors(outputs["joints"], labels)), labels)
-    return {"mae": mae} | ({"state": outputs["state"]} if "state" in outputs else {})
-
-
-def _run(step: Callable[..., dict[str, tf.Tensor]], batches: Batches, steps: int) -> float:
-    """The mean error in metres over `steps` batches."""
-    total = 0.0
-    for _ in range(steps):
-        batch = batches.next()
-        summary = step(batch.inputs, batch.joints, batch.valid)
-        total += float(summary["mae"])
-        if "state" in summary:
-            batches.carry(summary["state"].numpy())
-    return total / steps
+def describe(epoch: Epoch) -> str:
+    errors = (
+        f"{key.removesuffix('_mae')} {100 * value:.2f} cm" for key, value in epoch.items() if key.endswith("_mae")
+    )
+    return f"MAE {', '.join(errors)}"

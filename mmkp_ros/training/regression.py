@@ -11,7 +11,7 @@ import tensorflow as tf
 from mmkp_ros.perception.pose.encoders.projections import GREY
 from mmkp_ros.training.augmentation import OTHER_PEOPLE
 from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean
-from mmkp_ros.training.recipe import Recipe, Schedule
+from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.sequences import Sequence, mean_pose
 
 BODY_LEVELS = 16  # about 0.3 m, the spread of a body's points
@@ -32,7 +32,7 @@ class Regression(Network):
 
 def shortened(paper: Recipe, epochs: int, learning_rate: float) -> Recipe:
     """The same network, trained in minutes on one core, for people whom it has not seen."""
-    schedule = Schedule(epochs, paper.schedule.batch, learning_rate, "cosine", weight_decay=0.02)
+    schedule = replace(paper.schedule, epochs=epochs, learning_rate=learning_rate, decay="cosine", weight_decay=0.02)
     network: Callable[..., Network] = paper.build
     return replace(paper, build=partial(network, absolute_loss=True), schedule=schedule, augmentation=OTHER_PEOPLE)
 

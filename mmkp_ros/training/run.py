@@ -1,5 +1,6 @@
 """From recordings to a model folder: the whole of `mmkp train`."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -11,12 +12,15 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import refuse_existing
 from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
+from mmkp_ros.evaluation.selection import Selection
 from mmkp_ros.perception.card import read_card
 from mmkp_ros.training.export import export_model, load_weights
 from mmkp_ros.training.fitting import Epoch, Trainer
 from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.sequences import Sequence, in_parts, sequences_of
 from mmkp_ros.training.tipping import CLIP_FRAMES, tipped
+
+LEAD_IN = 50  # frames
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class Split:
     def checked(self) -> tuple[str, ...]:
         # A subject who is left out must not steer the learning rate either.
         return () if self.hold_out or self.everything else ("validate",)
+
+    def unlearned(self, recordings: Iterable[Recording]) -> Selection:
+        """The frames that judge the result: those left out, else the validation part, else all."""
+        if self.checked() and any(r.valid[r.frames_in("validate")].any() for r in recordings):
+            return Selection("validate")
+        return Selection(subject=self.hold_out)
 
 
 def prepare(recordings: Iterable[Recording], names: tuple[str, ...], recipe: Recipe, seed: int = 0) -> list[Sequence]:
@@ -58,8 +68,17 @@ def trainer_for(sequences: list[Sequence], names: tuple[str, ...], recipe: Recip
     if not any(sequence.valid.any() for sequence in train):
         raise MmkpError("nothing to train on: no training frame has both labels and a person whom the radar tracks")
     kind = "real" if any(sequence.kind == "real" for sequence in train) else "simulated"
-    validate = [run for s in sequences if s.kind == kind for run in in_parts([s], *split.checked())]
+    validate = [run for s in sequences if s.kind == kind and (run := _checked(s, split))]
     return Trainer(recipe, names, train, validate, seed)
+
+
+def _checked(sequence: Sequence, split: Split) -> Sequence | None:
+    """Its validation frames, after some without labels: in use, a network has seen what came before."""
+    wanted = np.isin(sequence.part, [PARTS.index(part) for part in split.checked()])
+    if not wanted.any():
+        return None
+    first, last = np.flatnonzero(wanted)[[0, -1]]
+    return replace(sequence, valid=sequence.valid & wanted[:, None]).cut(slice(max(first - LEAD_IN, 0), last + 1))
 
 
 def checkpoint_path(folder: Path) -> Path:
@@ -89,6 +108,7 @@ def train_model(
     resume: bool = False,
     overwrite: bool = False,
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    seconds: float = math.inf,
     **notes: Any,
 ) -> Trainer:
     """Train, and write the model to `folder`. `notes` go into its card, under `training`."""
@@ -99,9 +119,10 @@ def train_model(
         trainer.restore(checkpoint)
     elif start_from:
         load_weights(trainer.network, start_from, names)
-    trainer.fit(checkpoint, on_epoch)
+    trainer.fit(checkpoint, on_epoch, seconds)
     subjects = sorted({s.subject for s in sequences if s.kind == "real"} - {split.hold_out})
     training = {"seed": seed, "subjects": subjects, **asdict(split), **asdict(recipe.schedule), **notes}
+    training |= {"exported_epoch": int(trainer.best["epoch"])}
     credits = tuple(filter(None, dict.fromkeys([*(read_card(start_from).credit if start_from else ()), *credit])))
     export_model(trainer, folder, overwrite, name=folder.name, network=network, credit=credits, training=training)
     checkpoint.unlink(missing_ok=True)

@@ -15,10 +15,11 @@ from typer.testing import CliRunner
 from mmkp_ros.cli.main import build_app
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.joints import BODY as BODY_JOINTS
 from mmkp_ros.core.joints import COCO, KINECT, MRHKD
 from mmkp_ros.core.rig import Camera, Radar, Rig, save_rig
 from mmkp_ros.core.skeleton import Scene, Skeleton
-from mmkp_ros.datasets.labelled import build
+from mmkp_ros.datasets.labelled import labelling
 from mmkp_ros.datasets.labelled.motion import CATEGORIES, motion_categories
 from mmkp_ros.datasets.labelled.splits import split_by_subject
 from mmkp_ros.datasets.labelled.store import read_recordings, write_dataset
@@ -84,7 +85,7 @@ def test_the_file_opens_with_h5py_alone_and_holds_the_papers_keypoints(tmp_path)
     with h5py.File(tmp_path / "built.h5") as file:
         group = file["recordings/000000"]
         joints = dict(zip(group.attrs["joint_names"], group["joints"][0], strict=True))
-        assert (file.attrs["version"], group.attrs["subject"], tuple(joints)) == (1, "anna", MRHKD)
+        assert (file.attrs["version"], group.attrs["subject"], tuple(joints)) == (1, "anna", BODY_JOINTS)
         assert json.loads(group.attrs["rig"])["radars"][0]["height"] == 1.5
         assert group["motion"].shape == (group["offsets"][-1],) == (40 * 17,)
     np.testing.assert_allclose(joints["head"], (joints["left_ear"] + joints["right_ear"]) / 2, atol=1e-6)
@@ -97,7 +98,7 @@ def test_doubtful_joints_and_crowded_or_empty_moments_are_masked(tmp_path):
         earless = [Skeleton(1, COCO[:3] + COCO[4:], np.delete(body_at(t), 3, axis=0))]
         return [one_person(t), earless, one_person(t) * 2, []][int(t - 100 + 1e-6)]
 
-    recording = built(record(tmp_path / "bag", people))
+    recording = built(record(tmp_path / "bag", people), "--joints", "mrhkd")
     masked = [{name for name, ok in zip(MRHKD, valid, strict=True) if not ok} for valid in recording.valid]
     assert masked == [set()] * 10 + [{"left_ear", "head"}] * 10 + [set(MRHKD)] * 20
     assert not recording.joints[~recording.valid].any()
@@ -132,12 +133,13 @@ def test_a_bag_that_cannot_give_a_dataset_says_why_and_leaves_no_file(tmp_path, 
         ),
         "where the radar stood": record(tmp_path / "b", rig=None, seconds=1),
         "never saw exactly one person": record(tmp_path / "c", lambda t: [], seconds=1),
+        "from every radar point.*y 0.7.*y -0.7": record(tmp_path / "e", lambda t: one_person(t + 3), seconds=1),
         "one clock": record(tmp_path / "d", seconds=1, camera_clock=3600),
     }
     for cause, bag in bags.items():
         with pytest.raises(MmkpError, match=f"{bag}: .*{cause}"):
             built(bag)
-    assert sorted(path.name for path in tmp_path.iterdir()) == list("abcd")
+    assert sorted(path.name for path in tmp_path.iterdir()) == list("abcde")
 
 
 def test_a_bag_cut_off_gives_the_frames_before_the_cut(tmp_path):
@@ -157,7 +159,7 @@ def test_the_size_of_the_pieces_changes_nothing(tmp_path, monkeypatch):
 
     record(tmp_path / "bag")
     at_once = columns()
-    monkeypatch.setattr(build, "PIECE_FRAMES", 7)
+    monkeypatch.setattr(labelling, "PIECE_FRAMES", 7)
     np.testing.assert_equal(columns(), at_once)
 
 
@@ -168,10 +170,11 @@ def test_motion_categories():
     assert [CATEGORIES[i] for i in last] == ["dynamic", "sustained_micro_motion", "brief_micro_motion", "unknown"]
 
 
-def test_subjects_split_70_20_10_and_no_part_is_left_empty():
-    assert np.bincount(list(split_by_subject(dict.fromkeys("abcdefghij", 100)).values())).tolist() == [7, 2, 1]
-    assert split_by_subject({"a": 10, "b": 500, "c": 20}) == {"b": 0, "c": 1, "a": 2}
-    assert split_by_subject({"a": 10, "b": 500, "c": 0}) is None
+def test_subjects_split_70_20_10_and_of_a_few_all_but_one_are_trained_on():
+    assert np.sum(list(split_by_subject(dict.fromkeys("abcdefghij", 100)).values()), axis=0).tolist() == [7, 2, 1]
+    shares = split_by_subject({"a": 10, "b": 500, "c": 20})
+    assert [shares[name].tolist() for name in "abc"] == [[0, 0, 1], [0.85, 0.15, 0], [0.85, 0.15, 0]]
+    assert split_by_subject({"a": 10, "b": 500, "c": 0})["a"].tolist() == [0.7, 0.2, 0.1]
 
 
 def test_too_few_subjects_split_by_time_and_merging_more_splits_by_subject(tmp_path):
@@ -183,9 +186,9 @@ def test_too_few_subjects_split_by_time_and_merging_more_splits_by_subject(tmp_p
     dataset("build", bags[3], "-o", tmp_path / "c.h5", "--subject", "c")
     said = dataset("merge", tmp_path / "ab.h5", tmp_path / "c.h5", tmp_path / "c.h5", "-o", tmp_path / "all.h5")
     assert "there already" in said
-    assert "split 50/25/25 by subject" in said
+    assert "split 64/11/25 by subject" in said
     parts = [(r.subject, *set(r.part.tolist())) for r in read_recordings(tmp_path / "all.h5")]
-    assert parts == [("a", 0), ("a", 0), ("b", 1), ("c", 2)]
+    assert parts == [("a", 0, 1), ("a", 0, 1), ("b", 0, 1), ("c", 2)]
 
 
 def test_info_summarises_and_warns_of_labels_that_miss_the_points(tmp_path):
@@ -193,8 +196,29 @@ def test_info_summarises_and_warns_of_labels_that_miss_the_points(tmp_path):
     said = dataset("info", tmp_path / "built.h5")
     assert said.splitlines()[1].split() == ["[red]anna", "1", "0.1", "40", "17", "28", "8", "4"]
     assert "from every radar point" not in said
-    built(record(tmp_path / "off", lambda t: one_person(t + 3)))
-    assert "from every radar point" in dataset("info", tmp_path / "built.h5")
+    (recording,) = read_recordings(tmp_path / "built.h5")
+    write_dataset(tmp_path / "off.h5", [replace(recording, joints=recording.joints + np.float32([0, 1.5, 0]))])
+    assert "from every radar point" in dataset("info", tmp_path / "off.h5")
+
+
+def test_a_clock_that_goes_back_starts_another_recording(tmp_path, shared_data):
+    dataset("build", shared_data.parent / "inputs" / "clock_back_bag", "-o", tmp_path / "back.h5")
+    recordings = read_recordings(tmp_path / "back.h5")
+    assert (len(recordings), sum(r.valid.any(axis=1).sum() for r in recordings)) == (2, 300)
+
+
+def test_one_wild_stamp_costs_one_frame(tmp_path):
+    with BagWriter(tmp_path / "bag") as writer:
+        writer.write_rig(RIG, 0)
+        for tick, t in enumerate(100 + np.arange(30) / 10):
+            writer.write_scene("stereo/skeletons", Scene(t, one_person(t)), "rig")
+            writer.write_cloud("radar/points", replace(cloud_at(t), t={10: 5.0, 20: 900.0}.get(tick, t + 0.08)))
+    assert len(built(tmp_path / "bag")) == 28
+
+
+def test_a_subject_that_is_not_text_is_refused(tmp_path):
+    with pytest.raises(MmkpError, match=r"--subject 'ren\?'"):
+        built(record(tmp_path / "bag", seconds=1), "--subject", b"ren\xe9".decode(errors="surrogateescape"))
 
 
 def test_preview_animates_the_stretch_asked_for(tmp_path):
@@ -222,6 +246,24 @@ def test_importing_the_mmpose_nlp_files(tmp_path, shared_data):
     assert mean["left_shoulder"][1] < mean["right_shoulder"][1]
 
 
+def test_mmfi_gives_each_label_its_own_radar_frame_and_none_from_the_future(tmp_path):
+    folder = tmp_path / "E01" / "S05" / "A01"
+    (folder / "mmwave").mkdir(parents=True)
+    np.save(folder / "ground_truth.npy", np.tile(np.linspace((0.1, -0.7, 3), (0.1, 0.8, 3), 17), (9, 1, 1)))
+    for label in range(9):
+        window = [[3, 0.1, 0.2, 10 + frame, -0.6] for frame in range(label - 2, label + 3)]
+        np.array(window).tofile(folder / "mmwave" / f"frame{label + 1:03}.bin")
+    dataset("import", tmp_path, "-o", tmp_path / "mmfi.h5")
+    (recording,) = read_recordings(tmp_path / "mmfi.h5")
+    assert (recording.subject, set(recording.part), recording.offsets[3]) == ("S05", {2}, 0)
+    for frame in range(3, 9):
+        np.testing.assert_allclose(recording.cloud(frame).points, [[3, -0.1, 0.85, -0.6, 10 + frame]], atol=1e-6)
+    np.testing.assert_allclose(recording.joints[0, 0], [2.94, 0.03, 1.53], atol=1e-6)
+    (folder / "mmwave" / "frame004.bin").write_bytes(b"cut")
+    with pytest.raises(MmkpError, match=r"frame004\.bin: damaged"):
+        read_recordings(tmp_path)
+
+
 def test_damaged_newer_and_foreign_files_are_refused(tmp_path):
     recording, path = built(record(tmp_path / "bag")), tmp_path / "built.h5"
     good = path.read_bytes()
@@ -244,6 +286,13 @@ def test_damaged_newer_and_foreign_files_are_refused(tmp_path):
     refused("version 2")
     write_dataset(path, [replace(recording, joints=recording.joints * np.nan)], overwrite=True)
     refused("not finite")
+    write_dataset(path, [replace(recording, joints=recording.joints * 1000)], overwrite=True)
+    refused("millimetres")
+    for points, cause in ((50_000, "limit of 40000 points"), (40_000_000, "limit of 100 times")):
+        with h5py.File(path, "r+") as file:
+            file["recordings/000000/points"].resize(points, axis=0)
+            file["recordings/000000/offsets"][-1] = points
+        refused(cause)
 
 
 @pytest.mark.parametrize("room", [1_000, 30_000])

@@ -2,17 +2,23 @@
 
 import json
 import re
+import weakref
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from mmkp_ros.cli.main import build_app
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import MARS
-from mmkp_ros.datasets.labelled.store import write_dataset
-from mmkp_ros.evaluation.metrics import score
-from mmkp_ros.evaluation.report import write_report
-from mmkp_ros.evaluation.selection import Selection, cautions, select
+from mmkp_ros.datasets.labelled.pose_files import PoseFile, PoseFormat
+from mmkp_ros.datasets.labelled.store import recordings_in_pieces, write_dataset
+from mmkp_ros.evaluation.charts import Charts
+from mmkp_ros.evaluation.metrics import Scorer, score
+from mmkp_ros.evaluation.run import Evaluation
+from mmkp_ros.evaluation.selection import Selection, cautions, outline, select
 from mmkp_ros.evaluation.trial import run_trial
 from mmkp_ros.perception.model import load_model
 
@@ -75,14 +81,54 @@ def test_later_frames_change_no_skeleton(model, two):
     np.testing.assert_array_equal(whole.joints[10:60], start.joints[10:])
 
 
-def test_frames_without_a_skeleton_count_and_can_be_reported(model, two, tmp_path):
+def test_frames_without_a_skeleton_count_and_can_be_reported(mmkp, model, two, tmp_path):
     unseen = replace(two[0], points=two[0].points[:0], offsets=0 * two[0].offsets)
     trial = run_trial(model, [unseen], Selection("test"))
     scores = score(trial)
     assert (scores.frames, scores.found, scores.errors) == (50, 0, scores.mean_pose)
     np.testing.assert_allclose(trial.mean_pose[0, 0], unseen.joints[:100, 0].mean(axis=0), atol=1e-5)
-    write_report(tmp_path / "report.html", "nobody", model.card, trial, scores)
+    write_dataset(tmp_path / "unseen.h5", [unseen])
+    mmkp("eval", tmp_path / "unseen.h5", "-o", tmp_path / "report.html")
     assert "Worst moments" not in (tmp_path / "report.html").read_text()
+
+
+def test_a_recording_in_pieces_scores_as_it_does_whole_and_is_never_held(model, two, dataset, monkeypatch):
+    whole = score(run_trial(model, two, Selection()))
+    monkeypatch.setattr("mmkp_ros.evaluation.run.recordings_in_pieces", partial(recordings_in_pieces, frames=40))
+    scorer, charts, earlier = Scorer(), Charts(300), []
+    for trial in Evaluation(dataset, model, "all"):
+        scorer.add(trial)
+        charts.add(trial)
+        assert len(trial.t) <= 40
+        assert not any(alive() for alive in earlier)
+        earlier.append(weakref.ref(trial))
+    found = scorer.scores()
+    assert (found.frames, found.errors.mpjpe, found.steadiness.limb_sd) == pytest.approx(
+        (300, whole.errors.mpjpe, whole.steadiness.limb_sd), rel=1e-3
+    )
+    assert len(charts.worst) == 4
+    assert min(moment.t for moment in charts.worst) >= 2
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv", "trc"])
+def test_what_predict_writes_for_a_dataset_scores_as_the_model_does(model, two, dataset, tmp_path, form):
+    path = tmp_path / f"answers.{form}"
+    path.write_text(CliRunner().invoke(build_app(), ["predict", str(dataset), "--format", form]).stdout)
+    theirs, ours = (score(Evaluation(dataset, model, predictions=given)) for given in (PoseFile(path), None))
+    assert (theirs.frames, theirs.errors.mpjpe) == pytest.approx((100, ours.errors.mpjpe), abs=0.01)
+
+
+def test_an_array_of_predictions_in_other_axes_needs_a_row_a_frame(mmkp, model, two, dataset, tmp_path):
+    x, y, z = 1000 * np.concatenate([r.joints[r.frames_in("test")] for r in two]).transpose(2, 0, 1)
+    np.save(tmp_path / "answers.npy", np.stack([-y, -z, x + 30], axis=-1))
+    options = ("--pose-joints", "kinect", "--pose-axes", "right,down,forward", "--pose-unit", "mm", "--json")
+    result = mmkp("eval", dataset, "--predictions", tmp_path / "answers.npy", *options, cwd=tmp_path)
+    errors = json.loads(result.stdout)["scores"]["errors"]
+    assert (errors["mpjpe"], errors["root_mpjpe"], errors["pa_mpjpe"]) == pytest.approx((3, 0, 0), abs=1e-3)
+    assert (tmp_path / "answers-report.html").exists()
+    given = PoseFile(tmp_path / "answers.npy", PoseFormat("kinect", unit="mm"))
+    with pytest.raises(MmkpError, match=r"has 100 frames.*\(300\).*\(150\)"):
+        score(Evaluation(dataset, model, subject="subject4", predictions=given))
 
 
 def test_another_layout_with_gaps_is_scored_on_the_shared_joints(model, two):
@@ -108,7 +154,7 @@ def test_another_layout_with_gaps_is_scored_on_the_shared_joints(model, two):
 def test_a_selection_of_nothing_says_why(model, two, changes, options, message):
     recordings = [replace(two[0], **changes)]
     with pytest.raises(MmkpError, match=message):
-        run_trial(model, recordings, select(recordings, **options))
+        run_trial(model, recordings, select([outline(recordings)], **options))
 
 
 @pytest.mark.parametrize(
@@ -124,8 +170,10 @@ def test_scores_on_known_people_carry_a_warning(model, two, training, selection,
     card = model.card.model_copy(
         update={"training": {"subjects": ["subject2"], **training}, "credit": (two[0].credit,)}
     )
-    assert [warning in text for text in cautions(card, two, selection)] == ([True] if warning else [])
+    assert [warning in text for text in cautions(card, [outline([r]) for r in two], selection)] == (
+        [True] if warning else []
+    )
 
 
 def test_simulated_scores_are_called_simulated(model, two):
-    assert "simulated" in cautions(model.card, [replace(two[0], simulated=True)], Selection())[0]
+    assert "simulated" in cautions(model.card, [outline([replace(two[0], simulated=True)])], Selection())[0]

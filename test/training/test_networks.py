@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from mmkp_ros.evaluation.selection import Selection
 from mmkp_ros.evaluation.trial import run_trial
 from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pose.encoders import projections, voxels
-from mmkp_ros.training.experiments import ablation, frames
+from mmkp_ros.training.experiments import ablation, protocols
 from mmkp_ros.training.experiments.study import Study
+from mmkp_ros.training.experiments.table import benchmark
 from mmkp_ros.training.export import FULL_PRECISION_PARAMETERS
 from mmkp_ros.training.networks import find_recipe, st_convlstm
 from mmkp_ros.training.run import Split, prepare, train_model
@@ -21,6 +23,7 @@ from mmkp_ros.training.vocabulary import VoxelTable
 
 NAMES = ("head", "left_wrist", "right_wrist")
 FRAMES = 90
+EXAMPLE = str(Path(__file__).parents[2] / "examples" / "my_network.py")
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +37,11 @@ def two(mars):
 
 def brief(recipe, epochs=1):
     inputs = recipe.inputs.model_copy(update={"window": min(recipe.inputs.window, 2)})
-    return replace(recipe, inputs=inputs, schedule=replace(recipe.schedule, epochs=epochs, batch=8))
+    return replace(
+        recipe,
+        inputs=inputs,
+        schedule=replace(recipe.schedule, epochs=epochs, batch=8, unroll=min(recipe.schedule.unroll, 2)),
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,6 +52,8 @@ def brief(recipe, epochs=1):
         ("mmpose-nlp", "small", {}),
         ("mmpose", "paper", {}),
         ("mars-cnn", "paper", {}),
+        ("point-transformer", "paper", {}),
+        ("m4esh", "paper", {}),
     ],
 )
 def test_the_live_model_gives_what_keras_gives_on_the_training_inputs(
@@ -61,8 +70,11 @@ def test_the_live_model_gives_what_keras_gives_on_the_training_inputs(
     live = run_trial(model, two[:1], Selection())
 
     ends = np.arange(-20, 0)
-    windows = ends[:, None] + np.arange(1 - recipe.inputs.window, 1)
-    joints = trainer.network(model.encode(sequence.points[windows], sequence.context[windows]))["joints"][:, -1].numpy()
+    if model.first_state is None:
+        windows = ends[:, None] + np.arange(1 - recipe.inputs.window, 1)
+        joints = trainer.network(model.encode(sequence.points[windows], sequence.context[windows]))["joints"][:, -1]
+    else:
+        joints = trainer.network((sequence.points[None], sequence.context[None], model.first_state))["joints"][0, -20:]
     if not sizes:  # a whole-voxel decoder names the same voxels in every frame after so few steps
         assert np.ptp(joints, axis=0).max() > 1e-4
     # Training sees each frame in the person's own frame and the live model answers in `rig`, so compare distances.
@@ -86,7 +98,7 @@ def test_tokens_are_the_authors_own(shared_data):
 
     root = shared_data / "mmpose-nlp"
     theirs = loadmat(root / "Dataset and Predictions" / "Data_1_Frames" / "Data_Test.mat")
-    test = [frames.centred(r, 90) for r in read_mmpose_nlp(root) if r.name.startswith("Data_Test")]
+    test = [protocols.centred(r, 90) for r in read_mmpose_nlp(root) if r.name.startswith("Data_Test")]
     np.testing.assert_array_equal(np.concatenate([voxels.tokens_of(s.points) for s in test]), theirs["Input_ML"][:, 0])
     joints = np.pad(np.concatenate([s.joints for s in test]), ((0, 0), (0, 0), (0, 3)), constant_values=1)
     np.testing.assert_array_equal(voxels.tokens_of(joints), theirs["Output_GT"])
@@ -114,6 +126,27 @@ def test_splits_leave_each_subject_out_and_reuse_only_their_own_models(two, tmp_
         Study(two, [], tmp_path, epochs=2).compare(["mmpose:small"])
 
 
+def test_the_table_goes_on_from_what_it_has(two, tmp_path):
+    def table(seeds, train, said):
+        study = Study(two, [], tmp_path, epochs=1, say=said.append)
+        return benchmark(study, [EXAMPLE, "mars-cnn"][: 2 - train], seeds, train)[1].rows
+
+    assert [row[6] for row in table(1, False, [])] == ["not run", "not run"]
+    trained, said = table(1, True, []), []
+    ours, missing, *constant = table(3, False, said)
+    assert (ours, missing[6], said) == (trained[0], "not run", [])
+    assert (ours[6], ours[8], len(constant)) == ("1 of 1", 1, 3)
+    folds = [Model(folder).card.scores["benchmark"] for folder in tmp_path.glob("my-network/without-*")]
+    assert float(ours[3]) == pytest.approx(np.mean([fold["errors"]["root_mpjpe"] for fold in folds]), abs=0.01)
+    by_subject = [replace(r, part=np.full(FRAMES, part)) for r, part in zip(two, (0, 2), strict=True)]
+    assert Study(by_subject, [], tmp_path).folds() == [None]
+
+
+def test_the_mars_protocol_scores_the_last_fifth(mars):
+    scores, _ = protocols.repeat_mars(mars[:1], 2, 0, print)
+    assert scores["mars-cnn"].mae < 1.2 * scores["mean pose"].mae
+
+
 def test_each_arm_of_the_ablation_gets_its_own_inputs(two, tmp_path, monkeypatch):
     # The arms differ in their inputs alone, so the quickest network that reads those will do.
     monkeypatch.setitem(st_convlstm.RECIPES, "brief", brief(find_recipe("mmpose")))
@@ -126,6 +159,6 @@ def test_each_arm_of_the_ablation_gets_its_own_inputs(two, tmp_path, monkeypatch
 
 def test_the_sweep_scores_25_and_17_joints(shared_data):
     recordings = read_mmpose_nlp(shared_data / "mmpose-nlp")
-    scores, _ = frames.sweep_frames([*recordings[:3], recordings[-1]], "small", [2], 1, 0, print)
-    assert list(scores) == ["mean pose", "2"]
+    scores, _ = protocols.sweep_frames([*recordings[:3], recordings[-1]], "small", [2], 1, 0, print, shuffled=True)
+    assert list(scores) == ["mean pose", "the last training frame's label", "2"]
     assert scores["2"]["17"].mae < scores["2"]["25"].mae < 1.3 * scores["mean pose"]["25"].mae

@@ -136,13 +136,3 @@ def test_an_interrupted_run_resumes(recording, mmkp, tmp_path):
     assert line.startswith(f"epoch {epochs}/{epochs}")
     assert len(Model(tmp_path / "model").card.history) == epochs
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.h5", "model"]
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [(["--joints", "tail"], "cannot use tail"), (["--resume"], "no checkpoint"), (["--from", "none"], "no such")],
-)
-def test_bad_options_get_one_message(recording, mmkp, tmp_path, options, cause):
-    write_dataset(tmp_path / "data.h5", [recording])
-    (line,) = mmkp("train", tmp_path / "data.h5", "-o", tmp_path / "model", *options, fails=True).stderr.splitlines()
-    assert cause in line

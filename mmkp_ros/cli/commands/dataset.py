@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
-from mmkp_ros.cli.options import Height, Overwrite, RigFile, Tilt
+from mmkp_ros.cli import pose_options
+from mmkp_ros.cli.options import Cfg, Height, Overwrite, Rate, RigFile, Tilt
+from mmkp_ros.cli.reading import Axes, Columns, Snr, Topic, Units
+from mmkp_ros.core.errors import printable
 
 command = typer.Typer(help="Build, inspect and combine labelled datasets.", no_args_is_help=True)
 
@@ -16,42 +19,64 @@ class Split(str, Enum):
 
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The dataset file to write.")]
-Dataset = Annotated[Path, typer.Argument(help="A dataset file, or the top folder of MARS or mmPose-NLP.")]
+Dataset = Annotated[Path, typer.Argument(help="A dataset file, or the top folder of MARS, MM-Fi or mmPose-NLP.")]
 SplitBy = Annotated[Split, typer.Option(help="Split 70/20/10 by subject or by time, or keep the inputs' split.")]
 
 
 @command.command()
 def build(
-    bags: Annotated[list[Path], typer.Argument(help="Bags of radar clouds and stereo skeletons.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Bags with stereo skeletons, or any recordings with --labels.")],
     output: Output,
-    subject: Annotated[list[str] | None, typer.Option(help="Who is recorded: once, or once for each bag.")] = None,
-    joints: Annotated[str, typer.Option(help="mrhkd, coco, mars, kinect, or names separated by commas.")] = "mrhkd",
+    subject: Annotated[list[str] | None, typer.Option(help="Who is recorded: once, or once for each input.")] = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A file of skeletons for each input: JSON lines, CSV, TRC or NPY. Or the bags' topic.",
+            show_default="stereo/skeletons",
+        ),
+    ] = None,
+    joints: Annotated[
+        str | None,
+        typer.Option(help="The joints to keep: a layout, or names with commas.", show_default="body; a file's own"),
+    ] = None,
     rig: RigFile = None,
     height: Height = None,
     tilt: Tilt = None,
-    topic: Annotated[str | None, typer.Option(help="The cloud topic, if there are several.")] = None,
-    labels: Annotated[str | None, typer.Option(help="The topic of the labels, if not stereo/skeletons.")] = None,
+    rate: Rate = None,
+    cfg: Cfg = None,
+    topic: Topic = None,
+    axes: Axes = None,
+    snr: Snr = None,
+    units: Units = None,
+    columns: Columns = None,
+    pose_joints: pose_options.PoseJoints = None,
+    pose_axes: pose_options.PoseAxes = None,
+    pose_unit: pose_options.PoseUnit = None,
+    pose_frame: pose_options.PoseFrame = "rig",
+    pose_rate: pose_options.PoseRate = None,
+    pose_offset: pose_options.PoseOffset = 0.0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Label each radar frame in some bags with the stereo skeleton of its instant."""
+    """Label each radar frame of some recordings with the skeleton of its instant."""
     from functools import partial
 
     from mmkp_ros.cli.dataset_report import report_written
     from mmkp_ros.cli.progress import console, progress_bars
-    from mmkp_ros.core.joints import joint_layout
-    from mmkp_ros.datasets.labelled.build import BagRecording, subject_of_each
+    from mmkp_ros.datasets.labelled.build import labels_of_each, open_labelling, subject_of_each
+    from mmkp_ros.datasets.labelled.pose_files import PoseFormat
     from mmkp_ros.datasets.labelled.store import dataset_writer
-    from mmkp_ros.datasets.readers.bags import Bag
-    from mmkp_ros.datasets.sources import ReadOptions
 
-    names, subjects = joint_layout(joints), subject_of_each(bags, subject or [], output)
-    options = ReadOptions(rig, height, tilt, topic, note=console.print)
+    subjects = subject_of_each(inputs, subject or [], output)
+    form, placing = PoseFormat(pose_joints, pose_axes, pose_unit), (pose_frame.lower(), pose_rate, pose_offset)
+    sources = labels_of_each(inputs, labels or [], output, form, *placing)
+    given = {"rig_file": rig, "height": height, "tilt": tilt, "topic": topic, "cfg": cfg, "rate": rate}
+    given |= {"axes": axes, "snr": snr, "units": units, "columns": columns}
     with dataset_writer(output, overwrite) as writer, progress_bars() as bars:
-        for path, who in zip(bags, subjects, strict=True):
-            with Bag(path, console.print) as bag:
-                recording = BagRecording(bag, options, labels)
-                task = bars.add_task("Pairing", total=recording.length)
-                writer.add(recording.pieces(who, names, partial(bars.advance, task)))
+        for path, who, source in zip(inputs, subjects, sources, strict=True):
+            with open_labelling(path, source, note=lambda text: console.print(printable(text)), **given) as labelling:
+                task = bars.add_task("Pairing", total=labelling.length)
+                for pieces in labelling.recordings(who, joints, partial(bars.advance, task)):
+                    writer.add(pieces)
                 bars.remove_task(task)
         writer.split()
     report_written(output)
@@ -110,10 +135,10 @@ def merge(
 
 @command.command("import")
 def import_public(
-    folder: Annotated[Path, typer.Argument(help="The top folder of MARS or mmPose-NLP, as published.")],
+    folder: Annotated[Path, typer.Argument(help="The top folder of MARS, MM-Fi or mmPose-NLP, as published.")],
     output: Output,
     split: SplitBy = Split.keep,
     overwrite: Overwrite = False,
 ) -> None:
-    """Convert MARS or the mmPose-NLP files to a dataset."""
+    """Convert MARS, MM-Fi or the mmPose-NLP files to a dataset."""
     merge([folder], output, split, overwrite)

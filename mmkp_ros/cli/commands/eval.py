@@ -8,7 +8,8 @@ import typer
 from typer.core import TyperGroup
 
 from mmkp_ros.cli import options
-from mmkp_ros.core.errors import printable
+from mmkp_ros.cli.pose_options import PoseAxes, PoseJoints, PoseUnit
+from mmkp_ros.core.errors import MmkpError, printable
 
 
 class _ScoreByDefault(TyperGroup):
@@ -29,7 +30,7 @@ class Only(str, Enum):
     subjects = "subjects"
 
 
-Data = Annotated[Path, typer.Argument(help="A dataset file, or the folder of the MARS data set.")]
+Data = Annotated[Path, typer.Argument(help="A dataset file, or the top folder of MARS or MM-Fi.")]
 Epochs = Annotated[int | None, typer.Option(min=1, max=5000, show_default="the recipe's")]
 Preset = Annotated[str, typer.Option(help="One of the network's recipes.")]
 Keep = Annotated[Path | None, typer.Option(help="Keep the models in this folder, and use those that it already holds.")]
@@ -50,37 +51,50 @@ def score(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The HTML report.", show_default="MODEL-report.html")
     ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(help="Score these skeletons in place of a model's: JSON lines, CSV, TRC or NPY.")
+    ] = None,
+    pose_joints: PoseJoints = None,
+    pose_axes: PoseAxes = None,
+    pose_unit: PoseUnit = None,
     report: Annotated[bool, typer.Option(help="Write the report.")] = True,
     as_json: Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model on labelled recordings, and write a report. The word `score` may be left out."""
-    from functools import partial
-
     from mmkp_ros.cli.evaluating import print_results, report_path
     from mmkp_ros.cli.progress import console, progress_bars
-    from mmkp_ros.datasets.labelled.store import read_recordings
-    from mmkp_ros.evaluation import metrics
-    from mmkp_ros.evaluation.selection import cautions, select
+    from mmkp_ros.datasets.labelled.pose_files import PoseFile, PoseFormat
+    from mmkp_ros.evaluation.metrics import Scorer
+    from mmkp_ros.evaluation.run import Evaluation
     from mmkp_ros.evaluation.tables import score_tables
-    from mmkp_ros.evaluation.trial import run_trial
     from mmkp_ros.perception.model import load_model
 
-    loaded = load_model(model)
-    card = loaded.card
-    path = report_path(output, loaded.folder.resolve().name, data, overwrite) if report else None
-    recordings = read_recordings(data)
-    selection = select(recordings, part, subject)
-    with progress_bars() as bars:
-        trial = run_trial(loaded, recordings, selection, joints, watch=partial(bars.track, description="Scoring"))
-    scores = metrics.score(trial)
-    title, notes = f"{card.name} on {data.resolve().name}, {selection}", cautions(card, recordings, selection)
-    console.print(*map(printable, (title, *notes)), sep="\n")
-    print_results(scores, score_tables(card.name, scores), as_json)
+    if model and predictions:
+        raise MmkpError("give --model or --predictions, not both")
+    loaded, scorer, charts = load_model(model), Scorer(), None
+    name = predictions.stem if predictions else loaded.folder.resolve().name
+    path = report_path(output, name, [data, predictions], overwrite) if report else None
+    given = PoseFile(predictions, PoseFormat(pose_joints, pose_axes, pose_unit)) if predictions else None
+    evaluation = Evaluation(data, loaded, part, subject, joints, given)
     if path:
+        from mmkp_ros.evaluation.charts import Charts
+
+        charts = Charts(evaluation.frames)
+    with progress_bars() as bars:
+        task = bars.add_task("Scoring", total=evaluation.frames)
+        for trial in evaluation:
+            scorer.add(trial)
+            if charts:
+                charts.add(trial)
+            bars.advance(task, len(trial.t))
+    console.print(*map(printable, (evaluation.title, *evaluation.cautions)), sep="\n")
+    scores = scorer.scores()
+    print_results(scores, score_tables(evaluation.name, scores), as_json)
+    if path and charts:
         from mmkp_ros.evaluation.report import write_report
 
-        write_report(path, title, card, trial, scores, notes, overwrite)
+        write_report(path, evaluation, scorer, charts, overwrite)
         console.print(f"report: {path}")
 
 
@@ -98,7 +112,7 @@ def splits(
     """Train and score networks on the data's own split, and with each subject left out in turn."""
     from mmkp_ros.cli.evaluating import open_study, print_results
 
-    with open_study(data, add or [], keep, epochs, seed) as study:
+    with open_study(data, add or [], keep, epochs=epochs, seed=seed) as study:
         print_results(*study.compare(model, only != Only.subjects, only != Only.time), as_json)
 
 
@@ -115,31 +129,81 @@ def ablation(
     """ST-ConvLSTM on single, stacked and ICP-fused frames, and A-DBSCAN against plain DBSCAN."""
     from mmkp_ros.cli.evaluating import open_study, print_results
 
-    with open_study(data, [], keep, epochs, seed) as study:
+    with open_study(data, [], keep, epochs=epochs, seed=seed) as study:
         from mmkp_ros.training.experiments.ablation import ablate
 
         print_results(*ablate(study, preset, hold_out), as_json)
 
 
 @command.command()
+def table(
+    data: Annotated[list[Path], typer.Argument(help="Dataset files, or the top folders of MARS and MM-Fi.")],
+    keep: Annotated[Path, typer.Option(help="The folder for the models. Run again, the command goes on from it.")],
+    model: Annotated[
+        list[str] | None,
+        typer.Option(help="NETWORK[:PRESET] or FILE.py. Repeat it.", show_default="ours, and every published one"),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="How many seeds the first network gets.")] = 3,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.01, help="Cut each run short at this many CPU minutes.")
+    ] = None,
+    train: Annotated[bool, typer.Option(help="Train what is missing, or only show what there is.")] = True,
+    epochs: Epochs = None,
+    as_json: Json = False,
+) -> None:
+    """The benchmark: every network and the constant poses, on people whom they have not seen."""
+    from mmkp_ros.cli.evaluating import open_study, print_results
+
+    results, tables = {}, []
+    for path in data:
+        with open_study(path, [], keep / path.resolve().name, epochs=epochs, minutes=minutes) as study:
+            from mmkp_ros.training.experiments.table import benchmark
+
+            results[study.name], rows = benchmark(study, model or [], seeds, train)
+            tables.append(rows)
+    print_results(results, tables, as_json)
+
+
+@command.command()
 def frames(
     data: Annotated[Path, typer.Argument(help="The folder of the mmPose-NLP authors' data.")],
     preset: Preset = "small",
-    most: Annotated[int, typer.Option(min=1, max=64, help="Sweep from one input frame to this many.")] = 10,
+    least: Annotated[int, typer.Option(min=1, max=64, help="Sweep from this many input frames.")] = 1,
+    most: Annotated[int, typer.Option(min=1, max=64, help="Sweep to this many.")] = 10,
     epochs: Annotated[int, typer.Option(min=1, max=5000, help="Passes over the training frames.")] = 3,
+    shuffled: Annotated[
+        bool, typer.Option("--shuffled", help="Test on a random fifth of the frames, as the paper does.")
+    ] = False,
     seed: options.Seed = 0,
     as_json: Json = False,
 ) -> None:
     """mmPose-NLP on its authors' data, scored their way, for each number of input frames."""
-    from mmkp_ros.cli.evaluating import print_results, require_tensorflow
-    from mmkp_ros.cli.progress import console
+    from mmkp_ros.cli.evaluating import print_results, say, start_tensorflow
     from mmkp_ros.datasets.labelled.mmpose_nlp import read_mmpose_nlp
 
-    recordings = read_mmpose_nlp(data)
-    require_tensorflow()
-    from mmkp_ros.training.experiments.frames import sweep_frames
+    recordings, windows = read_mmpose_nlp(data), range(least, most + 1)
+    start_tensorflow()
+    from mmkp_ros.training.experiments.protocols import sweep_frames
 
-    print_results(*sweep_frames(recordings, preset, range(1, most + 1), epochs, seed, console.print), as_json)
+    print_results(*sweep_frames(recordings, preset, windows, epochs, seed, say, shuffled), as_json)
+
+
+@command.command()
+def mars(
+    data: Annotated[Path, typer.Argument(help="The folder of the MARS data set.")],
+    epochs: Epochs = None,
+    seed: options.Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """The MARS CNN, trained and scored as its authors do."""
+    from mmkp_ros.cli.evaluating import print_results, say, start_tensorflow
+    from mmkp_ros.datasets.labelled.mars import read_mars
+
+    recordings = read_mars(data)
+    start_tensorflow()
+    from mmkp_ros.training.experiments.protocols import repeat_mars
+
+    print_results(*repeat_mars(recordings, epochs, seed, say), as_json)
 
 
 @command.command()

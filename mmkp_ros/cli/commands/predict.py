@@ -1,43 +1,67 @@
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mmkp_ros.cli.options import Cfg, Height, ModelName, Rate, RigFile, Tilt
+from mmkp_ros.cli.reading import Axes, Columns, Recording, Snr, Topic, Units
+
+
+class Form(str, Enum):
+    jsonl = "jsonl"
+    csv = "csv"
+    trc = "trc"
 
 
 def command(
-    recording: Annotated[Path, typer.Argument(metavar="INPUT", help="A raw capture, a ROS 1 or ROS 2 bag, or a CSV.")],
+    path: Annotated[Path, Recording],
     rig: RigFile = None,
     height: Height = None,
     tilt: Tilt = None,
     rate: Rate = None,
     cfg: Cfg = None,
     model: ModelName = None,
-    topic: Annotated[str | None, typer.Option(help="A bag's cloud topic, if it has several.")] = None,
+    topic: Topic = None,
+    axes: Axes = None,
+    snr: Snr = None,
+    units: Units = None,
+    columns: Columns = None,
     params: Annotated[Path | None, typer.Option(help="The parameter file that `mmkp run` was given.")] = None,
+    recording: Annotated[
+        str | None, typer.Option(help="Of a dataset, only the recordings of this name or subject.")
+    ] = None,
+    form: Annotated[Form, typer.Option("--format", case_sensitive=False, help="TRC holds one person.")] = Form.jsonl,
     view: Annotated[bool, typer.Option("--view", help="Also play it in a browser, at true speed.")] = False,
 ) -> None:
-    """Print the people in a recording, one JSON line a frame."""
-    from contextlib import ExitStack
+    """Print the people in a recording or a dataset, by default as one JSON line a frame."""
+    from contextlib import ExitStack, closing
+    from itertools import chain
 
-    from mmkp_ros.cli.prediction import played, scenes_of
+    from mmkp_ros.cli.prediction import played, scenes_of, sources_in
     from mmkp_ros.cli.progress import console
-    from mmkp_ros.datasets.sources import open_recording
+    from mmkp_ros.datasets.labelled.pose_writers import WRITERS
     from mmkp_ros.perception.model import load_model
     from mmkp_ros.perception.pipeline import Pipeline
     from mmkp_ros.perception.tuning import load_tuning
 
     tuning = load_tuning(params, height=height, tilt=tilt, model=model)
     given = {"rig_file": rig, "height": tuning.height, "tilt": tuning.tilt, "topic": topic, "cfg": cfg, "rate": rate}
-    with open_recording(recording, note=console.print, **given) as source, ExitStack() as stack:
-        scenes = scenes_of(recording, source, Pipeline(source.rig, load_model(tuning.model), tuning))
+    given |= {"axes": axes, "snr": snr, "units": units, "columns": columns}
+    with ExitStack() as stack:
+        sources = stack.enter_context(closing(sources_in(path, recording, given)))
+        first, network = next(sources), load_model(tuning.model)
+        scenes = (
+            scene
+            for name, source in chain([first], sources)
+            for scene in scenes_of(name, source, Pipeline(source.rig, network, tuning))
+        )
         if view:
             from mmkp_ros.views.browser import BrowserView
 
-            browser = stack.enter_context(BrowserView(source.rig, rig_file=rig))
+            browser = stack.enter_context(BrowserView(first[1].rig, rig_file=rig))
             console.print(f"Playing at {browser.url}")
             scenes = played(scenes, browser.show)
-        promptly = view or recording.is_fifo()
-        for scene in scenes:
-            print(scene.to_json(), flush=promptly)
+        promptly = view or path.is_fifo()
+        for line in WRITERS[form.value](scenes, network.card.joints):
+            print(line, flush=promptly)

@@ -1,158 +1,104 @@
-"""From a bag of radar clouds and stereo skeletons to a labelled recording."""
+"""What `mmkp dataset build` reads: radar clouds and skeletons, in one bag or in two files."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from mmkp_ros.core.cloud import Cloud
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.errors import MmkpError, printable
 from mmkp_ros.core.messages import skeletons_from
 from mmkp_ros.core.pointcloud2 import stamp_seconds
-from mmkp_ros.core.transform import Transform
+from mmkp_ros.core.rig import Rig
+from mmkp_ros.core.skeleton import Scene
+from mmkp_ros.core.transform import IDENTITY, Transform
+from mmkp_ros.datasets.labelled.labelling import LabelFile, Labelling
 from mmkp_ros.datasets.labelled.labels import (
     LABEL_TOPIC,
     CameraFrame,
-    Label,
-    LabelInterpolator,
-    label_in_layout,
     label_topic,
     sightings,
 )
-from mmkp_ros.datasets.labelled.recording import Recording
-from mmkp_ros.datasets.labelled.store import PIECE_FRAMES
+from mmkp_ros.datasets.labelled.pose_files import PoseFile, PoseFormat
 from mmkp_ros.datasets.readers.bags import Bag
 from mmkp_ros.datasets.readers.bags.clouds import radar_frames, recorded_rig
 from mmkp_ros.datasets.readers.bags.frames import FrameTree, is_rig_frame
 from mmkp_ros.datasets.readers.messages import CLOUD, SAMPLE, SKELETONS, TEXT
-from mmkp_ros.datasets.sources import ReadOptions, Source, bag_source
-from mmkp_ros.perception.frontend import Frontend
+from mmkp_ros.datasets.sources import ReadOptions, Source, bag_source, kind_of, open_recording
 
 
-def subject_of_each(bags: Sequence[Path], subjects: Sequence[str], output: Path) -> list[str]:
-    """Bags without names count as one person's: to guess otherwise could put a person in two parts."""
+def subject_of_each(inputs: Sequence[Path], subjects: Sequence[str], output: Path) -> list[str]:
+    """Inputs without names count as one person's: to guess otherwise could put a person in two parts."""
     seen = {output.resolve()}
-    for bag in bags:
-        if bag.resolve() in seen:
-            raise MmkpError(f"{bag}: is named twice")
-        seen.add(bag.resolve())
+    for path in inputs:
+        if path.resolve() in seen:
+            raise MmkpError(f"{path}: is named twice")
+        seen.add(path.resolve())
     names = [subject.strip().casefold() for subject in subjects] or ["unnamed"]
-    if len(names) not in (1, len(bags)):
-        raise MmkpError(f"--subject is given {len(names)} times for {len(bags)} bags; give it once, or once a bag")
-    return names * (len(bags) // len(names))
+    if odd := next((name for name in names if printable(name) != name), None):
+        raise MmkpError(f"--subject '{printable(odd)}': is not plain UTF-8 text; type the name in other letters")
+    if len(names) not in (1, len(inputs)):
+        raise MmkpError(f"--subject is given {len(names)} times for {len(inputs)} inputs; give it once, or once each")
+    return names * (len(inputs) // len(names))
 
 
-class BagRecording:
-    """Pairs each radar frame with the skeleton of its instant, in constant memory."""
+def labels_of_each(
+    inputs: Sequence[Path], labels: Sequence[str], output: Path, form: PoseFormat, *placing: Any
+) -> list[LabelFile | str | None]:
+    """A name with a suffix, or of a file that is there, is a file; any other is a topic. `placing` is LabelFile's."""
+    if not any(Path(name).suffix or Path(name).is_file() for name in labels) and len(labels) <= 1:
+        return [labels[0] if labels else None] * len(inputs)
+    if len(labels) != len(inputs):
+        raise MmkpError(f"--labels is given {len(labels)} times for {len(inputs)} inputs; give one file for each")
+    if output.resolve() in (Path(name).resolve() for name in labels):
+        raise MmkpError(f"{output}: is named twice")
+    return [LabelFile(PoseFile(Path(name), form), *placing) for name in labels]
 
-    def __init__(self, bag: Bag, options: ReadOptions, labels: str | None = None) -> None:
-        self._bag, self._options = bag, options
-        self.rig = options.rig(None if options.rig_file else recorded_rig(bag))
-        samples = bag.topics(SAMPLE)
+
+@contextmanager
+def open_labelling(path: Path, labels: LabelFile | str | None, **given: Any) -> Iterator[Labelling]:
+    """`labels` is a file, or else a topic of the bag at `path`. `given` are ReadOptions."""
+    options = ReadOptions(**given)
+    if isinstance(labels, LabelFile):
+        if labels.poses.timed and labels.rate:
+            raise MmkpError(f"{labels.poses.path}: has its own times, so leave out --pose-rate")
+        if labels.offset and not (labels.poses.timed or labels.rate):
+            raise MmkpError(f"{labels.poses.path}: has no times, so --pose-offset needs --pose-rate")
+        with open_recording(path, **given) as source:
+            origin = labels.origin(source.rig)
+            scenes = (_moved(replace(scene, t=scene.t / (labels.rate or 1)), origin) for scene in labels.poses)
+            yield Labelling(path, source, scenes, options.note, labels.offset, labels)
+        return
+    if kind_of(path) != "bag":
+        raise MmkpError(f"{path}: only a bag holds skeletons too; give a file of them with --labels")
+    with Bag(path, options.note) as bag:
+        rig, samples = options.rig(None if options.rig_file else recorded_rig(bag)), bag.topics(SAMPLE)
         # The sync node's pairs are the best there is when the delay that it corrected is not known here.
-        can_pair = self.rig.camera and bag.topics(CLOUD) and bag.find(SKELETONS, LABEL_TOPIC)
+        can_pair = rig.camera and bag.topics(CLOUD) and bag.find(SKELETONS, LABEL_TOPIC)
         if len(samples) == 1 and not (can_pair or labels or options.topic):
-            self._source, self._camera_frames = self._from_samples(samples[0])
-            self._delay = 0.0
-        else:
-            self._source, self._camera_frames = bag_source(bag, options), sightings(bag, label_topic(bag, labels))
-            self._delay = self.rig.camera.radar_delay if self.rig.camera else 0.0
-        self.length = self._source.length
-        self._seen: set[str] = set()
-        self._crowded = 0
-        self._first_label = math.nan
-
-    def pieces(self, subject: str, names: tuple[str, ...], advance: Callable[[int], object]) -> Iterator[Recording]:
-        track, clouds = LabelInterpolator(self._labels(names), len(names)), self._clouds()
-        labelled, first = 0, math.nan
-        while batch := list(islice(clouds, PIECE_FRAMES)):
-            joints, valid = map(np.array, zip(*(track.at(cloud.t - self._delay) for cloud in batch), strict=True))
-            labelled += valid.any(axis=1).sum()
-            first = np.fmin(first, batch[0].t)
-            yield Recording(
-                name=self._bag.path.resolve().name,
-                subject=subject,
-                rig=self.rig,
-                t=np.array([cloud.t for cloud in batch]),
-                points=np.concatenate([cloud.points for cloud in batch]),
-                offsets=np.cumsum([0, *(len(cloud.points) for cloud in batch)]),
-                joint_names=names,
-                joints=joints,
-                valid=valid,
-                part=np.zeros(len(batch), int),
-                simulated=bool(self._bag.find(TEXT, "simulated")),
+            source, delay = Source(rig, radar_frames(bag, rig, {0: samples[0]}, options), bag.count(samples[0])), 0.0
+            frames: Iterator[CameraFrame] = (
+                (stamp_seconds(s.cloud.header.stamp) or received, s.stereo.header.frame_id, skeletons_from(s.stereo))
+                for received, s in bag.messages(samples[0], SAMPLE)
             )
-            advance(len(batch))
-        if not labelled:
-            raise MmkpError(f"{self._bag.path}: no radar frame has a label: {self._why_unlabelled(names, first)}")
-        if self._crowded:
-            self._options.note(f"{self._bag.path}: left out {self._crowded} camera frames with several people")
+        else:
+            source, delay = bag_source(bag, options), rig.camera.radar_delay if rig.camera else 0.0
+            frames = sightings(bag, label_topic(bag, labels))
+        simulated = bool(bag.find(TEXT, "simulated"))
+        yield Labelling(path, source, _in_rig(frames, bag, rig), options.note, delay, simulated=simulated)
 
-    def _from_samples(self, topic: str) -> tuple[Source, Iterator[CameraFrame]]:
-        bag = self._bag
-        frames = radar_frames(bag, self.rig, {0: topic})
-        seen = (
-            (stamp_seconds(s.cloud.header.stamp) or received, s.stereo.header.frame_id, skeletons_from(s.stereo))
-            for received, s in bag.messages(topic, SAMPLE)
-        )
-        return Source(self.rig, frames, bag.count(topic)), seen
 
-    def _clouds(self) -> Iterator[Cloud]:
-        """In `rig`, placed and merged by the live pipeline's first stage."""
-        frontend, last = Frontend(self.rig), -math.inf
-        for cloud, radar, pose in self._source.frames:
-            if self.rig.radars[radar].height is None and pose:
-                self._record_mount(radar, pose)
-            if self.rig.radars[radar].height is None and len(cloud.points):
-                raise MmkpError(f"{self._bag.path}: does not say where the radar stood; give --rig or --height")
-            for frame in frontend.step(cloud, radar, pose):
-                if frame.cloud.t > last:
-                    last = frame.cloud.t
-                    yield frame.cloud
-                else:
-                    self._bag.note_once(f"{self._bag.path}: left out the frames whose time stamps run backwards")
-        yield from (frame.cloud for frame in frontend.finish() if frame.cloud.t > last)
+def _in_rig(frames: Iterator[CameraFrame], bag: Bag, rig: Rig) -> Iterator[Scene]:
+    camera, tree = rig.camera_pose, FrameTree(bag, rig)
+    for t, frame, people in frames:
+        pose = IDENTITY if not people or is_rig_frame(frame) else camera or tree.pose(frame, t)
+        if pose is None:
+            raise MmkpError(
+                f"{bag.path}: its skeletons are in the frame '{frame}', and nothing says where that "
+                "stood; run mmkp calibrate radar, and give its rig file with --rig"
+            )
+        yield _moved(Scene(t, people), pose)
 
-    def _record_mount(self, index: int, pose: Transform) -> None:
-        from scipy.spatial.transform import Rotation
 
-        x, y, height = np.round(pose.translation, 6).tolist()
-        roll, tilt, yaw = np.round(Rotation.from_matrix(pose.rotation).as_euler("xyz", degrees=True), 6).tolist()
-        if not 0 <= height <= 10:
-            raise MmkpError(f"{self._bag.path}: its TF puts the radar {height:g} m above the floor; give --height")
-        radars = list(self.rig.radars)
-        mount = {"x": x, "y": y, "height": height, "roll": roll, "tilt": tilt, "yaw": yaw}
-        radars[index] = radars[index].model_copy(update=mount)
-        self.rig = self.rig.model_copy(update={"radars": tuple(radars)})
-
-    def _labels(self, names: tuple[str, ...]) -> Iterator[Label]:
-        camera_pose, tree = self.rig.camera_pose, FrameTree(self._bag, self.rig)
-        for t, frame, people in self._camera_frames:
-            if people and not is_rig_frame(frame):
-                if (pose := camera_pose or tree.pose(frame, t)) is None:
-                    raise MmkpError(
-                        f"{self._bag.path}: its skeletons are in the frame '{frame}', and nothing says where that "
-                        "stood; run mmkp calibrate radar, and give its rig file with --rig"
-                    )
-                people = [replace(person, positions=pose.apply(person.positions)) for person in people]
-            self._crowded += len(people) > 1
-            if len(people) == 1:
-                self._seen.update(people[0].names)
-                self._first_label = np.fmin(self._first_label, t)
-            yield label_in_layout(t, people, names)
-
-    def _why_unlabelled(self, names: tuple[str, ...], first_cloud: float) -> str:
-        for _ in self._labels(names):
-            if self._seen:
-                break
-        if not self._seen:
-            return "the cameras never saw exactly one person"
-        if not self._seen & set(names):
-            return f"none of the joints asked for is among the skeletons' {', '.join(sorted(self._seen)[:30])}"
-        return (
-            f"the radar's stamps start at {first_cloud:.1f} s and the skeletons' at {self._first_label:.1f} s; "
-            "are the two on one clock?"
-        )
+def _moved(scene: Scene, pose: Transform) -> Scene:
+    return Scene(scene.t, [replace(person, positions=pose.apply(person.positions)) for person in scene.people])

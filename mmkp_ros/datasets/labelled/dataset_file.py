@@ -8,15 +8,19 @@ import h5py
 import numpy as np
 import orjson
 
+from mmkp_ros.core.cloud import MAX_POINTS
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import validated
+from mmkp_ros.datasets.labelled.agreement import check_size
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
 
 FORMAT, VERSION = "mmkp-dataset", 1
 COLUMN_TYPES = {"t": "f8", "offsets": "i8", "points": "f4", "joints": "f4", "valid": "?", "part": "u1"}
 MAX_RECORDING_BYTES = 4 << 30
-_DEFLATE_RATIO = 1100  # more than deflate can reach
+MAX_FRAME_POINTS = 2 * MAX_POINTS  # several radars' clouds may be merged into one
+# Real recordings shrink 2 to 20 times. Small ones may shrink by any amount.
+MAX_EXPANSION, ANY_EXPANSION_BYTES = 100, 64 << 20
 
 
 def read_file(path: Path, frames: int) -> Iterator[Iterator[Recording]]:
@@ -29,12 +33,14 @@ def read_file(path: Path, frames: int) -> Iterator[Iterator[Recording]]:
             raise MmkpError(f"{path}: is an HDF5 file, but not an mmkp dataset")
         if (version := file.attrs["version"]) != VERSION:
             raise MmkpError(f"{path}: has dataset version {version}, and this mmkp reads version {VERSION}")
+        unpacked = 0
         for group in file["recordings"].values():
             claimed = sum(group[name].nbytes for name in COLUMN_TYPES)
             if claimed > MAX_RECORDING_BYTES:
                 raise MmkpError(f"{path}: {group.name} is past the limit of {MAX_RECORDING_BYTES >> 30} GB")
-            if claimed > _DEFLATE_RATIO * size:
-                raise ValueError(f"{group.name} claims more data than the file can hold")
+            unpacked += sum(group[name].nbytes for name in ("t", "points"))
+            if max(unpacked, claimed / 10) > max(ANY_EXPANSION_BYTES, MAX_EXPANSION * size):
+                raise MmkpError(f"{path}: unpacks past the limit of {MAX_EXPANSION} times its size")
             _check_shapes(group)
             yield _pieces(group, path, frames)
 
@@ -70,6 +76,8 @@ def _pieces(group: h5py.Group, path: Path, frames: int) -> Iterator[Recording]:
             offsets = group["offsets"][first : end + 1].astype(np.int64)
             if offsets[0] < 0 or offsets[-1] > len(group["points"]) or (np.diff(offsets) < 0).any():
                 raise ValueError(f"{group.name}/offsets does not rise through the points")
+            if np.diff(offsets).max(initial=0) > MAX_FRAME_POINTS:
+                raise MmkpError(f"{path}: {group.name} has a frame past the limit of {MAX_FRAME_POINTS} points")
             piece = Recording(
                 name=str(group.attrs["name"]),
                 subject=str(group.attrs["subject"]),
@@ -88,4 +96,7 @@ def _pieces(group: h5py.Group, path: Path, frames: int) -> Iterator[Recording]:
                 raise ValueError(f"{group.name} has a time or a position that is not finite")
             if not np.isin(piece.part, range(len(PARTS))).all():
                 raise ValueError(f"{group.name} has a frame in an unknown part")
+            whole = piece.joints[piece.valid.all(axis=1)]
+            if len(whole) and (span := float(np.median(np.ptp(whole, axis=1).max(axis=1)))) > 1:
+                check_size(span, path, "a dataset holds metres")
             yield piece

@@ -1,8 +1,9 @@
 """A stretch of one recording, as frames to draw."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,9 @@ import numpy as np
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig
-from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.core.skeleton import Scene, Skeleton
 from mmkp_ros.datasets.labelled.recording import Recording
-from mmkp_ros.datasets.labelled.store import recordings_in_pieces
+from mmkp_ros.datasets.labelled.store import named_recordings
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,13 @@ class Excerpt:
 
 def read_excerpt(path: Path, name: str | None, start: float, seconds: float) -> Excerpt:
     """From the first recording with this name or subject, or the first of all."""
-    names = []
-    for pieces in recordings_in_pieces(path):
-        first = next(pieces)
-        names.append(first.name)
-        if name not in (None, first.name, first.subject) or not len(first):
-            continue
-        frames = list(_frames(chain([first], pieces), first.t[0] + start, seconds))
-        if len(frames) < 2:
-            raise MmkpError(f"{path}: {first.name!r} has nothing to animate from {start:g} s on")
-        period = max(float(np.median(np.diff([cloud.t for cloud, _ in frames]))), 1e-3)
-        return Excerpt(first.name + " (simulated)" * first.simulated, first.rig, 1 / period, frames)
-    raise MmkpError(f"{path}: {unknown_name('recording', name, names[:50]) if name else 'holds no frames'}")
+    with closing(named_recordings(path, name)) as recordings:
+        first, pieces = next(recordings)
+        frames = list(_frames(pieces, first.t[0] + start, seconds))
+    if len(frames) < 2:
+        raise MmkpError(f"{path}: {first.name!r} has nothing to animate from {start:g} s on")
+    period = max(float(np.median(np.diff([cloud.t for cloud, _ in frames]))), 1e-3)
+    return Excerpt(first.name + " (simulated)" * first.simulated, first.rig, 1 / period, frames)
 
 
 def _frames(pieces: Iterator[Recording], start: float, seconds: float) -> Iterator[tuple[Cloud, Scene]]:

@@ -24,6 +24,14 @@ _MEANS = {"head": ("left_ear", "right_ear"), "torso": _SHOULDERS + _HIPS, "pelvi
 CameraFrame = tuple[float, str, list[Skeleton]]  # camera time, frame id, people
 
 
+def with_derived(names: tuple[str, ...]) -> tuple[str, ...]:
+    """With the joints of the trunk and head that lie between these."""
+    return (
+        *names,
+        *(name for name in ("head", "pelvis", "chest") if name not in names and set(_MEANS[name]) <= set(names)),
+    )
+
+
 def label_topic(bag: Bag, asked: str | None = None) -> str:
     """Never `skeletons` unasked: those are a radar model's own guesses."""
     matches = bag.find(SKELETONS, asked or LABEL_TOPIC)
@@ -53,12 +61,12 @@ class Label:
 def label_in_layout(t: float, people: list[Skeleton], names: tuple[str, ...]) -> Label:
     if len(people) != 1:
         return Label(t, None, np.zeros((len(names), 3)), np.zeros(len(names), bool))
-    weights = _weights(people[0].names, names)
+    weights = joint_weights(people[0].names, names)
     return Label(t, people[0].id, weights @ people[0].positions, weights.sum(axis=1) > 0)
 
 
 @lru_cache(maxsize=256)
-def _weights(seen: tuple[str, ...], names: tuple[str, ...]) -> Array:
+def joint_weights(seen: tuple[str, ...], names: tuple[str, ...]) -> Array:
     """The matrix that takes the joints seen to a layout's. A row of zeros is a joint that they do not give."""
     weights = np.zeros((len(names), len(seen)))
     for row, name in zip(weights, names, strict=True):

@@ -34,7 +34,7 @@ def read_mmfi(root: Path) -> Iterator[Recording]:
         forward, right, down, snr, doppler = np.concatenate(clouds).T
         number = int(subject[1:])
         part = "test" if number % 5 == 0 else "validate" if number % 7 == 0 else "train"
-        valid = np.isfinite(joints).all(axis=-1)
+        valid: Array = np.isfinite(joints.sum(axis=-1))
         yield Recording(
             name=folder.relative_to(root).as_posix(),
             subject=subject,

@@ -13,8 +13,8 @@ from mmkp_ros.datasets.labelled.recording import PARTS, Recording
 
 CREDIT = "mmPose-NLP (Sengupta and Cao; github.com/radar-lab/mmPose-NLP; MIT)"
 PAPER_JOINTS = tuple(KINECT[number - 1] for number in (*range(1, 7), 9, 10, *range(13, 22)))
-# The files hold no times, so frames are spaced at a nominal period.
-PERIOD = 0.1
+# The files hold no times. A stride takes about 45 frames, which fits the Kinect's 30 Hz.
+PERIOD = 1 / 30
 VALIDATE_EVERY = 10
 _FOLDER = "Dataset and Predictions"
 

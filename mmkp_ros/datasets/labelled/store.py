@@ -16,13 +16,14 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
+from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.datasets.labelled.dataset_file import COLUMN_TYPES, FORMAT, VERSION, read_file
 from mmkp_ros.datasets.labelled.mars import is_mars, read_mars
 from mmkp_ros.datasets.labelled.mmfi import is_mmfi, read_mmfi
 from mmkp_ros.datasets.labelled.mmpose_nlp import is_mmpose_nlp, read_mmpose_nlp
 from mmkp_ros.datasets.labelled.motion import CATEGORIES, MEMORY, motion_categories
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
-from mmkp_ros.datasets.labelled.splits import split_by_subject, split_by_time
+from mmkp_ros.datasets.labelled.splits import SHARES, split_by_subject, split_by_time
 
 PIECE_FRAMES = 1000
 _MAX_RATE = 1000
@@ -53,9 +54,9 @@ class DatasetWriter:
         counts: Counter[str] = Counter()
         for group, frames in labelled:
             counts[group.attrs["subject"]] += int(frames.sum())
-        parts = split_by_subject(counts) if by_subject else None
+        shares = split_by_subject(counts) if by_subject else dict.fromkeys(counts, SHARES)
         for group, frames in labelled:
-            group["part"][:] = np.full(len(frames), parts[group.attrs["subject"]]) if parts else split_by_time(frames)
+            group["part"][:] = split_by_time(frames, shares[group.attrs["subject"]])
 
     def _start(self, first: Recording) -> h5py.Group:
         group = self._recordings.create_group(f"{len(self._recordings):06}")
@@ -126,12 +127,18 @@ def each_recording(path: Path) -> Iterator[Recording]:
         yield from map(next, recordings)
 
 
+def is_dataset(path: Path) -> bool:
+    return any(is_it(path) for is_it, _ in _PUBLIC) if path.is_dir() else path.is_file() and h5py.is_hdf5(path)
+
+
 def recordings_in_pieces(path: Path, frames: int = PIECE_FRAMES) -> Generator[Iterator[Recording], None, None]:
     """Each recording as consecutive pieces. Take a recording's pieces before the next recording."""
     if read := next((read for is_it, read in _PUBLIC if is_it(path)), None):
         yield from (iter([recording]) for recording in read(path))
     elif path.is_dir():
-        raise MmkpError(f"{path}: is not the top folder of MARS, MM-Fi or mmPose-NLP; for a bag, run mmkp dataset build")
+        raise MmkpError(
+            f"{path}: is not the top folder of MARS, MM-Fi or mmPose-NLP; for a bag, run mmkp dataset build"
+        )
     else:
         yield from read_file(path, frames)
 
@@ -149,3 +156,15 @@ def distinct_recordings(paths: Iterable[Path], note: Callable[[str], object]) ->
                 continue
             seen.add(start.digest())
             yield chain([first], pieces)
+
+
+def named_recordings(path: Path, name: str | None) -> Generator[tuple[Recording, Iterator[Recording]], None, None]:
+    """Those with frames and with this name or subject, or all: each one's first piece, and all its pieces."""
+    names, found = [], False
+    for pieces in recordings_in_pieces(path):
+        names.append((first := next(pieces)).name)
+        if name in (None, first.name, first.subject) and len(first):
+            found = True
+            yield first, chain([first], pieces)
+    if not found:
+        raise MmkpError(f"{path}: {unknown_name('recording', name, names[:50]) if name else 'holds no frames'}")

@@ -6,12 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mmkp_ros.datasets.labelled.agreement import Agreement
 from mmkp_ros.datasets.labelled.motion import CATEGORIES, motion_categories
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
-from mmkp_ros.datasets.labelled.splits import SHARES
-
-# With the sensors calibrated, a labelled person nearly always has a radar point this near on the floor.
-NEAR = 0.4
 
 
 @dataclass
@@ -21,8 +18,7 @@ class Subject:
     seconds: float = 0.0
     points: int = 0
     labelled: Counter[int] = field(default_factory=Counter)  # frames, by part
-    compared: int = 0  # labelled frames that have points
-    agreeing: int = 0
+    agreement: Agreement = field(default_factory=Agreement)
 
 
 class Summary:
@@ -45,12 +41,7 @@ class Summary:
         self.joints.update(dict(zip(piece.joint_names, piece.valid.sum(axis=0).tolist(), strict=True)))
         self.motion += np.bincount(motion_categories(piece.t, piece.points, piece.offsets), minlength=len(CATEGORIES))
         self.origins.update(dict.fromkeys(filter(None, (piece.credit, "simulation" * piece.simulated))))
-
-        middles = (piece.joints * piece.valid[..., None]).sum(axis=1) / piece.valid.sum(axis=1).clip(1)[:, None]
-        frame = np.repeat(np.arange(len(piece)), np.diff(piece.offsets))
-        near = np.hypot(*(piece.points[:, :2] - middles[frame, :2]).T) < NEAR
-        subject.compared += len(np.unique(frame[labelled[frame]]))
-        subject.agreeing += len(np.unique(frame[labelled[frame] & near]))
+        subject.agreement.add(piece)
 
     @property
     def labelled(self) -> Counter[int]:
@@ -62,24 +53,22 @@ class Summary:
 
     @property
     def by_subject(self) -> bool:
-        return all(len(subject.labelled) <= 1 for subject in self.subjects.values())
+        """Whether no subject is both tested and in another part."""
+        tested = PARTS.index("test")
+        return all(len(subject.labelled) <= 1 or tested not in subject.labelled for subject in self.subjects.values())
 
     def warnings(self) -> list[str]:
         found, count = [], len(self.subjects)
         if not self.by_subject and count < len(PARTS):
             found.append(
-                f"too few subjects ({count}) to keep each in one part, which takes {len(PARTS)}: the split is by time, "
+                f"too few subjects ({count}) to keep one for the test, which takes {len(PARTS)}: the split is by time, "
                 "and its scores flatter a model that will meet other people"
             )
         elif not self.by_subject:
             found.append("the split is by time, so its scores flatter; mmkp dataset merge makes one by subject")
-        elif np.abs(self.shares - 100 * SHARES).max() > 5:
-            found.append(f"too few subjects ({count}) for 70/20/10 with each in one part; this is the nearest split")
         if never := [name for name, frames in self.joints.items() if not frames]:
             found.append(f"never labelled, so no model will learn them: {', '.join(never)}")
-        if apart := [name for name, subject in self.subjects.items() if 2 * subject.agreeing < subject.compared]:
-            found.append(
-                f"most skeletons of {', '.join(apart)} stand over {NEAR} m from every radar point: "
-                "check the rig file with mmkp dataset preview"
-            )
+        for name, subject in self.subjects.items():
+            if fault := subject.agreement.fault:
+                found.append(f"{name}: {fault}; see them with mmkp dataset preview")
         return found

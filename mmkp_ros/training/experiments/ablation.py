@@ -3,11 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
+from mmkp_ros.core.arrays import Array
 from mmkp_ros.evaluation.clusters import cluster_shares
 from mmkp_ros.evaluation.metrics import score
 from mmkp_ros.evaluation.tables import Table, behaviour_table, error_table
 from mmkp_ros.perception.pipeline import PipelineSettings
-from mmkp_ros.perception.tracking.clustering import adbscan, dbscan
+from mmkp_ros.perception.tracking.clustering import UPRIGHT, adbscan, dbscan
 from mmkp_ros.perception.tracking.tracker import TrackerSettings
 from mmkp_ros.training.experiments.study import Study
 from mmkp_ros.training.method import Method
@@ -39,7 +40,7 @@ def ablate(study: Study, preset: str, hold_out: str | None = None) -> tuple[dict
     scores = {name: score(study.trial(method, hold_out, settings)) for name, (method, settings) in arms.items()}
     errors = {name: result.errors for name, result in scores.items()} | scores["single frame"].baselines
     by_joint = error_table("ICP fusion: error in cm by joint", "joint", scores["ICP fusion"].by_joint)
-    methods = {"A-DBSCAN": adbscan} | {f"DBSCAN of {r} m": partial(dbscan, radius=r) for r in RADII}
+    methods = {"A-DBSCAN": adbscan} | {f"DBSCAN of {r} m": partial(_plain, radius=r) for r in RADII}
     shares = {
         name: cluster_shares(method, study.recordings, study.tested(hold_out)) for name, method in methods.items()
     }
@@ -47,3 +48,8 @@ def ablate(study: Study, preset: str, hold_out: str | None = None) -> tuple[dict
     clustering = Table("Clustering single frames", ("", *shares["A-DBSCAN"]), rows)
     tables = [error_table("Error in cm", "", errors), behaviour_table(scores), by_joint, clustering]
     return {"pose": scores, "clustering": shares}, tables
+
+
+def _plain(xyz: Array, radius: float) -> Array:
+    """DBSCAN with height scaled as A-DBSCAN scales it, so that only the adaptation is compared."""
+    return dbscan(xyz * UPRIGHT, radius)

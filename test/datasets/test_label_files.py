@@ -1,0 +1,127 @@
+"""Datasets from a recording and a file of skeletons."""
+
+import random
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from mmkp_ros.cli.main import build_app
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.joints import COCO, joint_name
+from mmkp_ros.core.rig import Camera, Radar, Rig, save_rig
+from mmkp_ros.core.skeleton import Scene, Skeleton
+from mmkp_ros.datasets.labelled.pose_files import PoseFile
+from mmkp_ros.datasets.labelled.pose_writers import WRITERS
+from mmkp_ros.datasets.labelled.store import read_recordings
+
+BODY = np.random.default_rng(0).uniform((-0.2, -0.2, 0.1), (0.2, 0.2, 1.7), (len(COCO), 3))
+TIMES = 100 + np.arange(20) / 10
+
+
+def body_at(t):
+    return BODY + np.array([2.0, 0.5 * (t - 100) + 0.5, 0])
+
+
+def scenes(offset=0.0, change=lambda joints: joints):
+    return [Scene(t + offset, [Skeleton(1, COCO, change(body_at(t)))]) for t in 99.99 + np.arange(62) / 30]
+
+
+def written(path, content):
+    path.write_text("".join(f"{line}\n" for line in WRITERS[path.suffix[1:]](content, COCO)))
+    return path
+
+
+@pytest.fixture
+def build(tmp_path):
+    """The radar, 1 m high, sees one point at each joint."""
+    rows = [f"{t:.1f},{x},{y},{z - 1},0.2,12" for t in TIMES for x, y, z in body_at(t)]
+    (tmp_path / "radar.csv").write_text("\n".join(["t,x,y,z,velocity,snr", *rows]))
+
+    def run(labels, *options):
+        arguments = [tmp_path / "radar.csv", "--labels", labels, "--height", 1, "-o", tmp_path / "out.h5", *options]
+        result = CliRunner().invoke(build_app(), ["dataset", "build", *map(str, arguments)], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        (recording,) = read_recordings(tmp_path / "out.h5")
+        assert recording.valid.all()
+        assert recording.joint_names == (*COCO, "head", "pelvis", "chest")
+        np.testing.assert_allclose(recording.joints[:, :17].reshape(-1, 3), recording.points[:, :3], atol=1e-3)
+
+    return run
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_each_form_on_its_own_clock(build, tmp_path, form):
+    labels = written(tmp_path / f"labels.{form}", scenes(-99.99))
+    with pytest.raises(MmkpError, match=r"give --pose-offset 100\.000"):
+        build(labels)
+    build(labels, "--pose-offset", 99.99)
+
+
+def test_labels_in_the_cameras_frame_as_mmkp_label_writes_them(build, tmp_path):
+    rig = Rig(radars=(Radar(height=1),), camera=Camera(position=(0, 0.3, 1.2), rpy=(0, 5, 3)))
+    save_rig(rig, tmp_path / "rig.yaml")
+    labels = written(tmp_path / "labels.jsonl", scenes(change=rig.camera.pose.inverse().apply))
+    with pytest.raises(MmkpError, match=r"below the floor.*--pose-frame"):
+        build(labels)
+    build(labels, "--pose-frame", "camera", "--rig", tmp_path / "rig.yaml")
+
+
+def test_an_array_in_millimetres_and_optical_axes_about_the_radar(build, tmp_path):
+    def save(times):
+        x, y, z = 1000 * np.array([body_at(t) for t in times]).transpose(2, 0, 1)
+        np.save(tmp_path / "labels.npy", np.stack([-y, 1000 - z, x], axis=-1))
+
+    save(TIMES)
+    needed = {
+        "--pose-joints": ("--pose-joints", "coco"),
+        "millimetres; give its unit with --pose-unit": ("--pose-unit", "mm"),
+        "from every radar point.*--pose-axes": ("--pose-axes", "right,down,forward", "--pose-frame", "radar"),
+    }
+    options = []
+    for cause, cure in needed.items():
+        with pytest.raises(MmkpError, match=cause):
+            build(tmp_path / "labels.npy", *options)
+        options += cure
+    build(tmp_path / "labels.npy", *options)
+    save(100 + np.arange(60) / 30)
+    with pytest.raises(MmkpError, match=r"60 frames to the radar's 20.*--pose-rate"):
+        build(tmp_path / "labels.npy", *options, "--overwrite")
+    build(tmp_path / "labels.npy", *options, "--pose-rate", 30, "--overwrite")
+
+
+def test_a_table_as_a_spreadsheet_saves_it(build, tmp_path):
+    titles = [f"{name.title().replace('_', '')}.{axis} (cm)" for name in COCO for axis in "XYZ"]
+    rows = [[1000 * t, *100 * body_at(t).ravel()] for t in TIMES]
+    lines = [";".join(["Time (ms)", *titles]), *(";".join(map(str, row)).replace(".", ",") for row in rows), ";;;"]
+    (tmp_path / "labels.csv").write_text("\r\n".join(lines), "utf-8-sig")
+    build(tmp_path / "labels.csv")
+
+
+def test_a_trc_file_of_another_tool(shared_data):
+    poses = PoseFile(shared_data / "stereo" / "person" / "reference.trc")
+    (person,) = next(iter(poses)).people
+    assert (poses.frames, poses.timed, person.names[:2]) == (100, True, ("right_hip", "right_knee"))
+    np.testing.assert_allclose(person.positions[0], [-0.065, 1.4006, 0.9015], atol=1e-3)
+
+
+def test_other_tools_names_for_joints():
+    names = ("LShoulder", "ShoulderLeft", "left shoulder", "L_SHOULDER", "shoulder_l")
+    assert set(map(joint_name, names)) == {"left_shoulder"}
+    assert [*map(joint_name, ("SpineBase", "HandTipRight", "RHip"))] == ["pelvis", "right_hand_tip", "right_hip"]
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_a_damaged_file_is_read_or_refused_with_one_message(tmp_path, form):
+    path, rng = written(tmp_path / f"labels.{form}", scenes()[:3]), random.Random(0)
+    good, refusals = path.read_bytes(), 0
+    for _ in range(200):
+        at = rng.randrange(len(good))
+        patch = rng.choice([b"", b"\n", b",", b"\t", b'"', b"x", b"\xff", b"null", b"[]", b"1e999"])
+        path.write_bytes(good[:at] + patch + good[at + rng.choice([0, 1, 30, len(good)]) :])
+        try:
+            assert all(np.isfinite(p.positions).all() for scene in PoseFile(path) for p in scene.people)
+        except MmkpError as error:
+            refusals += 1
+            assert str(error).startswith(str(path))
+    assert refusals > 20
