@@ -23,7 +23,7 @@ def decoded_frames(path: Path, say: Note, progress: Progress, **given: Any) -> I
     frames = points = 0
     with open_recording(path, note=say, explain=say, needs_time=False, **given) as source:
         radars, by_tf = source.rig.radars, set()
-        for cloud, radar, pose, *_ in source.frames:
+        for cloud, radar, pose, _ in source.frames:
             named = {"radar": radars[radar].name} if len(radars) > 1 else {}
             yield {"frame": frames, "t": cloud.t, **named, "points": np.ascontiguousarray(cloud.points)}
             by_tf |= {radar} if pose else set()

@@ -251,7 +251,6 @@ def test_a_moving_radar_is_followed_through_the_rigs_parent_frame(tmp_path, ros2
     assert [pose.translation.tolist() for pose in poses(bag, rig_file=rig)] == [[0, 0, 1], [1, 0, 1], [2, 0, 1]]
 
 
-@pytest.mark.skip
 def test_a_robots_odometry_comes_from_tf_while_that_is_fresh(tmp_path, ros2_bag, clouds, transform):
     links = [("/tf_static", 0, transform("map", "odom", (50, 0, 0)))]
     links += [("/tf", cloud.t, transform("odom", "base", (i, 0, 0), (0, 0, 90))) for i, cloud in enumerate(clouds[:3])]

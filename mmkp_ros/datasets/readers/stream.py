@@ -67,6 +67,7 @@ class RadarFrame(NamedTuple):
     cloud: Cloud  # in the sensor's frame
     radar: int = 0
     pose: Transform | None = None  # of that frame in `rig`, by TF
+    odometry: Transform | None = None  # of `rig` in a frame that is fixed to the world
 
 
 class LoggedFrame(NamedTuple):

@@ -87,7 +87,7 @@ def radar_frames(
 
     for received, radar, cloud in heapq.merge(*starmap(clouds, topics.items()), key=itemgetter(0)):
         pose = tree.pose(cloud.frame_id, received) if rig.radars[radar].height is None else None
-        yield RadarFrame(cloud, radar, pose)
+        yield RadarFrame(cloud, radar, pose, tree.odometry(cloud.t, received))
 
 
 def _received(bag: Bag, name: str, reader: MessageReader) -> Iterator[tuple[float, Cloud]]:
