@@ -83,7 +83,7 @@ class MonitorNode(MmkpNode):
         home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
         default = home / "mmkp" / f"domain{self.context.get_domain_id()}{self.get_namespace()}" / "events.jsonl"
         self._journal = Journal(Path(self.settings.journal or default).expanduser())
-        for t, event in self._journal.recent()[-RECENT.depth :]:
+        for t, event in self._journal.recent(RECENT.depth // 2):
             self._recent.publish(messages.event_message(messages.header(t, self._header.frame_id), event))
         t, down = self._journal.load_alarms()
         self._monitor.restore(t, down)

@@ -128,7 +128,7 @@ def test_from_bytes_on_a_pty_to_a_retained_alarm_with_the_broker_restarted(
 ):
     capture = (shared_data.parent / "inputs" / "fall" / "fallen_stays.bin").read_bytes()
     frames = [capture[:8] + frame for frame in capture.split(capture[:8])[1:]]
-    (tmp_path / "params.yaml").write_text("mqtt: {ros__parameters: {room: flat}}")
+    (tmp_path / "params.yaml").write_text("/**/mqtt: {ros__parameters: {room: flat}}")
     radar, states = board(frames[:250]), user.hear(State, "state", LATCHED)
     broker.start()
     program = run("--port", radar.port, "--height", 1, "--rate", 10, "--mqtt", broker.url, "--params", "params.yaml")

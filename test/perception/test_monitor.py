@@ -1,5 +1,6 @@
 """Postures, falls and zones, from skeletons that are known to be right."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from mmkp_ros.core.joints import COCO, KINECT, MARS
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Skeleton
+from mmkp_ros.core.state import Occupant
+from mmkp_ros.perception.monitoring.journal import Journal
 from mmkp_ros.perception.monitoring.monitor import Monitor
 from mmkp_ros.simulation.actor import FALLS, Actor
 
@@ -67,6 +70,73 @@ def test_a_second_fall_after_getting_up_is_a_second_event():
     ]
 
 
+def kinds(scenes):
+    return [event.kind for event in events(scenes)]
+
+
+def lying(x, id_=1, height=0.15):
+    return Skeleton(id_, ("pelvis", "neck"), np.array([[x, 0, height], [x, 0.6, height]]))
+
+
+def play(monitor, start, *spans):
+    """Each span is the seconds that it lasts, and the people in it."""
+    frames = [people for seconds, *people in spans for _ in range(round(10 * seconds))]
+    return [monitor.step(start + n / 10, people) for n, people in enumerate(frames)]
+
+
+def test_going_slowly_to_the_floor_is_down_after_ten_seconds_and_up_on_rising():
+    actor = Actor(3, 0).wait(2).lie_down(6)
+    landed = actor.time
+    scenes = watch(actor.wait(12).get_up().wait(2), zones={"rug": ((0, -3), (6, 3))})
+    assert events(scenes) == [Event(kind, 7, "rug") for kind in ("enter", "down", "up")]
+    (down,) = (scene for scene in scenes if scene.events and scene.events[0].kind == "down")
+    assert 7 < down.t - landed < 10
+    assert down.events[0].position == pytest.approx(down.people[0].positions[0], abs=0.1)
+
+
+def test_lying_is_normal_in_a_bed_and_an_alarm_just_beside_it():
+    monitor = Monitor(Rig(zones={"futon": ((2, -1), (3, 1))}, beds=("futon",)))
+    assert kinds(play(monitor, 0, (2, standing(2.5, 0)), (20, lying(2.5)))) == ["enter"]
+    assert kinds(play(monitor, 22, (11, lying(3.1)))) == ["down"]
+    assert kinds(play(monitor, 33, (2, lying(2.8, height=0.6)))) == ["up"]
+
+
+def test_somebody_down_outlasts_their_track_and_a_helper_until_they_rise():
+    monitor = Monitor(Rig(zones={"desk": L_SHAPE}))
+    assert kinds(play(monitor, 0, (2, standing(2.5, 0)), (0.5, lying(2.5)), (12,))) == ["enter", "fall", "down"]
+    assert kinds(play(monitor, 3600, (1, standing(5, 0, 2)), (3, standing(1.9, 0, 2)), (1,))) == []
+    (fallen,) = monitor.occupants
+    assert (fallen.down_since, fallen.fell, fallen.tracked, fallen.zones) == (2, True, False, ("desk",))
+    assert fallen.unseen > 3600
+    rising = events(play(monitor, 3605, (1, lying(2.5, 3)), (2, standing(2.5, 0, 3))))
+    assert rising == [Event("leave", 1, "desk"), Event("enter", 3, "desk"), Event("up", 1, "desk")]
+    assert [(person.id, person.down) for person in monitor.occupants] == [(3, False)]
+
+
+def test_a_brief_track_on_the_floor_raises_nothing_and_a_cleared_alarm_comes_back():
+    monitor = Monitor(Rig())
+    assert kinds(play(monitor, 0, (5, lying(2)), (20,), (11, lying(2, 2)))) == ["down"]
+    assert [event.kind for event in monitor.clear()] == ["up"]
+    assert kinds(play(monitor, 36, (11, lying(2, 2)))) == ["down"]
+
+
+@pytest.mark.parametrize(("stopping", "hours", "kept"), [(False, 24, True), (True, 0.1, True), (True, 1, False)])
+def test_an_alarm_expires_only_long_after_a_clean_stop(tmp_path, monkeypatch, stopping, hours, kept):
+    down = [Occupant(1, (2, 0, 0.1), "lying", ("küche",), down_since=5.0)]
+    Journal(tmp_path / "events.jsonl").save_alarms(20.0, down, stopping)
+    later = time.time() + 3600 * hours
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert Journal(tmp_path / "events.jsonl").load_alarms() == (20.0, down * kept)
+
+
+def test_zone_events_push_no_fall_out_of_the_journals_recent_ones(tmp_path):
+    journal = Journal(tmp_path / "events.jsonl")
+    for t, kind in enumerate(["fall", *["enter", "leave"] * 20]):
+        journal.append(t, Event(kind, 1, "door", (1.0, 2.0, 0.5)))
+    assert [(t, event.kind) for t, event in journal.recent(2)] == [(39, "enter"), (40, "leave"), (0, "fall")]
+    assert journal.path.stat().st_mode & 0o077 == 0
+
+
 def test_exercise_and_going_to_bed_are_no_falls():
     actor = Actor(3, 0).exercise("squat", 3, seconds=1.5).lie_down(4.5, bed=0.4).wait(2).get_up().lie_down(4.5).wait(3)
     assert events(watch(actor)) == []
@@ -113,7 +183,6 @@ def test_swaying_on_a_border_enters_once_and_vanishing_leaves():
 
 def test_a_looping_bag_is_no_fall_and_a_late_stamp_is_no_leaving():
     monitor = Monitor(Rig(zones={"desk": L_SHAPE}))
-    lying = Skeleton(1, ("pelvis", "neck"), np.array([[0, 0, 0.15], [0, 0.6, 0.15]]))
     scenes = [monitor.step(t, [standing(2.5, 0)]) for t in (50, 50.2, 50.1, 50.3)]
     assert events(scenes) == [Event("enter", 1, "desk")]
-    assert events([monitor.step(n / 10, [lying]) for n in range(40)]) == [Event("leave", 1, "desk")]
+    assert events([monitor.step(n / 10, [lying(0)]) for n in range(40)]) == [Event("leave", 1, "desk")]

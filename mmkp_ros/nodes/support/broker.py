@@ -5,6 +5,7 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -102,7 +103,8 @@ class Broker:
 
     def close(self) -> None:
         if not self.problem:
-            self._client.publish(self._status_topic, "offline", qos=1, retain=True)
+            with suppress(RuntimeError, ValueError):  # the broker has only just gone
+                self._client.publish(self._status_topic, "offline", qos=1, retain=True).wait_for_publish(1)
         self._client.disconnect()
         self._client.loop_stop()
 

@@ -3,12 +3,12 @@
 import math
 from collections import deque
 
+from mmkp_ros.perception.monitoring.height import FLOOR
 from mmkp_ros.perception.monitoring.posture import PostureSettings
 from mmkp_ros.perception.timing import at_least, longer_than
 
 # Heights of the shoulders, in metres.
-FLOOR = 0.55  # below this a person has reached the floor
-OFF_FLOOR = 0.75  # and above this they have left it
+OFF_FLOOR = 0.65  # above this a person has left the floor
 RISEN = 0.9
 # Seconds.
 WARM_UP = 1.0  # for which a new skeleton may still be sinking from the model's average pose
@@ -23,7 +23,7 @@ class FallDetector:
         self._born = t
         self._heights: deque[tuple[float, float]] = deque(maxlen=512)
         self._dropped_at = self._low_at = -math.inf
-        self._fell = self._was_up = False
+        self._was_up = False
 
     @property
     def outlasts_track(self) -> bool:
@@ -33,20 +33,20 @@ class FallDetector:
     def step(self, t: float, shoulders: float, in_bed: bool, down_after: float, settings: PostureSettings) -> list[str]:
         """The kinds of the events of this frame."""
         self._note_drop(t, shoulders, settings)
+        if shoulders < (FLOOR if in_bed else RISEN):
+            self._low_at = t
         if self.raised:
-            if shoulders < (FLOOR if in_bed else RISEN):
-                self._low_at = t
-            elif at_least(t - self._low_at, RISEN_FOR):
+            if at_least(t - self._low_at, RISEN_FOR):
                 self.floor_since, self.raised = None, set()
                 return ["up"]
         elif in_bed or shoulders > OFF_FLOOR:
             self.floor_since = None
         elif self.floor_since is None and shoulders < FLOOR:
-            self.floor_since, self._low_at = t, t
-            self._fell = not longer_than(t - self._dropped_at, LANDS_WITHIN)
+            self.floor_since = t
         if self.floor_since is None:
             return []
-        waits = {"fall": settings.fall_stay if self._fell else math.inf, "down": down_after}
+        fell = not longer_than(self.floor_since - self._dropped_at, LANDS_WITHIN)
+        waits = {"fall": settings.fall_stay if fell else math.inf, "down": down_after}
         due = [kind for kind, wait in waits.items() if kind not in self.raised and at_least(t - self.floor_since, wait)]
         self.raised.update(due)
         return due
@@ -57,5 +57,5 @@ class FallDetector:
             self._was_up |= shoulders > RISEN
             while longer_than(t - self._heights[0][0], settings.fall_time):
                 self._heights.popleft()
-            if shoulders < OFF_FLOOR and max(height for _, height in self._heights) - shoulders >= settings.fall_drop:
+            if shoulders < RISEN and max(height for _, height in self._heights) - shoulders >= settings.fall_drop:
                 self._dropped_at = t

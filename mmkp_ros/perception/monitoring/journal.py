@@ -16,7 +16,8 @@ from mmkp_ros.core.files import atomic_output
 from mmkp_ros.core.skeleton import Event
 from mmkp_ros.core.state import Occupant
 
-TAIL_BYTES = 1 << 16  # read back at the start: some hundreds of events
+TAIL_BYTES = 1 << 20  # read back at the start: some thousands of events
+ZONE_EVENTS = ("enter", "leave")
 # Seconds. Whoever stops the monitor for longer has taken charge of the room. After a crash, alarms never expire.
 RESTART_WITHIN = 600.0
 
@@ -48,12 +49,12 @@ class Journal:
             file.seek(max(file.tell() - 1, 0))
             cut_short = file.read(1) not in (b"", b"\n")  # by a power cut
             file.write(b"\n" * cut_short + line + b"\n")
-            if event.kind not in ("enter", "leave"):
+            if event.kind not in ZONE_EVENTS:
                 file.flush()
                 os.fsync(file.fileno())
 
-    def recent(self) -> list[tuple[float, Event]]:
-        """The last events with their times, oldest first. A damaged line is passed over."""
+    def recent(self, count: int) -> list[tuple[float, Event]]:
+        """The last `count` zone events and as many others, with their times. A damaged line is passed over."""
         with self.path.open("rb") as file:
             file.seek(max(self.path.stat().st_size - TAIL_BYTES, 0))
             lines = file.readlines()
@@ -62,7 +63,8 @@ class Journal:
             with suppress(ValueError, KeyError, TypeError):
                 entry = orjson.loads(line)
                 events.append((float(entry["t"]), _EVENT.validate_python(entry)))
-        return events
+        kinds = ([each for each in events if (each[1].kind in ZONE_EVENTS) == zone] for zone in (True, False))
+        return [each for kind in kinds for each in kind[-count:]]
 
     def save_alarms(self, t: float, down: list[Occupant], stopping: bool = False) -> None:
         with atomic_output(self._alarms, overwrite=True) as draft, draft.open("wb") as file:

@@ -98,7 +98,7 @@ class Monitor:
         return []
 
     def _update(self, skeleton: Skeleton) -> list[Event]:
-        trunk = trunk_of(self._t, skeleton)
+        trunk = trunk_of(skeleton)
         if trunk is None:
             return []
         position = (trunk.floor.real, trunk.floor.imag, trunk.hips)
@@ -109,19 +109,20 @@ class Monitor:
         before, zones = person.last.zones, self._zones_of(trunk.floor, person.last.zones)
         person.last = Occupant(skeleton.id, position, skeleton.posture or "unknown", zones, skeleton.unseen)
         person.seen_at, person.shoulders = self._t - skeleton.unseen, skeleton.shoulder_height or trunk.shoulders
-        events = self._find_again(person) if (new and person.shoulders < STILL_LOW) or person.falls.raised else []
+        events = self._find_again(person, new)
         events += [Event("leave", skeleton.id, zone, position) for zone in before if zone not in zones]
         events += [Event("enter", skeleton.id, zone, position) for zone in zones if zone not in before]
         return events + self._alarms(person)
 
-    def _find_again(self, person: _Person) -> list[Event]:
-        """Let `person` stand for whoever was lost at this place."""
+    def _find_again(self, person: _Person, new: bool) -> list[Event]:
+        """Let `person` stand for whoever was lost at this place. A helper who walks up to it does not."""
         for lost in self._lost:
-            if math.dist(lost.last.position[:2], person.last.position[:2]) < SAME_PLACE:
+            rising = new and (person.shoulders < STILL_LOW or person.last.id == lost.last.id)
+            near = math.dist(lost.last.position[:2], person.last.position[:2]) < SAME_PLACE
+            if near and (rising or person.falls.floor_since is not None):
                 self._lost.remove(lost)
-                if person.falls.raised:  # an alarm of their own takes the place of the old one
-                    return [self._event("up", lost)] * bool(lost.falls.raised) + _leaving(lost.last)
-                person.falls, person.alarm_id = lost.falls, lost.alarm_id
+                if not person.falls.raised:
+                    person.falls, person.alarm_id = lost.falls, lost.alarm_id
                 return _leaving(lost.last)
         return []
 

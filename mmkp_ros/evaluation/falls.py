@@ -1,0 +1,132 @@
+"""Alarms and postures: in simulated accidents that no model trained on, simulated daily life, and real rooms."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mmkp_ros.core.cloud import Cloud, no_points
+from mmkp_ros.core.rig import Radar, Rig
+from mmkp_ros.core.skeleton import ALARMS, POSTURES
+from mmkp_ros.perception.model import Model
+from mmkp_ros.perception.pipeline import Pipeline
+from mmkp_ros.simulation import accidents, routines
+from mmkp_ros.simulation.motion import Motion
+from mmkp_ros.simulation.room import Room
+from mmkp_ros.simulation.scenes import FURNISHED
+from mmkp_ros.simulation.sensor import Sensor
+
+KINDS = ("fast fall", "slow collapse", "roll out of bed")
+WITHIN = 15.0  # seconds from reaching the floor
+UNTUNED = 1000  # the first seed past those that the thresholds were chosen on
+# Seeds take these in turn: height, tilt and frame rate.
+RADARS = ((1.0, 0.0, 10.0), (2.0, 15.0, 18.2), (1.4, 5.0, 6.25), (2.0, 15.0, 10.0))
+BED_HEIGHTS = (0.4, 0.6)
+Row = tuple[str, str, str]
+
+
+class Outcome(NamedTuple):
+    delay: float  # from reaching the floor to the first alarm; infinite if none came
+    as_fall: bool
+    early: bool  # an alarm came before the accident began
+    kept: bool  # the state still showed it an hour later
+
+
+def accident(kind: str, seed: int) -> tuple[Room, float]:
+    """A person who walks, has the accident and then keeps quite still; and the time at which it begins."""
+    rng = np.random.default_rng([seed, KINDS.index(kind)])
+    actor, side, beds = routines.newcomer(routines.IN_VIEW, rng), int(rng.choice((-1, 1))), {}
+    actor.walk(routines.IN_VIEW.spot(rng), routines.IN_VIEW.spot(rng, 0.8), speed=rng.uniform(0.6, 1.2))
+    if kind == "roll out of bed":
+        before = actor.lie_down(rng.uniform(5, 8), bed=rng.uniform(*BED_HEIGHTS)).wait(rng.uniform(4, 12)).motion()
+        joints, beds["bed"] = accidents.rolling_off(before, rng.uniform(1, 2.5), side)
+    else:
+        before = actor.wait(rng.uniform(0.1, 2)).motion()
+        styles, seconds = (accidents.FALLS, (0.7, 1.3)) if kind == "fast fall" else (accidents.COLLAPSES, (2.5, 7))
+        joints = accidents.going_down(before, styles[rng.choice(list(styles))], rng.uniform(*seconds), side)
+    landed = before.end + len(joints) / before.rate
+    still = joints[-1:].repeat(round((WITHIN + 1) * before.rate), axis=0)
+    motion = Motion(np.concatenate([before.joints, joints, still]), before.rate, falls=(landed,))
+    return _room(motion, seed, zones=beds, beds=tuple(beds)), before.end
+
+
+def daily_life(seed: int, seconds: float = 120) -> Room:
+    """A person who walks, stands, sits, exercises and goes to a bed that the rig does not mark."""
+    rng = np.random.default_rng(seed)
+    actor = routines.newcomer(routines.IN_VIEW, rng)
+    while actor.time < seconds:
+        activity = rng.choice(["walk", "sit", "exercise", "stand", "bed"])
+        if activity in ("stand", "bed"):
+            actor.walk(routines.IN_VIEW.spot(rng, 0.7), speed=rng.uniform(0.6, 1.2))
+        if activity == "bed":
+            actor.lie_down(rng.uniform(4, 8), bed=rng.uniform(*BED_HEIGHTS)).wait(12).stir().wait(5).get_up()
+        elif activity == "stand":
+            actor.wait(rng.uniform(3, 20))
+        else:
+            routines.ROUTINES[activity](actor, routines.IN_VIEW, rng)
+    return _room(actor.motion(), seed)
+
+
+def outcome(room: Room, began: float, model: Model) -> Outcome:
+    """The room is followed by an hour in which the radar sees nothing, at one frame in ten seconds."""
+    pipeline, landed = Pipeline(room.rig, model), room.people[0].falls[0]
+    silence = (Cloud(room.times[-1] + t, no_points()) for t in range(10, 3601, 10))
+    scenes = pipeline.replay([*room.clouds(), *silence])
+    alarms = [(scene.t, event.kind) for scene in scenes for event in scene.events if event.kind in ALARMS]
+    return Outcome(
+        delay=next((t - landed for t, _ in alarms if t >= began), np.inf),
+        as_fall=any(kind == "fall" for _, kind in alarms),
+        early=any(t < began for t, _ in alarms),
+        kept=any(person.down for person in pipeline.monitor.occupants),
+    )
+
+
+def accident_rows(kind: str, seeds: Iterable[int], model: Model) -> Iterator[Row]:
+    outcomes = [outcome(*accident(kind, seed), model) for seed in seeds]
+    caught = [each for each in outcomes if each.delay <= WITHIN and not each.early]
+    yield f"simulated {kind}", f"an alarm within {WITHIN:.0f} s, and none before", f"{len(caught)} of {len(outcomes)}"
+    yield f"simulated {kind}", "of those, as a fall", str(sum(each.as_fall for each in caught))
+    yield f"simulated {kind}", "of those, still shown an hour later", str(sum(each.kept for each in caught))
+
+
+def daily_rows(seeds: Iterable[int], model: Model) -> Iterator[Row]:
+    told, alarms, hours = Counter[tuple[str, bool]](), 0, 0.0
+    for room in map(daily_life, seeds):
+        hours += room.times[-1] / 3600
+        for scene in Pipeline(room.rig, model).replay(room.clouds()):
+            alarms += sum(event.kind in ALARMS for event in scene.events)
+            true = room.people[0].posture(scene.t)
+            told[true, any(person.posture == true for person in scene.people)] += 1
+    return _rows("simulated daily life", alarms, hours, told)
+
+
+def real_rows(rooms: Path, model: Model) -> Iterator[Row]:
+    """`rooms` holds recordings in which nobody falls. A frame without the person counts as a wrong posture."""
+    told, alarms, hours = Counter[tuple[str, bool]](), 0, 0.0
+    for name, truth in json.loads((rooms / "truth.json").read_text()).items():
+        with np.load(rooms / f"{name}.npz") as file:
+            clouds = list(map(Cloud, file["t"].tolist(), np.split(file["points"], file["offsets"][1:-1])))
+        hours += clouds[-1].t / 3600
+        for scene in Pipeline(Rig(radars=(Radar(height=truth["height"], tilt=truth["tilt"]),)), model).replay(clouds):
+            alarms += sum(event.kind in ALARMS for event in scene.events)
+            for start, end, true, _ in truth.get("spans", ()):
+                if start <= scene.t <= end:
+                    told[true, any(person.posture == true for person in scene.people)] += 1
+    return _rows("real rooms", alarms, hours, told)
+
+
+def _rows(case: str, alarms: int, hours: float, told: Counter[tuple[str, bool]]) -> Iterator[Row]:
+    yield case, "false fall and down events", f"{alarms} in {hours:.2f} h"
+    for posture in POSTURES[1:]:
+        if frames := told[posture, True] + told[posture, False]:
+            yield case, f"{posture} told right", f"{told[posture, True] / frames:.0%}"
+
+
+def _room(motion: Motion, seed: int, **areas: object) -> Room:
+    height, tilt, rate = RADARS[seed % len(RADARS)]
+    rig = Rig.model_validate({"radars": (Radar(height=height, tilt=tilt),), **areas})
+    return Room([motion], rig, replace(Sensor(), rate=rate), FURNISHED, seed=seed)
