@@ -68,7 +68,9 @@ def rig_nodes(context):
         # These start only when an argument asks for them.
         "mqtt": Node(executable="mqtt", parameters=parameters("rig", "mqtt"), **common),
         "viewer": Node(executable="viewer", parameters=parameters(*MOUNT), **common),
-        "recorder": Node(executable="recorder", parameters=parameters(*MOUNT, "bag", "images"), **common),
+        "recorder": Node(
+            executable="recorder", parameters=parameters(*MOUNT, "bag", "images", "split", "limit"), **common
+        ),
         "camera": Node(executable="camera", parameters=parameters(*CAMERAS), **common),
         "stereo": Node(executable="stereo", parameters=parameters(*CAMERAS, "detector", "publish_images"), **common),
         "sync": Node(executable="sync", parameters=parameters(*MOUNT), **common),

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS for a link that loses packets, such as Wi-Fi: see docs/security.md. -->
+<!-- Fast DDS 2 for a link that loses packets, such as Wi-Fi: see docs/security.md. -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <!-- By default its errors would land among a command's results, on standard output. -->
   <log><use_default>FALSE</use_default><consumer><class>StdoutErrConsumer</class></consumer></log>

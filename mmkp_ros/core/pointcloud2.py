@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import MAX_POINTS, SNR, VELOCITY, Cloud, no_points
+from mmkp_ros.core.cloud import MAX_POINTS, SNR, VELOCITY, no_points
 from mmkp_ros.core.errors import MmkpError
 
 UINT32, FLOAT32 = 6, 7
@@ -111,52 +111,3 @@ def _find_columns(fields: tuple[tuple[str, int, int], ...], big: bool, step: int
 
 def stamp_seconds(stamp: Any) -> float:
     return float(stamp.sec + stamp.nanosec * 1e-9)
-
-
-MAX_DECIBELS, MIN_PERIOD, _TI_POINT_STEP = 100.0, 1e-4, 32
-
-
-class SnrScale:
-    """Brings one source's SNR to decibels, from the first value that is too large to be decibels.
-
-    TI's ROS driver passes on the people-tracking firmware's linear ratio in the field where it otherwise puts dB.
-    """
-
-    def __init__(self) -> None:
-        self.linear = False
-
-    def in_decibels(self, points: Array) -> Array:
-        self.linear = self.linear or bool((points[:, SNR] > MAX_DECIBELS).any())
-        if self.linear:
-            points[:, SNR] = 10 * np.log10(np.maximum(points[:, SNR], 1))
-        return points
-
-
-def _velocity_is_unset(points: Array) -> bool:
-    """TI's driver leaves the field at 0 under SDK 1 and 2, whose fixed-point positions tell them from a still room."""
-    return bool((points[:, VELOCITY] == 0).all()) and not (points[:, :3] * 1024 % 1).any()
-
-
-class CloudReader:
-    """Turns one topic's messages into Clouds, and mends what drivers get wrong from one message to the next."""
-
-    def __init__(self) -> None:
-        self._snr = SnrScale()
-        self._stamp = self._received = self._t = 0.0
-        self._content = b""
-
-    def read(self, message: Any, received: float) -> Cloud:
-        points = points_from_message(message)
-        stamp, content = stamp_seconds(message.header.stamp), points.tobytes()
-        stuck = abs(stamp - self._stamp) < MIN_PERIOD
-        if stuck and content == self._content:
-            # TI's driver publishes its last cloud again for each frame without points.
-            points = no_points()
-        if message.point_step == _TI_POINT_STEP and _velocity_is_unset(points):
-            points[:, VELOCITY] = np.nan
-        if stuck and self._stamp:
-            self._t += received - self._received
-        else:
-            self._t = stamp or received
-        self._stamp, self._received, self._content = stamp, received, content
-        return Cloud(self._t, self._snr.in_decibels(points), message.header.frame_id.lstrip("/"))

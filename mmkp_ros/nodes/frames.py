@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from std_msgs.msg import Header, String
+from std_msgs.msg import String
 
 from mmkp_ros.core.rig import CAMERA_FRAME, RIG_FRAME, Rig
 from mmkp_ros.core.transform import Transform
@@ -19,13 +19,7 @@ class FramesNode(MmkpNode):
         super().__init__(node_name, **options)
         rig = self.settings.load_rig()
         self.create_publisher(String, "rig", LATCHED).publish(String(data=rig.model_dump_json(exclude_none=True)))
-        if tf.HAS_TF:
-            stamp = self.get_clock().now().to_msg()
-            links = [
-                tf.link(Header(stamp=stamp, frame_id=parent), child, tf.pose_message(pose))
-                for parent, child, pose in self._placements(rig)
-            ]
-            tf.Broadcaster(self, static=True).send(links)
+        tf.publish_static(self, self._placements(rig))
 
     def _placements(self, rig: Rig) -> list[tuple[str, str, Transform]]:
         origin = self.frame(RIG_FRAME)

@@ -13,16 +13,18 @@ from std_msgs.msg import Header, String
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.pointcloud2 import CloudReader, stamp_seconds
+from mmkp_ros.core.pointcloud2 import stamp_seconds
+from mmkp_ros.core.radar_messages import CloudReader
 from mmkp_ros.core.rig import RIG_FRAME
 from mmkp_ros.core.track import Track
 from mmkp_ros.msg import TrackArray
-from mmkp_ros.nodes.support import messages
+from mmkp_ros.nodes.support import messages, tf
 from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
-from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health
+from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Meter
+from mmkp_ros.nodes.support.odometry import Odometry
 from mmkp_ros.nodes.support.parameters import MountParameters
 from mmkp_ros.nodes.support.process import executable
-from mmkp_ros.nodes.support.tf import HAS_TF, RadarFrames
+from mmkp_ros.nodes.support.sensors import SensorInput
 from mmkp_ros.nodes.support.topics import fault_topic
 from mmkp_ros.perception.frontend import Frontend, Tracked
 from mmkp_ros.perception.tracking.fusion import FusionWindow
@@ -44,20 +46,25 @@ class FusionNode(MmkpNode):
         rig = self.settings.load_rig()
         self._origin = self.frame(RIG_FRAME)
         self._radar_faults = [""] * len(rig.radars)
-        self._readers = [CloudReader() for _ in rig.radars]
+        self._readers = [CloudReader(radar) for radar in rig.radars]
+        self._topics = [radar.points_topic for radar in rig.radars]
+        self._clouds = Meter()  # of all radars, without those that a driver only sent again
         self._frontend = Frontend(rig, self.settings.tracker)
-        self._tf = RadarFrames(self, rig) if HAS_TF else None
+        self._frames = [self.radar_frame(radar) for radar in rig.radars]
+        needs_tf = rig.parent or not all(radar.pose for radar in rig.radars)  # following /tf is costly on a robot
+        self._tf = tf.Listener(self) if tf.HAS_TF and needs_tf else None
+        self._odometry = Odometry(self, rig.parent, self._tf) if rig.parent else None
         self._stamps: deque[tuple[float, Any]] = deque(maxlen=2 * len(rig.radars))
         self._windows: dict[int, FusionWindow] = {}
         self._people = 0
-        self._measured = ""
+        self._measured: dict[str, str] = {}  # each measured mount, by its frame
 
         self._tracks = self.create_publisher(TrackArray, "radar/tracks", RELIABLE)
         self._merged = self.create_publisher(PointCloud2, "radar/merged", RELIABLE)
         self._clusters = self.create_publisher(PointCloud2, "radar/clusters", RELIABLE)
         self._fused = self.create_publisher(PointCloud2, "radar/fused", RELIABLE)
         for index, radar in enumerate(rig.radars):
-            self.listen_to_sensor(PointCloud2, radar.points_topic, partial(self._on_cloud, index), bool(radar.topic))
+            SensorInput.of_radar(self, radar.points_topic, partial(self._on_message, index), bool(radar.topic))
             if not radar.topic:
                 self.create_subscription(String, fault_topic(radar.name), partial(self._on_fault, index), LATCHED)
 
@@ -67,38 +74,43 @@ class FusionNode(MmkpNode):
 
     def health(self) -> Health:
         inputs = super().health()
-        values = inputs.values | ({"mount": self._measured} if self._measured else {})
-        if all(meter.silence > SILENT_AFTER for meter in self.inputs.values()):
-            return Health(ERROR, inputs.message, values)
-        if status := self._frontend.status:
+        values = inputs.values | {"rig moves": self._frontend.moving}
+        if self._measured:
+            values["mount"] = "; ".join(self._measured.values())
+        warnings = [f"{topic}: {r.warning}" for topic, r in zip(self._topics, self._readers, strict=True) if r.warning]
+        if self._clouds.silence > SILENT_AFTER:
+            return Health(ERROR, "; ".join(warnings) if inputs.level == OK and warnings else inputs.message, values)
+        if status := "; ".join(filter(None, (self._frontend.status, *warnings))):
             return Health(WARN, status, values)
         values["people"] = self._people
-        if inputs.level != OK or not any(meter.count for meter in self.inputs.values()):
+        if inputs.level != OK or not self._clouds.count:
             return replace(inputs, values=values)
         return Health(OK, "following people" if self._people else "nobody is here", values)
 
     def _on_fault(self, radar: int, message: String) -> None:
         self._radar_faults[radar] = message.data
 
-    def _on_cloud(self, radar: int, message: PointCloud2) -> None:
+    def _on_message(self, radar: int, message: Any) -> None:
         if fault := self._radar_faults[radar]:
             raise MmkpError(fault)
-        cloud = self._read(radar, message)
-        by_tf = self._tf.look_up(cloud.frame_id) if self._tf else None
-        for frame in self._frontend.step(cloud, radar, by_tf):
-            self._publish(frame)
-        mount = self._frontend.mounts[radar]
-        if mount.pose and mount.note and mount.note not in self._measured:
-            self._measured = "; ".join(filter(None, (mount.note for mount in self._frontend.mounts)))
-            self.get_logger().info(f"{mount.note}; put that in the rig file to have pose from the start")
-            if self._tf and not by_tf:
-                self._tf.announce(radar, mount.pose)
+        for cloud in self._readers[radar].read(message, self.get_clock().now().nanoseconds / 1e9):
+            if cloud.t == stamp_seconds(message.header.stamp):
+                self._stamps.append((cloud.t, message.header.stamp))
+            self._clouds.tick()
+            self._track(radar, cloud)
 
-    def _read(self, radar: int, message: PointCloud2) -> Cloud:
-        cloud = self._readers[radar].read(message, self.get_clock().now().nanoseconds / 1e9)
-        if cloud.t == stamp_seconds(message.header.stamp):
-            self._stamps.append((cloud.t, message.header.stamp))
-        return cloud
+    def _track(self, radar: int, cloud: Cloud) -> None:
+        latest = self._tf.latest(cloud.frame_id, self._origin) if self._tf else None
+        by_tf = latest[1] if latest and cloud.frame_id not in self._measured else None
+        odometry = self._odometry.at(cloud.t) if self._odometry else None
+        for frame in self._frontend.step(cloud, radar, by_tf, odometry):
+            self._publish(frame)
+        mount, frame_id = self._frontend.mounts[radar], self._frames[radar]
+        if mount.pose and mount.note and frame_id not in self._measured:
+            self._measured[frame_id] = mount.note
+            self.get_logger().info(f"{mount.note}; put that in the rig file to have pose from the start")
+            if not by_tf:  # under the rig's name for the radar: another driver's frame may already have a parent
+                tf.publish_static(self, [(self._origin, frame_id, mount.pose)])
 
     def _publish(self, frame: Tracked) -> None:
         # A float holds a time to a quarter of a microsecond, so the stamp itself is kept.

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
@@ -25,6 +26,7 @@ from mmkp_ros.nodes.support.drawing import skeleton_markers
 from mmkp_ros.nodes.support.health import ERROR, WARN, Health, Meter
 from mmkp_ros.nodes.support.pairing import TimePairing
 from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.sensors import SensorInput
 from mmkp_ros.nodes.support.topics import IMAGES
 
 if TYPE_CHECKING:
@@ -112,7 +114,7 @@ class StereoNode(CameraReader):
         self._infos: dict[int, CameraInfo] = {}
         for view, (topic, receive) in enumerate(zip(topics, receivers, strict=True)):
             kind = CompressedImage if topic.endswith("/compressed") else Image
-            self.listen_to_sensor(kind, topic, receive, foreign=False, depth=IMAGE_DEPTH)
+            SensorInput(self, kind, topic, receive, QoSProfile(depth=IMAGE_DEPTH))
             if self._calibration is None:
                 info = posixpath.join(posixpath.dirname(topic.removesuffix("/compressed")), "camera_info")
                 self.create_subscription(CameraInfo, info, self.guarded(partial(self._on_info, view)), BEST_EFFORT)

@@ -12,6 +12,7 @@ from mmkp_ros.nodes.support.health import OK, WARN, Health
 from mmkp_ros.nodes.support.pairing import TimePairing
 from mmkp_ros.nodes.support.parameters import MountParameters
 from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.sensors import SensorInput, as_point_clouds
 
 QUEUE_DEPTH = 150  # the greatest delay, at 60 frames a second and with time to spare
 RADAR, STEREO = range(2)
@@ -34,7 +35,8 @@ class SyncNode(MmkpNode):
         self._lately: deque[tuple[int, int]] = deque([(0, 0)], maxlen=5)  # those counts at the last reports
         self.retune()
         self._samples = self.create_publisher(Sample, "samples", RELIABLE)
-        self.listen_to_sensor(PointCloud2, rig.radars[0].points_topic, self._on_cloud, bool(rig.radars[0].topic))
+        radar = rig.radars[0]
+        SensorInput.of_radar(self, radar.points_topic, as_point_clouds(radar, self._on_cloud), bool(radar.topic))
         self.listen(SkeletonArray, "stereo/skeletons", lambda skeletons: self._pairing.add(STEREO, skeletons))
 
     def retune(self) -> None:

@@ -20,6 +20,7 @@ from mmkp_ros.nodes.support.base import BEST_EFFORT, LATCHED, RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import OK, Meter
 from mmkp_ros.nodes.support.parameters import MountParameters
 from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.sensors import SensorInput, as_point_clouds
 from mmkp_ros.nodes.support.watcher import Watcher
 
 # What the page says in its own words: that skeletons have stopped, and who is down.
@@ -62,8 +63,8 @@ class ViewerNode(MmkpNode):
             # Never as the first subscriber, whom a replay waits for.
             if self.count_subscribers(self.resolve_topic_name(radar.points_topic)):
                 self._unheard.remove(radar)
-                receive = partial(self._on_cloud, radar.name)
-                self.create_subscription(PointCloud2, radar.points_topic, receive, BEST_EFFORT)
+                receive = self.guarded(as_point_clouds(radar, partial(self._on_cloud, radar.name)))
+                SensorInput(self, PointCloud2, radar.points_topic, receive, BEST_EFFORT, steady=False)
 
     def _on_state(self, message: msg.State) -> None:
         self._states.tick()

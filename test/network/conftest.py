@@ -46,6 +46,7 @@ class Host:
                 [*enter, *map(str, command)],
                 env=inherited | {name: str(value) for name, value in variables.items()},
                 stdout=output,
+                stderr=output if "run" in command else None,
                 cwd=folder,
             )
         program.output = (folder / "output").read_text

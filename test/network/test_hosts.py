@@ -49,8 +49,8 @@ def test_radar_and_pose_on_two_hosts_lose_no_frame_to_packet_loss(hosts, clouds,
         yield from scene
 
     with EmulatedBoard(itertools.starmap(encode_frame, enumerate(radar(), 1)), running=True) as board:
-        big.start(*MMKP, "run", "--nodes", "fusion,pose", "--height", 1)
-        small.start(*MMKP, "run", "--nodes", "radar", "--port", board.port, "--rate", 10)
+        big.start(*MMKP, "run", "--no-private", "--nodes", "fusion,pose", "--height", 1)
+        small.start(*MMKP, "run", "--no-private", "--nodes", "radar", "--port", board.port, "--rate", 10)
         (tmp_path / "same.bin").write_bytes(b"".join(itertools.starmap(encode_frame, enumerate(scene, 1))))
         lines = mmkp("predict", tmp_path / "same.bin", "--height", 1, "--rate", 10).stdout.splitlines()
         offline = [[list(person["joints"].values()) for person in json.loads(line)["people"]] for line in lines]
@@ -60,6 +60,25 @@ def test_radar_and_pose_on_two_hosts_lose_no_frame_to_packet_loss(hosts, clouds,
     assert len(expected) > 40
     assert min(count() for count in lost) > 10
     np.testing.assert_allclose(np.vstack(heard(listener)), np.vstack(expected), atol=0.005)
+
+
+def test_a_rig_is_heard_on_its_own_host_and_from_no_other(hosts, clouds, tmp_path):
+    home, neighbour = hosts
+    asked = home.count("input", 'iifname "cable" meta l4proto udp counter')
+    sent = home.count("output", 'oifname "cable" meta l4proto udp counter')
+    (tmp_path / "room.bin").write_bytes(b"".join(itertools.starmap(encode_frame, enumerate(clouds, 1))))
+    far = neighbour.start(*LISTEN, ROS_STATIC_PEERS=home.address)
+    rig = home.start(*MMKP, "run", "--replay", tmp_path / "room.bin", "--loop", "--rate", 10, "--height", 1)
+    until(lambda: asked() and "Private" in rig.output())
+    before = asked()
+    until(lambda: asked() > before + 10)
+    assert sent() == 0
+
+    # A program with ROS's defaults talks to the neighbour itself, but passes nothing of the rig on.
+    near = home.start(*LISTEN)
+    until(lambda: len(heard(near)) > 30)
+    assert sent()
+    assert far.output() == ""
 
 
 def test_the_demo_is_heard_on_its_own_host_and_sends_nothing_to_one_that_asks(hosts):

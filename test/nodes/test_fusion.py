@@ -1,5 +1,7 @@
 """Anyone's points, good and bad, through the fusion and pose nodes."""
 
+import itertools
+import sys
 import time
 
 import numpy as np
@@ -71,7 +73,13 @@ def test_bad_clouds_are_reported_and_the_nodes_carry_on(user, send, clouds, unti
     user.start(height=0.94, nodes=CORE)
     skeletons = user.hear(SkeletonArray, "skeletons")
     user.connect()
-    send([np.full((30, 5), np.nan), np.full((30, 5), np.inf), *[np.tile([2, 0, 0.1, 0, 20], (40, 1))] * 10])
+    send(
+        [
+            np.full((30, 5), np.nan),
+            np.full((30, 5), np.inf),
+            *(np.tile([2, 0, 0.1, 0, 20 + n], (40, 1)) for n in range(10)),
+        ]
+    )
     until(lambda: len(skeletons) == 12)
     assert not any(message.skeletons for message in skeletons)
 
@@ -204,3 +212,32 @@ def test_a_programming_error_is_logged_with_its_traceback(user, capfd):
     user.speak(Clock, "ticks").publish(Clock())
     user.status("buggy", "unexpected AttributeError")
     assert "message.absent" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("kind", "topic", "node"), [(PointCloud2, "radar/points", "fusion"), (SkeletonArray, "skeletons", "pose")]
+)
+def test_a_second_publisher_is_an_error(user, kind, topic, node):
+    user.start(height=1, nodes=CORE)
+    user.node.create_publisher(PointCloud2, "radar/points", 10)
+    user.node.create_publisher(kind, topic, 10)
+    assert user.status(node, f"{topic} has 2 publishers")[0].level == DiagnosticStatus.ERROR
+
+
+def test_a_driver_that_resends_its_last_cloud_counts_as_silent(user, clouds, until):
+    user.start(height=0.94, nodes=CORE)
+    skeletons = user.hear(SkeletonArray, "skeletons")
+    user.connect()
+    driver = user.speak(PointCloud2, "radar/points")
+    sent = enumerate(itertools.chain(clouds[30:60], itertools.repeat(clouds[59])), start=1000)
+    messages = (cloud_message(header(frame / 10, ""), points) for frame, points in sent)
+    user.node.create_timer(0.02, lambda: driver.publish(next(messages)))
+    until(lambda: user.status("fusion", "the same cloud again")[0].level == DiagnosticStatus.ERROR)
+    assert len(skeletons) == 30
+
+
+def test_a_topic_of_another_type_is_named(user, spawn):
+    user.start(height=1, topic="scan", nodes="fusion")
+    code = "import rclpy, sensor_msgs.msg as m; rclpy.init(); n = rclpy.create_node('lidar'); "
+    spawn(sys.executable, "-c", code + f"n.create_publisher(m.LaserScan, '/{user.namespace}/scan', 1); rclpy.spin(n)")
+    user.status("fusion", "carries sensor_msgs/msg/LaserScan")

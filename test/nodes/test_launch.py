@@ -37,8 +37,9 @@ def radar(board, clouds):
 def test_the_launched_rig_is_echoed_tuned_respawned_and_stopped(spawn, user, radar, until, tmp_path):
     skeletons, at = user.hear(SkeletonArray, "skeletons"), f"/{user.namespace}"
     given = (f"port:={radar.port}", "height:=0.94", "rate:=10", "save:=raw.bin", f"namespace:={user.namespace}")
-    launch = spawn(*LAUNCH, *given, "private:=true", "titl:=5")
+    launch = spawn(*LAUNCH, *given, "titl:=5")
     launch.says("did you mean 'tilt'?")
+    launch.says("private:=false opens")
     until(lambda: skeletons and skeletons[-1].skeletons, 300)
 
     echoed = ros2("topic", "echo", "--no-daemon", "--once", f"{at}/skeletons", "mmkp_ros/msg/SkeletonArray")
@@ -57,6 +58,13 @@ def test_the_launched_rig_is_echoed_tuned_respawned_and_stopped(spawn, user, rad
     assert launch.stop() == 0
     assert (tmp_path / "raw.bin").stat().st_size
     assert (tmp_path / "raw-2.bin").stat().st_size
+
+
+def test_errors_name_launch_arguments_and_a_second_rig_is_refused(spawn, user):
+    user.start(height=1, nodes="fusion")
+    launch = spawn(*LAUNCH, "nodes:=fusion", f"namespace:={user.namespace}")
+    assert launch.ends() == 1
+    assert "give this one a namespace:=" in launch.output
 
 
 def test_a_node_that_refuses_its_input_ends_the_launch(spawn, user):
@@ -105,7 +113,7 @@ def environment(program, name):
 
 def test_a_wrong_cfg_leaves_the_including_launch_running(robot, user):
     launch = robot(cfg="absent.cfg", nodes="radar,fusion")
-    launch.says("mmkp: absent.cfg: No such file")
+    launch.says("mmkp: absent.cfg: no such")
     for _ in range(3):  # past the delay of a respawn
         user.status("fusion", "nothing arrives")
     assert len(pids(launch, "radar")) == 1
@@ -121,7 +129,7 @@ def test_a_wrong_argument_leaves_the_including_launch_running(robot):
 
 @pytest.mark.parametrize(("given", "used"), [({}, "pointstream"), ({"model": "mars-cnn"}, "mars-cnn")])
 def test_the_robots_arguments_and_environment_stay_its_own(robot, user, given, used):
-    launch = robot(nodes="pose", private="true", **given)
+    launch = robot(nodes="pose", **given)
     assert user.status("pose")[1]["model"] == used
     launch.says(f"the robot's own: {given.get('model', 'robot.urdf')} wheel")
     assert "loopback.xml" in environment(launch, "pose")
@@ -131,7 +139,7 @@ def test_the_robots_arguments_and_environment_stay_its_own(robot, user, given, u
 
 def test_in_a_group_a_respawned_node_stays_private_and_records_on(robot, user, radar, until, mmkp, tmp_path):
     given = {"port": radar.port, "height": "0.94", "rate": "10", "record": "bag", "nodes": "radar,frames"}
-    launch = robot(group=True, private="true", **given)
+    launch = robot(group=True, **given)
     for bag in ("bag", "bag-2"):
         until(lambda: sum(file.stat().st_size for file in (tmp_path / bag).glob("*.mcap")) > 40_000, 300)  # noqa: B023
         assert "loopback.xml" in environment(launch, "recorder")

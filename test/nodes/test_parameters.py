@@ -47,7 +47,7 @@ def test_the_shipped_file_lists_every_setting_at_its_default(kind):
     path = share_dir() / "config" / "params.yaml"
     text, given = path.read_text(), read_parameters(path, [kind])
     for name, default, _ in leaves(node_class(kind).Parameters()):
-        if name in (*Arguments.model_fields, "radar", "bag", "images", "publish_images"):
+        if name in (*Arguments.model_fields, "radar", "bag", "images", "split", "limit", "publish_images"):
             continue
         assert f"# {name}:" in text if default is None else given[name] == default, name
 
@@ -157,6 +157,7 @@ def test_images_are_recorded_only_on_request():
         ({"nodes": "fusion,psoe"}, "did you mean 'pose'"),
         ({"namespace": "living room"}, "not a ROS name"),
         ({"topic": "theirs", "port": "/dev/ours"}, "not both"),
+        ({"record": True, "record_limit": 100}, "a limit needs a name"),
         ({"record_images": True}, "ask for both"),
     ],
 )

@@ -1,5 +1,6 @@
 """`mmkp run` in a process of its own, between a serial port and a user's node."""
 
+import configparser
 import itertools
 import json
 import os
@@ -90,11 +91,14 @@ def test_real_clouds_as_damaged_bytes_become_the_skeletons_of_predict(
     assert_predicted(mmkp("predict", tmp_path / "bag").stdout, heard["skeletons"])
 
 
-def test_a_board_is_started_survives_a_replug_and_is_stopped(run, user, board, clouds, until):
+def test_a_board_is_awaited_started_survives_a_replug_and_is_stopped(run, user, board, clouds, until):
     radar = board(endless(clouds), rate=30)
+    radar.unplug()
     skeletons = user.hear(SkeletonArray, "skeletons")
     cfg = share_dir() / "config" / "iwr6843.cfg"
-    program = run("--port", radar.port, "--cli-port", radar.cli_port, "--cfg", cfg, "--height", 0.94, "--private")
+    program = run("--port", radar.port, "--cli-port", radar.cli_port, "--cfg", cfg, "--height", 0.94)
+    user.status("radar", "no such port")
+    radar.plug_in()
     until(lambda: skeletons and skeletons[-1].skeletons)
 
     radar.unplug()
@@ -109,7 +113,7 @@ def test_a_board_is_started_survives_a_replug_and_is_stopped(run, user, board, c
 
     assert program.stop(signal.SIGTERM) == 0
     assert not radar.firmware.running
-    assert "Other computers" not in program.output
+    assert "Private: the topics stay on this computer; --no-private opens" in program.output
 
 
 def test_a_stalled_subscriber_holds_nobody_up(run, spawn, user, board, clouds, until):
@@ -146,15 +150,38 @@ def test_a_full_disk_ends_the_recording_but_not_the_skeletons(run, user, board, 
         assert len(list(bag.messages(f"/{user.namespace}/radar/points", CLOUD))) > int(values["messages"]) / 3
 
 
-def test_a_killed_run_leaves_a_readable_bag(run, user, board, frames, until, mmkp, tmp_path):
+def test_a_second_rig_is_refused_and_a_killed_one_records_on(run, user, board, frames, until, mmkp, tmp_path):
     radar = board(frames[:50])
-    program = run("--port", radar.port, *MOUNT, "--record", "bag")
-    program.says("recording")
+    arguments = ("--port", radar.port, *MOUNT, "--record", "bag")
+    program = run(*arguments)
+    program.says("Running")
     radar.play()
+    (tmp_path / "capture.bin").write_bytes(b"".join(frames[:40]))
+    replay = run("--replay", "capture.bin", *MOUNT)
+    assert replay.ends() == 1
+    assert f"already publishes /{user.namespace}/radar/points; stop it, or give this one a --namespace" in replay.output
     until(lambda: user.status("radar")[1]["frames"] == "50")
     user.status("recorder")
     program.stop(signal.SIGKILL)
+
+    again = run(*arguments)
+    again.says("recording to bag-2")
+    until(lambda: user.node.count_publishers("skeletons") == 2)  # DDS still lists the killed one
+    user.status("pose", "nothing arrives")
+    assert again.stop() == 0
+    assert "publishers" not in again.output
     assert len(mmkp("predict", tmp_path / "bag").stdout.splitlines()) == 50
+
+
+def test_the_service_file_starts_a_rig(spawn, user, tmp_path):
+    unit = configparser.ConfigParser(interpolation=None)
+    unit.read(share_dir() / "config" / "mmkp.service")
+    _, *arguments = unit["Service"]["ExecStart"].replace("%h", str(tmp_path)).split()
+    Path(arguments[-1]).parent.mkdir(parents=True)
+    Path(arguments[-1]).write_text(f"radars: [{{height: 1, port: {tmp_path}/not-yet}}]")
+    service = spawn(sys.executable, "-m", "mmkp_ros", *arguments, "--namespace", user.namespace)
+    service.says("no such port")
+    assert service.stop(signal.SIGTERM) == 0
 
 
 def test_a_replay_ends_by_itself_with_every_frame_recorded(run, frames, mmkp, tmp_path):

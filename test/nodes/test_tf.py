@@ -1,5 +1,6 @@
 """What is published and read wherever tf2 is installed."""
 
+import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import TransformStamped
@@ -41,6 +42,16 @@ parent: {{frame: {user.namespace}_base, position: [0.2, 0, 0], rpy: [0, 0, 90]}}
     position, turn = where("{}/radar")
     np.testing.assert_allclose([*position, *turn], [0, 0, 1.5, 0, np.sin(np.radians(10)), 0, np.cos(np.radians(10))])
     np.testing.assert_allclose(where("{}/camera", "{}_base")[0], [0.1, 0, 1.6], atol=1e-9)
+
+
+def test_the_images_optical_frames_hang_under_the_camera(user, where, shared_data):
+    folder = shared_data / "stereo" / "person"
+    left, right = sorted(folder.glob("*.mp4"))
+    user.start(nodes="camera", left=str(left), right=str(right), calibration=folder / "stereo.yml")
+    np.testing.assert_allclose(np.abs(where("{}/camera_left_optical", "{}/camera")[1]), [0.5] * 4)
+    file = cv2.FileStorage(str(folder / "stereo.yml"), cv2.FILE_STORAGE_READ)
+    position, _ = where("{}/camera_left_optical", "{}/camera_right_optical")
+    np.testing.assert_allclose(position, file.getNode("T").mat().ravel(), atol=1e-6)
 
 
 @pytest.mark.parametrize("height", [None, 1.0])

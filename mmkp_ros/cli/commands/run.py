@@ -40,6 +40,10 @@ def command(
     journal: Annotated[str | None, _option("Monitoring", "File that events are added to, or none.")] = None,
     record: Annotated[bool, _option("Recording", "Record a bag, named BAG or else by the time.", "--record")] = False,
     record_images: Annotated[bool, _option("Recording", "Also record the camera images.", "--record-images")] = False,
+    record_split: Annotated[float | None, _option("Recording", "Go on in the next bag at this size, in MB.")] = None,
+    record_limit: Annotated[
+        float | None, _option("Recording", "Delete its oldest bags to stay under this, in MB.")
+    ] = None,
     save: Annotated[Path | None, _option("Recording", "Save the radar's raw bytes in this new file.")] = None,
     stereo: Annotated[bool, _option("Stereo", "Also run the stereo node; --left implies it.", "--stereo")] = False,
     left: Annotated[str | None, _option("Stereo", "Left camera: a device or video. Alone, side by side.")] = None,
@@ -49,7 +53,7 @@ def command(
     namespace: Annotated[str, _option("ROS", "Namespace of the nodes and topics, and prefix of the frames.")] = "",
     params: Annotated[Path | None, _option("ROS", "Parameter file; see config/params.yaml.")] = None,
     nodes: Annotated[str | None, _option("ROS", "Start only these nodes, such as radar or fusion,pose.")] = None,
-    private: Annotated[bool, _option("ROS", "Keep the topics on this computer.", "--private")] = False,
+    private: Annotated[bool, _option("ROS", "Keep the topics on this computer, or open them to the network.")] = True,
     use_sim_time: Annotated[bool, _option("ROS", "Take the time from /clock.", "--use-sim-time")] = False,
 ) -> None:
     """Run the ROS 2 nodes in one process: radar bytes in, skeletons out. --ros-args may follow, as for any node."""
@@ -66,4 +70,8 @@ def command(
 
     if bag and not record:
         raise MmkpError(f"{bag}: say what it is with --port, --replay or --record")
-    run(validated(Arguments, given | {"record": bag or record}, "run"), context.meta.get("ros_args", []), console.print)
+    run(
+        validated(Arguments, given | {"record": bag or record, "private": private}, "run"),
+        context.meta.get("ros_args", []),
+        console.print,
+    )

@@ -4,15 +4,16 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from rclpy.timer import Timer
 
@@ -20,6 +21,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.parameters import nested
 from mmkp_ros.core.rig import RIG_FRAME, Radar
 from mmkp_ros.core.settings import Settings, validated
+from mmkp_ros.nodes.support import claims
 from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Input
 from mmkp_ros.nodes.support.parameters import OWNED_BY_ROS, describe, leaves, refuse_misspelt
 
@@ -41,8 +43,10 @@ class MmkpNode(Node):
     live: ClassVar[tuple[str, ...]] = ()  # parameters, or groups of them, that may change while the node runs
     logs_health = True  # False where any trouble only repeats that of a node upstream
     may_skip = True  # whether old messages make way when the node cannot keep up
+    respell: ClassVar[Callable[[str], str]] = str  # fits the options named in a message to how the node was started
 
     def __init__(self, node_name: str, **options: Any) -> None:
+        self._outputs: set[str] = set()
         super().__init__(node_name, automatically_declare_parameters_from_overrides=True, **options)
         self.inputs: dict[str, Input] = {}
         self._paced_at = 0.0
@@ -77,6 +81,19 @@ class MmkpNode(Node):
         """A frame that another driver named gets no namespace."""
         return radar.frame_id or self.frame(radar.name)
 
+    def create_publisher(self, kind: Any, topic: str, qos: QoSProfile | int, **options: Any) -> Publisher:  # type: ignore[override]
+        """A relative topic is the rig's own, and is refused if another rig on this computer has it."""
+        if not topic.startswith("/"):
+            claims.claim(self.context.get_domain_id(), name := self.resolve_topic_name(topic))
+            self._outputs.add(name)
+        return super().create_publisher(kind, topic, qos, **options)
+
+    def destroy_publisher(self, publisher: Publisher) -> bool:
+        if (name := publisher.topic_name) in self._outputs:
+            self._outputs.remove(name)
+            claims.release(self.context.get_domain_id(), name)
+        return super().destroy_publisher(publisher)
+
     def listen(
         self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = RELIABLE, **options: Any
     ) -> Subscription:
@@ -89,22 +106,6 @@ class MmkpNode(Node):
             meter.tick()
 
         return self.create_subscription(kind, topic, receive, qos, **options)
-
-    def listen_to_sensor(
-        self, kind: type, topic: str, callback: Callable[[Any], None], foreign: bool, depth: int = DEPTH, **options: Any
-    ) -> None:
-        """Best effort to a foreign driver. Otherwise reliable, until a publisher offers only best effort."""
-        best_effort = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
-        if foreign:
-            self.listen(kind, topic, callback, best_effort, **options)
-            return
-
-        def fall_back(event: Any) -> None:
-            if event.last_policy_kind == QoSPolicyKind.RELIABILITY and self.destroy_subscription(reliable):
-                self.listen(kind, topic, callback, best_effort, **options)
-
-        events = SubscriptionEventCallbacks(incompatible_qos=fall_back)
-        reliable = self.listen(kind, topic, callback, QoSProfile(depth=depth), event_callbacks=events, **options)
 
     def keep_pace(self, period: float) -> None:
         """For a thread about to publish. Lets this process's nodes work off a burst, but never slows a real sensor."""
@@ -136,7 +137,7 @@ class MmkpNode(Node):
 
     def report(self, fault: object, details: str = "") -> None:
         """Show a fault in diagnostics for some seconds, and log it without flooding. Safe from any thread."""
-        text, now = str(fault), time.monotonic()
+        text, now = type(self).respell(str(fault)), time.monotonic()
         if (text != self._last_error and now - self._last_error_time > 1) or not self.fault:
             self.get_logger().error(text + details)
             self._last_error, self._last_error_time = text, now
@@ -149,7 +150,9 @@ class MmkpNode(Node):
         return self._fault if time.monotonic() - self._fault_time < FAULT_SHOWN_FOR else ""
 
     def _publish_diagnostics(self) -> None:
+        self._check_publishers()
         health = self.health()
+        health = replace(health, message=type(self).respell(health.message))
         if self.logs_health:
             self._log_change(health)
         if not self._diagnostics.get_subscription_count():
@@ -159,6 +162,15 @@ class MmkpNode(Node):
         message = DiagnosticArray(status=[health.to_message(self.get_fully_qualified_name(), self.frame(RIG_FRAME))])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
+
+    def _check_publishers(self) -> None:
+        """For what a claim cannot stop: a bag that is played, or a rig on another computer."""
+        for topic in sorted({*self._outputs, *map(self.resolve_topic_name, self.inputs)}):
+            if self.count_publishers(topic) > 1 and len(names := claims.publishers_of(self, topic)) > 1:
+                fault = f"{topic} has {len(names)} publishers: {', '.join(names)}; give each rig or replay a namespace"
+                if self.fault in ("", fault):
+                    self.report(fault)
+                return
 
     def _log_change(self, health: Health) -> None:
         problem = "" if health.level == OK else health.message

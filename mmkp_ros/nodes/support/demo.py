@@ -15,6 +15,7 @@ from mmkp_ros.core.rig import save_rig
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.datasets.clips import Clip
 from mmkp_ros.nodes.support.base import LATCHED, MmkpNode
+from mmkp_ros.nodes.support.claims import is_claimed
 from mmkp_ros.nodes.support.health import OK
 from mmkp_ros.nodes.support.network import stay_on_loopback
 from mmkp_ros.nodes.support.plan import Arguments, add_nodes, make_plan
@@ -23,7 +24,7 @@ from mmkp_ros.nodes.support.watcher import Watcher
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.board import EmulatedBoard
 
-_DISCOVERY_SECONDS = 5.0  # Fast DDS may find another process only at its next announcement, one in three seconds
+_DISCOVERY_SECONDS = 2.0  # for a bag that is being played; a rig is known at once by its claims
 _PATIENCE = 5.0  # seconds without a frame, after the board has sent its last
 _QUIET = ["--ros-args", "--log-level", "error"]  # a log line would break up the live table
 
@@ -84,7 +85,8 @@ def _unused_namespace(process: Process, stop: Stop) -> str:
     scout = process.add(Node, f"_demo_{os.getpid()}")
 
     def taken() -> bool:
-        return any(map(scout.count_publishers, ("/radar/points", "/skeletons")))
+        topics, domain = ("/radar/points", "/skeletons"), scout.context.get_domain_id()
+        return any(is_claimed(domain, topic) or scout.count_publishers(topic) for topic in topics)
 
     _wait(taken, stop, _DISCOVERY_SECONDS)
     return f"demo_{os.getpid()}" if taken() else ""

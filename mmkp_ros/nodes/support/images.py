@@ -11,10 +11,11 @@ from std_msgs.msg import Header
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import SIDES
-from mmkp_ros.nodes.support import messages
+from mmkp_ros.core.rig import CAMERA_FRAME
+from mmkp_ros.nodes.support import messages, tf
 from mmkp_ros.nodes.support.base import MmkpNode
 from mmkp_ros.stereo.calibration import Calibration
-from mmkp_ros.stereo.cameras import StereoPair, size_of
+from mmkp_ros.stereo.cameras import OPTICAL_IN_CAMERA, StereoPair, size_of
 
 JPEG_QUALITY = 92
 IMAGE_DEPTH = 10
@@ -89,6 +90,9 @@ class ImagePublishers:
     def __init__(self, node: MmkpNode, calibration: Calibration | None) -> None:
         self._calibration = calibration
         self._frames = [node.frame(f"camera_{side}_optical") for side in SIDES]
+        left, right = self._frames
+        baseline = [(left, right, calibration.pairs[0].left_in_right.inverse())] if calibration else []
+        tf.publish_static(node, [(node.frame(CAMERA_FRAME), left, OPTICAL_IN_CAMERA), *baseline])
         kinds = {"image_raw": Image, "image_raw/compressed": CompressedImage, "camera_info": CameraInfo}
         self._raw, self._compressed, self._infos = (
             [node.create_publisher(kind, f"stereo/{side}/{name}", IMAGE_DEPTH) for side in SIDES]

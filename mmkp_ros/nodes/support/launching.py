@@ -13,8 +13,10 @@ from launch.logging import get_logger
 from pydantic import Field
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.hints import for_ros
 from mmkp_ros.core.rig import RIG_FRAME, Radar
 from mmkp_ros.core.settings import unknown_name, validated
+from mmkp_ros.nodes.support.network import reach
 from mmkp_ros.nodes.support.plan import Arguments, Plan, make_plan
 from mmkp_ros.nodes.support.process import REFUSED
 from mmkp_ros.perception.card import CARD_FILE
@@ -38,12 +40,14 @@ def plan_launch(context: LaunchContext) -> Plan | None:
     pushed, own = (configured.get(name, "").strip("/") for name in ("ros_namespace", "namespace"))
     given["namespace"] = pushed if f"/{pushed}".endswith(f"/{own}") else f"{pushed}/{own}"
     try:
-        return make_plan(validated(LaunchArguments, given, "launch argument"))
+        plan = make_plan(validated(LaunchArguments, given, "launch argument"))
     except (MmkpError, OSError) as error:
         if _alone(context):
-            raise
-        log.error(f"the rig is not started: {error}")
+            raise MmkpError(for_ros(str(error))) from None
+        log.error(for_ros(f"the rig is not started: {error}"))
         return None
+    log.info(reach(plan.arguments.private, "private:=false"))
+    return plan
 
 
 def on_refusal(context: LaunchContext) -> Callable[[Any, LaunchContext], EmitEvent | None]:

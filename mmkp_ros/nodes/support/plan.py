@@ -18,10 +18,9 @@ from mmkp_ros.core.parameters import read_sections
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.nodes import NODES, node_class
-from mmkp_ros.nodes.support.network import dds_environment
+from mmkp_ros.nodes.support.network import dds_environment, reach
 from mmkp_ros.nodes.support.parameters import OWNED_BY_ROS, MountParameters, parameter_names
 from mmkp_ros.nodes.support.process import Process, stop_requests
-from mmkp_ros.nodes.support.recording import free_name  # noqa: F401
 
 _ALWAYS = ("frames", "fusion", "pose", "monitor", "markers", "humans")
 _FIRST_RADAR_ONLY = {"port", "cli_port", "cfg", "replay", "loop", "save"}
@@ -40,7 +39,7 @@ class Arguments(MountParameters):
     model: str | None = Field(None, description="A shipped model's name, or a model's folder.")
     params: Path | None = Field(None, description="ROS parameter file, such as a copy of config/params.yaml.")
     namespace: str = Field("", description="Namespace of the nodes and topics, and prefix of the frame ids.")
-    private: bool = Field(False, description="Keep the topics on this computer.")
+    private: bool = Field(True, description="Keep the topics on this computer. False opens them to the network.")
     use_sim_time: bool | None = Field(None, description="Take the time from /clock.")
     nodes: str | None = Field(None, description="Start only these nodes, such as radar or fusion,pose.")
     stereo: bool = Field(False, description="Also find skeletons with a stereo camera. `left` implies it.")
@@ -50,6 +49,8 @@ class Arguments(MountParameters):
     detector: str | None = Field(None, description="MoveNet: a .tflite file, or lightning.")
     record: bool | Path = Field(False, union_mode="left_to_right", description="Record a bag: true, or its name.")
     record_images: bool = Field(False, description="Also record the camera images.")
+    record_split: float | None = Field(None, description="Go on in the next bag, NAME-2, ..., at this size (MB).")
+    record_limit: float | None = Field(None, description="Delete this recording's oldest bags to stay under this (MB).")
     view: bool = Field(False, description="Show the room in a browser on this computer.")
     mqtt: str | None = Field(None, description="Send occupancy and alarms to this broker: mqtt[s]://user@host:port.")
     journal: str | None = Field(None, description="File that events are added to, or none. A replay keeps none.")
@@ -66,7 +67,7 @@ class Plan:
         """The values that the arguments give these parameters. They outrank the parameter file."""
         values = self.arguments.model_dump(mode="json", exclude_none=True)
         values["bag"] = time.strftime("mmkp-%Y%m%d-%H%M%S") if values["record"] is True else values["record"]
-        values["images"] = values["record_images"]
+        values |= {key.removeprefix("record_"): value for key, value in values.items() if key.startswith("record_")}
         if values["record_images"]:
             values["publish_images"] = True
         if "replay" in values:  # or a recorded fall would come back as an alarm in the next live run
@@ -110,13 +111,13 @@ def run(arguments: Arguments, ros_args: list[str], say: Callable[[str], object])
     """Until told to stop, or a replay ends."""
     with stop_requests() as stop:
         plan = make_plan(arguments)
+        privacy = reach(arguments.private, "--no-private")
         os.environ.update(dds_environment(arguments.private))
         with Process([*ros_arguments(plan), *ros_args]) as process:
             nodes = add_nodes(process, plan)
             process.start()
             say(f"Running {', '.join(nodes)}. Ctrl-C stops them.")
-            if not arguments.private:
-                say("Other computers can read the topics; --private keeps them here.")
+            say(privacy)
             replay = nodes.get(plan.rig.radars[0].name) if arguments.replay else None
             while not stop.wait(0.2 if replay else None) and not (replay and replay.finished.is_set()):
                 pass
@@ -130,6 +131,10 @@ def _needed(arguments: Arguments, rig: Rig, can_pair: bool) -> dict[str, str]:
     stereo = arguments.stereo or arguments.left is not None
     if arguments.record_images and not (arguments.record and stereo):
         raise MmkpError("images are recorded only together with a bag and a stereo camera; ask for both")
+    if (arguments.record_split and not arguments.record) or (
+        arguments.record_limit and not isinstance(arguments.record, Path)
+    ):
+        raise MmkpError("splitting needs --record, and a limit needs a name for it, to find its bags after a restart")
     if rig.radars[0].topic and (arguments.port or arguments.replay):
         raise MmkpError(f"{rig.radars[0].topic}: give either this topic or a port or replay, not both")
     kinds = (*_ALWAYS, *(kind for kind, wanted in (("sync", stereo and can_pair), ("stereo", stereo)) if wanted))

@@ -17,6 +17,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.hints import for_ros
 
 REFUSED = 2  # the exit code of a node that cannot start with what it was given; a crash gives 1
 
@@ -120,10 +121,11 @@ def stop_requests() -> Iterator[Stop]:
             signal.signal(number, signal.SIG_IGN if stop.requested else handler)
 
 
-def executable(kind: type, name: str) -> Callable[[], None]:
+def executable(kind: Any, name: str) -> Callable[[], None]:
     """The entry point that runs one node in a process of its own."""
 
     def main() -> None:
+        kind.respell = for_ros
         try:
             with stop_requests() as stop, Process(sys.argv) as process:
                 process.add(kind, name)
@@ -131,7 +133,7 @@ def executable(kind: type, name: str) -> Callable[[], None]:
                 stop.wait()
         except (MmkpError, OSError) as error:
             cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-            print(f"mmkp: {cause}", file=sys.stderr)
+            print(for_ros(f"mmkp: {cause}"), file=sys.stderr)
             sys.exit(REFUSED)
 
     return main

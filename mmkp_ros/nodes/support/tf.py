@@ -1,5 +1,6 @@
 """TF, wherever tf2 is installed. SciPy is imported only when a pose is really converted."""
 
+import re
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,9 +10,9 @@ from rclpy.node import Node
 from rclpy.time import Time
 from std_msgs.msg import Header
 
-from mmkp_ros.core.rig import RIG_FRAME, Rig
+from mmkp_ros.core.pointcloud2 import stamp_seconds
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.base import LATCHED, RELIABLE
 
 HAS_TF = find_spec("tf2_ros") is not None
 
@@ -24,6 +25,13 @@ def pose_message(pose: Transform) -> Pose:
     return Pose(position=position, orientation=Quaternion(x=x, y=y, z=z, w=w))
 
 
+def pose_from(position: Any, turn: Quaternion) -> Transform:
+    from scipy.spatial.transform import Rotation
+
+    rotation = Rotation.from_quat((turn.x, turn.y, turn.z, turn.w)).as_matrix()
+    return Transform(rotation, np.array([position.x, position.y, position.z]))
+
+
 def link(header: Header, child: str, pose: Pose) -> TransformStamped:
     message = TransformStamped(header=header, child_frame_id=child)
     shift, message.transform.rotation = message.transform.translation, pose.orientation
@@ -31,8 +39,18 @@ def link(header: Header, child: str, pose: Pose) -> TransformStamped:
     return message
 
 
+def publish_static(node: Node, frames: list[tuple[str, str, Transform]]) -> None:
+    """Each is a parent, a child, and the child's pose in the parent. Without tf2 this does nothing."""
+    if HAS_TF:
+        stamp = node.get_clock().now().to_msg()
+        links = [
+            link(Header(stamp=stamp, frame_id=parent), child, pose_message(pose)) for parent, child, pose in frames
+        ]
+        Broadcaster(node, static=True).send(links)
+
+
 class Broadcaster:
-    """Unlike tf2's own, it tells whether anyone listens, and lets a static frame be corrected."""
+    """Unlike tf2's own, it tells whether anyone listens."""
 
     def __init__(self, node: Node, static: bool = False) -> None:
         from tf2_msgs.msg import TFMessage
@@ -49,33 +67,23 @@ class Broadcaster:
         self._publisher.publish(self._type(transforms=links))
 
 
-class RadarFrames:
-    """Asks TF where a radar stands, and tells TF where one was measured to stand."""
-
-    def __init__(self, node: MmkpNode, rig: Rig) -> None:
+class Listener:
+    def __init__(self, node: Node) -> None:
         from tf2_ros import Buffer, TransformListener
 
-        self._node, self._origin = node, node.frame(RIG_FRAME)
-        self._frames = [node.radar_frame(radar) for radar in rig.radars]
         self._buffer = Buffer()
-        self._measured: dict[str, TransformStamped] = {}
-        if not all(radar.pose for radar in rig.radars):  # following /tf is costly on a robot
-            self._listener = TransformListener(self._buffer, node)
-            self._broadcaster = Broadcaster(node, static=True)
+        self._listener = TransformListener(self._buffer, node)
 
-    def look_up(self, frame: str) -> Transform | None:
-        """Where `frame` last stood in `rig`, if TF joins them and we did not put it there."""
-        from scipy.spatial.transform import Rotation
-
-        if frame in ("", self._origin, *self._measured) or not self._buffer.can_transform(self._origin, frame, Time()):
+    def latest(self, frame: str, parent: str) -> tuple[float, Transform] | None:
+        """When and where `frame` last stood in `parent`, if TF joins them. The time of a static link is 0."""
+        if frame in ("", parent) or not self._buffer.can_transform(parent, frame, Time()):
             return None
-        found: Any = self._buffer.lookup_transform(self._origin, frame, Time()).transform
-        turn, shift = found.rotation, found.translation
-        rotation = Rotation.from_quat((turn.x, turn.y, turn.z, turn.w)).as_matrix()
-        return Transform(rotation, np.array([shift.x, shift.y, shift.z]))
+        found = self._buffer.lookup_transform(parent, frame, Time())
+        return stamp_seconds(found.header.stamp), pose_from(found.transform.translation, found.transform.rotation)
 
-    def announce(self, radar: int, measured: Transform) -> None:
-        """Only under the rig's name for the radar: another driver's frame may already have a parent."""
-        header, frame = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._origin), self._frames[radar]
-        self._measured[frame] = link(header, frame, pose_message(measured))
-        self._broadcaster.send(list(self._measured.values()))
+    def world_of(self, frame: str) -> str:
+        """The ancestor named odom, which by REP-105 never jumps, or else the root."""
+        parents = dict(re.findall(r"Frame (\S+) exists with parent (\S+)\.", self._buffer.all_frames_as_string()))
+        while frame in parents and frame.rpartition("/")[2] != "odom":
+            frame = parents.pop(frame)
+        return frame

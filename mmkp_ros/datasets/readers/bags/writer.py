@@ -77,6 +77,11 @@ class BagWriter:
         self.write_message(topic, make(TEXT, data=rig.model_dump_json(exclude_none=True)), t, latched=True)
 
     @property
+    def size(self) -> int:
+        """Bytes so far."""
+        return self._file.tell()
+
+    @property
     def closed(self) -> bool:
         """True also after a failed write: nothing more can be added."""
         return self._file.closed

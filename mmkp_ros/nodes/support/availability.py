@@ -1,1 +1,0 @@
-from mmkp_ros.nodes import require_ros  # noqa: F401

@@ -1,1 +1,0 @@
-from mmkp_ros.nodes import node_class  # noqa: F401

@@ -1,1 +1,0 @@
-from mmkp_ros.nodes.support.plan import add_nodes  # noqa: F401

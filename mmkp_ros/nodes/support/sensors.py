@@ -1,0 +1,93 @@
+"""Subscribing to a sensor whose driver's QoS and message type are not known in advance."""
+
+import importlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from sensor_msgs.msg import PointCloud2
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.radar_messages import CloudReader, is_scan_type
+from mmkp_ros.core.rig import Radar
+from mmkp_ros.nodes.support.base import DEPTH, MmkpNode
+from mmkp_ros.nodes.support.messages import cloud_message, header
+
+CHECK_PERIOD = 0.5
+SCAN_DEPTH = 2000  # TI's RadarScan is one message a point
+
+
+def type_name(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
+def as_point_clouds(radar: Radar, callback: Callable[[PointCloud2], None]) -> Callable[[Any], None]:
+    """`callback`, made to take a RadarScan too."""
+    reader = CloudReader(radar)
+
+    def receive(message: Any) -> None:
+        if isinstance(message, PointCloud2):
+            callback(message)
+        else:
+            for cloud in reader.read(message, time.time()):
+                callback(cloud_message(header(cloud.t, cloud.frame_id), cloud.points))
+
+    return receive
+
+
+class SensorInput:
+    """Reliable, unless a publisher offers only best effort. It becomes a RadarScan if that is what a radar sends."""
+
+    def __init__(
+        self,
+        node: MmkpNode,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile,
+        steady: bool = True,
+        **options: Any,
+    ) -> None:
+        """A topic that is not `steady` is left out of the node's diagnostics."""
+        subscribe: Callable[..., Subscription] = node.listen if steady else node.create_subscription
+        self.kind, self.topic_name = kind, node.resolve_topic_name(topic)
+        self._node, self._qos = node, qos
+        self._subscribe = lambda: subscribe(self.kind, topic, callback, self._qos, **options)
+        self._subscription: Subscription | None = self._subscribe()
+        node.every(CHECK_PERIOD, self._match_publishers)
+
+    @classmethod
+    def of_radar(
+        cls, node: MmkpNode, topic: str, callback: Callable[[Any], None], foreign: bool, **options: Any
+    ) -> "SensorInput":
+        """Another driver is heard best effort from the start, so that we never hold it up."""
+        reliability = ReliabilityPolicy.BEST_EFFORT if foreign else ReliabilityPolicy.RELIABLE
+        return cls(node, PointCloud2, topic, callback, QoSProfile(depth=DEPTH, reliability=reliability), **options)
+
+    def _match_publishers(self) -> None:
+        # DDS allows a process one type for a topic, so its other nodes get a period to let go of the old one.
+        if self._subscription is None:
+            self._subscription = self._subscribe()
+            return
+        publishers = self._node.get_publishers_info_by_topic(self.topic_name)
+        types = {publisher.topic_type for publisher in publishers}
+        best_effort = ReliabilityPolicy.BEST_EFFORT
+        if types and type_name(self.kind) not in types:
+            self.kind, self._qos = self._scan_type(types.pop()), QoSProfile(depth=SCAN_DEPTH, reliability=best_effort)
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+        elif self._qos.reliability != best_effort and any(p.qos_profile.reliability == best_effort for p in publishers):
+            self._qos = QoSProfile(depth=self._qos.depth, reliability=best_effort)
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = self._subscribe()
+
+    def _scan_type(self, name: str) -> type:
+        package = name.partition("/")[0]
+        if not is_scan_type(name):
+            raise MmkpError(f"{self.topic_name} carries {name}, where {type_name(self.kind)} is expected")
+        try:
+            return importlib.import_module(f"{package}.msg").RadarScan
+        except ImportError:
+            raise MmkpError(f"{self.topic_name} carries {name}; source the workspace that has {package}") from None

@@ -1,1 +1,0 @@
-from mmkp_ros.nodes.support.process import Stop, stop_requests  # noqa: F401
