@@ -253,12 +253,14 @@ def test_a_moving_radar_is_followed_through_the_rigs_parent_frame(tmp_path, ros2
 
 def test_a_robots_odometry_comes_from_tf_while_that_is_fresh(tmp_path, ros2_bag, clouds, transform):
     links = [("/tf_static", 0, transform("map", "odom", (50, 0, 0)))]
-    links += [("/tf", cloud.t, transform("odom", "base", (i, 0, 0), (0, 0, 90))) for i, cloud in enumerate(clouds[:3])]
+    links += [
+        ("/tf", clouds[0].t + i / 30, transform("odom", "base", (i / 3, 0, 0), (0, 0, 90))) for i in (-2, -1, 2, 4)
+    ]
     bag, rig = ros2_bag(tmp_path / "bag", links + on("/points", clouds[:10])), tmp_path / "rig.yaml"
     rig.write_text("radars: [{height: 1}]\nparent: {frame: base, position: [0.2, 0, 0]}")
     with open_recording(bag, rig_file=rig) as source:
         found = [frame.odometry for frame in source.frames]
-    np.testing.assert_allclose([pose.translation for pose in found[:3]], [[i, 0.2, 0] for i in range(3)], atol=1e-9)
+    np.testing.assert_allclose([pose.translation for pose in found[:3]], [[i, 0.2, 0] for i in range(3)], atol=1e-4)
     assert found[-1] is None
 
 

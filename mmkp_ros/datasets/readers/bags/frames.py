@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
@@ -12,6 +12,7 @@ import numpy as np
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.pointcloud2 import stamp_seconds
+from mmkp_ros.core.pose_history import PoseHistory
 from mmkp_ros.core.rig import RIG_FRAME, Rig
 from mmkp_ros.core.transform import IDENTITY, Transform
 from mmkp_ros.datasets.readers.bags.reader import Bag
@@ -19,8 +20,6 @@ from mmkp_ros.datasets.readers.messages import TRANSFORMS
 
 # A recorder may find the TF topics some seconds after the sensor's.
 LOOK_AHEAD = 5.0
-MAX_AGE = 0.5  # seconds, past which a moving link is missing
-_HISTORY = 200
 _END: tuple[float, Any, bool] = (math.inf, None, True)
 
 
@@ -37,7 +36,7 @@ class FrameTree:
     def __init__(self, bag: Bag, rig: Rig) -> None:
         self._bag, self._parent = bag, rig.parent
         self._links: dict[str, tuple[str, Any]] = {}
-        self._moves: dict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=_HISTORY))  # of links that are not static
+        self._moves: dict[str, PoseHistory] = defaultdict(PoseHistory)  # of the links that carry the rig
         self._stream = self._transforms()
         self._next: tuple[float, Any, bool] | None = None
 
@@ -62,18 +61,17 @@ class FrameTree:
         if not self._parent:
             return None
         self._advance(received)
-        chain = self._ancestors(self._parent.frame.lstrip("/"))
-        world = next((name for name in chain if name.rpartition("/")[2] == "odom"), chain[-1])
-        pose, moving = self._parent.pose, False
-        for child in chain[: chain.index(world)]:
-            transform = self._links[child][1]
-            if moves := self._moves.get(child):
-                stamp, transform = min(moves, key=lambda move: abs(move[0] - t))
-                if abs(stamp - t) > MAX_AGE:
-                    return None
-                moving = True
-            pose = self._as_pose(child, transform) @ pose
-        return pose if moving else None
+        pose, chain = self._parent.pose, self._to_world()
+        for child in chain:
+            link = self._moves[child].at(t) if child in self._moves else self._as_pose(child, self._links[child][1])
+            if link is None:
+                return None
+            pose = link @ pose
+        return pose if self._moves.keys() & chain else None
+
+    def _to_world(self) -> list[str]:
+        chain = self._ancestors(self._parent.frame.lstrip("/")) if self._parent else []
+        return list(takewhile(lambda name: name.rpartition("/")[2] != "odom", chain[:-1]))
 
     def _transforms(self) -> Iterator[tuple[float, Any, bool]]:
         def links(topic: str) -> Iterator[tuple[float, Any, bool]]:
@@ -91,8 +89,9 @@ class FrameTree:
         while self._next[0] <= received:
             when, link, static = self._next
             self._links[_child(link)] = link.header.frame_id.lstrip("/"), link.transform
-            if not static:
-                self._moves[_child(link)].append((stamp_seconds(link.header.stamp) or when, link.transform))
+            if not static and _child(link) in self._to_world():
+                pose = self._as_pose(_child(link), link.transform)
+                self._moves[_child(link)].add(stamp_seconds(link.header.stamp) or when, pose)
             self._next = next(self._stream, _END)
 
     def _ancestors(self, frame: str) -> list[str]:
