@@ -1,6 +1,7 @@
 """Captures: files of raw bytes from a radar's data port, each with a note beside it that gives its rate."""
 
 import itertools
+import os
 import threading
 import time
 from collections import deque
@@ -24,6 +25,7 @@ Note = Callable[[str], object]
 _READ_BYTES = 1 << 17
 _RATE_TOLERANCE = 0.05
 _FIRST_NOTE_FRAMES = 8
+_SYNC_SECONDS = 3.0
 
 
 def _ignore(_: str) -> None:
@@ -146,6 +148,9 @@ class CaptureWriter:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("xb", buffering=0)
         self._write_note()
+        self._closed = threading.Event()
+        self._syncer = threading.Thread(target=self._sync, name="capture", daemon=True)
+        self._syncer.start()
 
     def write(self, data: bytes) -> None:
         try:
@@ -156,15 +161,28 @@ class CaptureWriter:
                 self._next_note *= 2
                 self._write_note()
         except OSError as error:
-            self.fault = f"{self.path}: {error.strerror}; saving has stopped, and what was saved is kept"
+            self._stop_saving(error)
 
     def close(self) -> None:
+        self._closed.set()
+        self._syncer.join()
         self._file.close()
         if self._empty:  # or they would stand in the way of the next try
             self.path.unlink(missing_ok=True)
             note_path(self.path).unlink(missing_ok=True)
         elif not self.fault:
             self._write_note()
+
+    def _sync(self) -> None:
+        """Against a power cut. It has its own thread, because a slow card must not hold up the serial port."""
+        while not (self.fault or self._closed.wait(_SYNC_SECONDS)):
+            try:
+                os.fdatasync(self._file)
+            except OSError as error:
+                self._stop_saving(error)
+
+    def _stop_saving(self, error: OSError) -> None:
+        self.fault = self.fault or f"{self.path}: {error.strerror}; saving has stopped, and what was saved is kept"
 
     def _write_note(self) -> None:
         stream = self._stream

@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -144,3 +145,12 @@ def test_a_capture_that_is_never_closed_has_its_rate(tmp_path, person, rate):
 def test_an_empty_capture_leaves_nothing_behind(tmp_path):
     CaptureWriter(tmp_path / "a.bin", Stream(None, 20.0)).close()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_capture_is_synced_while_it_is_open(tmp_path, monkeypatch, until):
+    synced = []
+    monkeypatch.setattr("mmkp_ros.radar.capture._SYNC_SECONDS", 0.01)
+    monkeypatch.setattr(os, "fdatasync", synced.append)
+    writer = CaptureWriter(tmp_path / "a.bin", Stream(None, 20.0))
+    assert until(lambda: synced)[0].name == str(writer.path)
+    writer.close()
