@@ -11,7 +11,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import COCO, joint_name
 from mmkp_ros.core.rig import Camera, Radar, Rig, save_rig
 from mmkp_ros.core.skeleton import Scene, Skeleton
-from mmkp_ros.datasets.labelled.pose_files import PoseFile
+from mmkp_ros.datasets.labelled.pose_files import PoseFile, PoseFormat
 from mmkp_ros.datasets.labelled.pose_writers import WRITERS
 from mmkp_ros.datasets.labelled.store import read_recordings
 
@@ -93,9 +93,23 @@ def test_an_array_in_millimetres_and_optical_axes_about_the_radar(build, tmp_pat
 def test_a_table_as_a_spreadsheet_saves_it(build, tmp_path):
     titles = [f"{name.title().replace('_', '')}.{axis} (cm)" for name in COCO for axis in "XYZ"]
     rows = [[1000 * t, *100 * body_at(t).ravel()] for t in TIMES]
-    lines = [";".join(["Time (ms)", *titles]), *(";".join(map(str, row)).replace(".", ",") for row in rows), ";;;"]
+    lines = [
+        "Trial 3;;;",
+        ";".join(["Time (ms)", *titles]),
+        *(";".join(map(str, row)).replace(".", ",") for row in rows),
+        ";;;",
+    ]
     (tmp_path / "labels.csv").write_text("\r\n".join(lines), "utf-8-sig")
     build(tmp_path / "labels.csv")
+
+
+def test_missing_joints_as_python_and_r_write_them(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"joints": {"Head": [2, 0, 1], "LHip": [NaN, NaN, NaN], "Neck": null}}')
+    (tmp_path / "a.csv").write_text("head_x,head_y,head_z,l_hip_x,l_hip_y,l_hip_z\n2,0,1,NA,NA,NA")
+    assert [PoseFile(tmp_path / name).names for name in ("a.jsonl", "a.csv")] == [("head",)] * 2
+    (tmp_path / "a.csv").write_text("0,1,2,3,4,5\n2,0,1,0,0,0")
+    poses = PoseFile(tmp_path / "a.csv", PoseFormat("head,left_hip"))
+    assert (poses.frames, poses.names) == (1, ("head",))
 
 
 def test_a_trc_file_of_another_tool(shared_data):

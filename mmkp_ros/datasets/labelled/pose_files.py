@@ -1,6 +1,7 @@
 """Skeletons in files, as labels or as predictions made elsewhere: JSON lines, CSV, TRC and NPY."""
 
 import csv
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,11 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import orjson
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.joints import LAYOUTS, MAX_JOINTS, joint_name
+from mmkp_ros.core.joints import KINECT, LAYOUTS, MAX_JOINTS, joint_name
 from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.core.skeleton import Scene, Skeleton
 from mmkp_ros.datasets.labelled.agreement import check_size
@@ -105,7 +105,15 @@ class PoseFile:
                 head = next(lines, "")
                 read = {"{": self._json_rows, "PathFileType": self._trc_rows}
                 yield from next((read[key] for key in read if head.startswith(key)), self._csv_rows)(head, lines)
-            except (ValueError, TypeError, LookupError, AttributeError, OverflowError, csv.Error) as error:
+            except (
+                ValueError,
+                TypeError,
+                LookupError,
+                AttributeError,
+                OverflowError,
+                RecursionError,
+                csv.Error,
+            ) as error:
                 cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
                 raise MmkpError(f"{self.path}: line {self._line}: {cause}") from None
 
@@ -141,8 +149,8 @@ class PoseFile:
         return (_Row(number, None, Skeleton(1, names, row.astype(float))) for number, row in enumerate(array))
 
     def _json_rows(self, head: str, lines: Iterator[str]) -> Iterator[_Row]:
-        for scene in map(orjson.loads, chain([head], lines)):
-            t = float(scene["t"]) if "t" in scene else None
+        for scene in map(json.loads, chain([head], lines)):  # unlike orjson, it takes the NaN that Python writes
+            t = _finite(str(scene["t"])) if "t" in scene else None
             yield _Row(self._line, t, None)
             for person in [scene] if "joints" in scene else scene["people"]:
                 joints = {name: xyz for name, xyz in person["joints"].items() if xyz is not None}
@@ -161,27 +169,35 @@ class PoseFile:
             cells = (cells + [""] * 3 * len(names))[: 3 * len(names)]
             yield _Row(self._line, _finite(t), Skeleton(1, names, np.reshape([*map(_number, cells)], (-1, 3))))
 
-    def _csv_rows(self, head: str, lines: Iterator[str]) -> Iterator[_Row]:
-        """A row a person, with three columns a joint. Without a header, every column is a coordinate."""
-        head = next(lines) if head.lower().startswith("sep=") else head
-        rows = csv.reader(chain([head], lines), delimiter=max(",;\t", key=head.count), skipinitialspace=True)
-        header = [title.strip() for title in next(rows, [])]
+    def _columns(self, header: list[str]) -> dict[str, list[int]]:
+        """Each joint's columns for x, y and z."""
         columns: dict[str, dict[str, int]] = {}
         for column, title in enumerate(header):
             if found := _COORDINATE.fullmatch(title):
                 columns.setdefault(found[1] or found[4], {})[(found[2] or found[3]).lower()] = column
                 self._unit = found[5] or self._unit
-        joints = {name: [axes[axis] for axis in "xyz"] for name, axes in columns.items() if len(axes) == 3}
-        if joints:
+        if flat := [name for name, axes in columns.items() if len(axes) < 3 and joint_name(name) in KINECT]:
+            raise ValueError(f"{flat[0]} needs a column for each of x, y and z")
+        return {name: [axes[axis] for axis in "xyz"] for name, axes in columns.items() if len(axes) == 3}
+
+    def _csv_rows(self, head: str, lines: Iterator[str]) -> Iterator[_Row]:
+        """A row a person, with three columns a joint. Without a header, every column is a coordinate."""
+        head = next(
+            (line for line in chain([head], lines) if len(re.findall(r"[^,;\t]+", line)) > 2), ""
+        )  # past titles
+        table = csv.reader(chain([head], lines), delimiter=max(",;\t", key=head.count), skipinitialspace=True)
+        header, first = [title.strip() for title in next(table, [])], list[list[str]]()
+        if joints := self._columns(header):
             names, order = self._names(list(joints)), list(chain(*joints.values()))
-        elif header and len(header) % 3 == 0 and re.fullmatch(r"[-+\d.,eE]+", "".join(header)):
-            names, order, rows = self._names(len(header) // 3), list(range(len(header))), chain([header], rows)  # type: ignore[assignment]
+        elif len(header) % 3 == 0 and re.fullmatch(r"([-+\d.,e]|nan)+", "".join(header).lower()):
+            names, order = self._names(len(header) // 3), list(range(len(header)))
+            first = [] if header == list(map(str, order)) else [header]  # pandas numbers the columns
         else:
-            raise ValueError("it has no joint's three columns, such as head_x, head_y and head_z")
+            raise ValueError("not JSON lines, TRC, NPY, or a CSV with columns such as head_x, head_y and head_z")
         titles = {re.sub(r"[\W_]", "", title.lower()): column for column, title in enumerate(header)}
         clock = next((title for title in _TIMES if title in titles), None)
         counter = next((titles[title] for title in _FRAMES if title in titles), None)
-        for cells in rows:
+        for cells in chain(first, table):
             if len(cells) <= max(order) or any(map(str.strip, cells[len(header) :])):
                 raise ValueError(f"it has {len(cells)} cells, and the first line {len(header)}")
             t = _finite(cells[titles[clock]]) * _TIMES[clock] if clock else None
@@ -211,7 +227,8 @@ def _in_our_frame(person: Skeleton, matrix: Array) -> Skeleton:
 
 
 def _number(cell: str) -> float:
-    return float(cell.replace(",", ".")) if cell.strip() else math.nan
+    missing = cell.strip().lower() in ("", "na", "n/a", "#n/a", "null", "none")
+    return math.nan if missing else float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
 def _finite(cell: str) -> float:
