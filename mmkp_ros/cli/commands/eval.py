@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from mmkp_ros.cli import options
+from mmkp_ros.cli.eval_falls import falls
 from mmkp_ros.cli.pose_options import PoseAxes, PoseJoints, PoseUnit
 from mmkp_ros.core.errors import MmkpError, printable
 
@@ -224,3 +225,6 @@ def room(
         rows = list(bars.track(room_rows(data, load_model(model), quick), description="Scoring"))
     table = Table("In a room", ("case", "measure", "value", "target"), rows)
     print_results([row._asdict() for row in rows], [table], as_json)
+
+
+command.command()(falls)

@@ -182,9 +182,8 @@ class PoseFile:
 
     def _csv_rows(self, head: str, lines: Iterator[str]) -> Iterator[_Row]:
         """A row a person, with three columns a joint. Without a header, every column is a coordinate."""
-        head = next(
-            (line for line in chain([head], lines) if len(re.findall(r"[^,;\t]+", line)) > 2), ""
-        )  # past titles
+        # A line with under three cells is a title.
+        head = next((line for line in chain([head], lines) if len(re.findall(r"[^,;\t]+", line)) > 2), "")
         table = csv.reader(chain([head], lines), delimiter=max(",;\t", key=head.count), skipinitialspace=True)
         header, first = [title.strip() for title in next(table, [])], list[list[str]]()
         if joints := self._columns(header):
