@@ -17,7 +17,7 @@ from mmkp_ros.datasets.labelled.store import read_recordings
 from mmkp_ros.datasets.simulated import recording_of
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.actor import Actor
-from mmkp_ros.simulation.poses import EXERCISES
+from mmkp_ros.simulation.exercises import EXERCISES
 from mmkp_ros.simulation.room import Room
 from mmkp_ros.simulation.sensor import SENSORS
 

@@ -10,16 +10,22 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import SIDES
 from mmkp_ros.core.skeleton import POSTURES
 from mmkp_ros.simulation import poses
+from mmkp_ros.simulation.exercises import ARM_EXERCISES, arm, draw_exercise
 from mmkp_ros.simulation.figure import ARMS, JOINT, Figure, gap_to_floor
-from mmkp_ros.simulation.motion import Motion, smoothed
+from mmkp_ros.simulation.motion import Motion, smooth_noise, smoothed
 from mmkp_ros.simulation.poses import CHANNEL, CHANNELS, Pose
+from mmkp_ros.simulation.walking import WalkingStyle
 
 RATE = 50.0
 FALLS = ("topple", "trip", "slip", "collapse")
 _PLACE = [CHANNEL[name] for name in ("x", "y", "heading")]
 _ANKLES = [JOINT[f"{side}_ankle"] for side in SIDES]
 # Degrees by which nobody keeps quite still.
-_SWAY = poses.both_sides({"pitch": 0.5, "roll": 0.4, "bend": 1, "twist": 2, "nod": 3, "arm": 2, "elbow": 4})
+_SWAY = poses.both_sides(
+    {"pitch": 0.5, "roll": 0.4, "bend": 1, "twist": 2, "nod": 3, "arm": 2, "arm_out": 3, "arm_twist": 3, "elbow": 4}
+)
+_FIDGETS = poses.both_sides({"knee": 18, "hip": 8, "elbow": 40, "nod": 20, "bend": 12, "twist": 15, "lean": 6})
+_REST_SWAY = {"lying": 0.15, "sitting": 0.5}
 
 
 class Actor:
@@ -31,13 +37,14 @@ class Actor:
     def __init__(self, x: float, y: float, heading: float = 180.0, stature: float = 1.72, seed: int = 0) -> None:
         self._rng = rng = np.random.default_rng(seed)
         self._figure = Figure(stature, rng)
-        self._arm_swing = rng.uniform(0.2, 1.1)
+        self._style = WalkingStyle.any(rng)
         self._upright: Pose = {"elbow": rng.uniform(8, 25), "hip_out": rng.uniform(-1, 3), "bend": rng.uniform(-2, 5)}
         self._resting = self._upright
         self._script = [
             self._values(self._upright | {"x": x, "y": y, "heading": heading}, np.zeros(len(CHANNELS)))[None]
         ]
         self._labels: list[str] = ["standing"]
+        self._support = [0.0]
         self._posture = "standing"
         self._falls: list[float] = []
 
@@ -55,8 +62,8 @@ class Actor:
     def wait_until(self, t: float) -> Actor:
         return self.wait(t - self.time)
 
-    def walk(self, *waypoints: Sequence[float] | Array, speed: float = 1.0) -> Actor:
-        """Through the waypoints, rounding the corners, from rest to rest."""
+    def walk(self, *waypoints: Sequence[float] | Array, speed: float = 1.0, turning: bool = True) -> Actor:
+        """Through the waypoints, rounding the corners, from rest to rest. Without `turning`, sideways or backwards."""
         corners = np.vstack([self.position, *waypoints])
         along = np.append(0, np.cumsum(np.linalg.norm(np.diff(corners, axis=0), axis=1)))
         if along[-1] < 0.05:
@@ -69,7 +76,7 @@ class Actor:
         )
         leg = np.searchsorted(along[:-1], travelled + 0.1 * speed)
         values = np.tile(self._now, (len(path), 1))
-        values[:, _PLACE] = np.column_stack([path, smoothed(bearings[leg], 0.22 * RATE)])
+        values[:, _PLACE] = np.column_stack([path, smoothed(bearings[leg * turning], 0.22 * RATE)])
         return self._add(values, "walking")
 
     def turn(self, heading: float) -> Actor:
@@ -82,16 +89,43 @@ class Actor:
         ahead, left = np.subtract((x, y), self.position)
         return self.turn(np.degrees(np.arctan2(left, ahead)))
 
-    def exercise(self, kind: str, repeats: int = 1, seconds: float = 2.5) -> Actor:
-        """One of `poses.EXERCISES`; those of the arms can be done seated too."""
-        far = poses.exercise(kind, str(self._rng.choice(SIDES)), self._rng)
-        label = self._posture if kind in poses.ARM_EXERCISES else "unknown"
+    def exercise(self, kind: str, repeats: int = 1, seconds: float = 2.5, hold: float = 0.0) -> Actor:
+        """One of `exercises.EXERCISES`, at a pace at which an arm raise takes `seconds`, with `hold` at its far end."""
+        keys, tempo, support = draw_exercise(kind, self._rng)
+        label = self._posture if kind in ARM_EXERCISES else "unknown"
+        begun, rest = len(self._labels), poses.both_sides(self._resting)
+        shares = self._rng.uniform(0.7, 1.3, len(keys)) * seconds * tempo / len(keys)
+        pause = self._rng.exponential(0.1 * seconds) * (not keys[-1] and self._rng.random() < 0.5)
+        if keys[-1]:
+            self._move(rest | poses.both_sides(keys[-1]), 0.35 * seconds, label)
         for _ in range(repeats):
-            self._move(
-                poses.both_sides(self._resting) | poses.both_sides(far), seconds * self._rng.uniform(0.4, 0.55), label
-            )
-            self._move(self._resting, seconds * self._rng.uniform(0.45, 0.6), label)
+            for number, (key, share) in enumerate(zip(keys, shares, strict=True)):
+                varied = {name: value * self._rng.normal(1, 0.04) for name, value in poses.both_sides(key).items()}
+                self._move(rest | varied, share * self._rng.uniform(0.9, 1.1), label)
+                self._add(np.tile(self._now, (round(RATE * (hold * (number == 0) + pause * (not key))) + 1, 1)), label)
+        if keys[-1]:
+            self._move(rest, 0.35 * seconds, label)
+        self._support[begun:] = [support] * (len(self._labels) - begun)
         return self
+
+    def hold_arms(self, *kinds: str) -> Actor:
+        """From now on, in one of the ways that `exercises.arm` knows."""
+        return self._settle(self._resting | arm(self._rng, *kinds), self._rng.uniform(0.6, 1.4), self._posture)
+
+    def fidget(self, seconds: float = 3.0) -> Actor:
+        """Small, repeated movements of one part: a foot, a hand, the head or the trunk."""
+        rest = poses.both_sides(self._resting)
+        name = str(self._rng.choice(list(_FIDGETS)))
+        size, beat = _FIDGETS[name] * self._rng.uniform(0.3, 1.3), self._rng.uniform(0.25, 1.2)
+        for _ in range(max(round(seconds / beat / 2), 1)):
+            self._move(rest | {name: rest.get(name, 0) + size * self._rng.uniform(0.5, 1)}, beat, self._posture)
+            self._move(rest, beat, self._posture)
+        return self
+
+    def stoop(self, degrees: float) -> Actor:
+        """Stand and walk bent forward from now on, as when moving a chair. 0 straightens up."""
+        bent = {"pitch": 0.6 * degrees, "bend": 0.4 * degrees, "hip": degrees, "knee": degrees / 2, "arm": degrees}
+        return self._settle(self._upright | bent, 0.9, "standing")
 
     def wave(self, seconds: float = 3.0) -> Actor:
         side = self._rng.choice(SIDES)
@@ -108,8 +142,8 @@ class Actor:
     def sit(self, seconds: float = 1.8) -> Actor:
         """On a chair behind the person."""
         vary = self._rng.uniform
-        recline, thigh = vary(-18, 8), vary(78, 95)
-        seated = {"pitch": recline, "bend": vary(0, 20), "hip": thigh + recline, "knee": thigh + vary(-25, 12)}
+        recline, thigh = vary(-25, 14), vary(72, 98)
+        seated = {"pitch": recline, "bend": vary(0, 20), "hip": thigh + recline, "knee": thigh + vary(-35, 15)}
         seated |= {"hip_out": vary(0, 10), "arm": vary(5, 30), "elbow": vary(40, 80), "arm_twist": -20}
         self._move({"pitch": 32, "hip": 100, "knee": 80, "arm": 30, "elbow": 30}, 0.6 * seconds)
         return self._settle(seated, 0.4 * seconds, "sitting")
@@ -175,17 +209,17 @@ class Actor:
         """The script so far, beginning at `start` seconds."""
         values = smoothed(np.concatenate(self._script), 0.03 * RATE)
         labels = np.array(self._labels)
-        feet = self._figure.joints(poses.stance_of(values))[:, _ANKLES].mean(axis=1)
-        speed = np.linalg.norm(np.gradient(values[:, :2], axis=0), axis=1) * RATE * (labels == "walking")
-        turning = np.abs(np.gradient(values[:, _PLACE[2]])) * RATE * np.isin(labels, ("walking", "standing"))
-        self._add_gait(values, smoothed(np.maximum(speed, np.minimum(turning / 400, 0.25)), 0.05 * RATE))
-        self._add_sway(values, smoothed(np.where(labels == "lying", 0.15, np.where(labels == "sitting", 0.5, 1)), 15))
+        ankles = self._figure.joints(poses.stance_of(values))[:, _ANKLES, :2]
+        # The script places the spot between the feet; where one foot stays put, that spot follows the other.
+        stepping = np.gradient(ankles[:, 1] - ankles[:, 0], axis=0) / 2 * np.array(self._support)[:, None]
+        speed = self._add_gait(values, labels)
+        self._add_sway(values, labels)
         joints = self._figure.joints(poses.stance_of(values))
-        joints[..., :2] += (values[:, :2] - feet[:, :2])[:, None]
+        joints[..., :2] += (values[:, :2] + stepping.cumsum(axis=0) - ankles.mean(axis=1))[:, None]
         joints[..., 2] += (values[:, CHANNEL["lift"]] - smoothed(gap_to_floor(joints), 0.04 * RATE))[:, None]
         joints[:, ARMS, 2] = np.maximum(joints[:, ARMS, 2], values[:, CHANNEL["lift"], None] + 0.04)
         labels[(labels == "walking") & (speed < 0.2)] = "standing"
-        postures = np.array([POSTURES.index(label) for label in labels])
+        postures = (labels[:, None] == POSTURES).argmax(axis=1)
         return Motion(joints, RATE, start, postures, tuple(self._falls))
 
     @property
@@ -203,6 +237,7 @@ class Actor:
     def _add(self, values: Array, label: str = "unknown") -> Actor:
         self._script.append(values)
         self._labels += [label] * len(values)
+        self._support += [0.0] * len(values)
         return self
 
     def _move(self, pose: Pose, seconds: float, label: str = "unknown") -> Actor:
@@ -210,25 +245,39 @@ class Actor:
         first, last = self._now, self._values(pose, self._now)
         values = first + eased * (last - first)
         # An arm that leaves or reaches hanging straight down moves in one plane.
-        for arm, plane in ((CHANNEL[f"{side}_arm"], CHANNEL[f"{side}_arm_out"]) for side in SIDES):
-            if min(abs(first[arm]), abs(last[arm])) < 1:
-                values[:-1, plane] = (last if abs(first[arm]) < 1 else first)[plane]
+        for raised, plane in ((CHANNEL[f"{side}_arm"], CHANNEL[f"{side}_arm_out"]) for side in SIDES):
+            if min(abs(first[raised]), abs(last[raised])) < 1:
+                values[:-1, plane] = (last if abs(first[raised]) < 1 else first)[plane]
         return self._add(values, label)
 
     def _settle(self, pose: Pose, seconds: float, posture: str) -> Actor:
         self._resting, self._posture = pose, posture
         return self._move(pose, seconds, posture)
 
-    def _add_gait(self, values: Array, speed: Array) -> None:
-        """Steps grow with the root of the speed, and the hips swing as far as keeps the standing foot in place."""
-        step = 0.36 * self._figure.stature * np.sqrt(speed)
-        phase = np.cumsum(np.pi * speed / np.maximum(step, 1e-6)) / RATE
-        swing = np.degrees(np.arcsin(np.minimum(0.42 * step / self._figure.leg, 0.7)))
-        for name, added in poses.gait(phase, swing, self._arm_swing).items():
-            values[:, CHANNEL[name]] += added
+    def _add_gait(self, values: Array, labels: Array) -> Array:
+        """Add steps wherever the script walks or turns, and return the walking speed."""
+        velocity = np.gradient(values[:, 0] + 1j * values[:, 1]) * RATE * (labels == "walking")
+        heading = np.radians(values[:, _PLACE[2]])
+        turning = np.abs(np.gradient(heading)) * RATE * np.isin(labels, ("walking", "standing"))
+        pace = smoothed(np.maximum(np.abs(velocity), np.minimum(turning / 7, 0.25)), 0.05 * RATE)
+        course = np.angle(smoothed(velocity * np.exp(-1j * heading) + 0.02, 0.1 * RATE))
+        unevenness = np.exp(0.04 * self._wander(len(values), 0.6, 1)[:, 0])
+        added = self._style.cycle(pace, course, self._figure.stature, RATE, unevenness)
+        surge = added.pop("surge") * np.exp(1j * (heading + course))
+        values[:, :2] += np.column_stack([surge.real, surge.imag])
+        for name, degrees in added.items():
+            values[:, CHANNEL[name]] += degrees
+        return np.abs(velocity)
 
-    def _add_sway(self, values: Array, strength: Array) -> None:
-        t = np.arange(len(values))[:, None] / RATE
-        for name, degrees in _SWAY.items():
-            waves = np.sin(2 * np.pi * (self._rng.uniform(0.08, 0.5, 4) * t + self._rng.random(4)))
-            values[:, CHANNEL[name]] += degrees * strength * waves.sum(axis=1) / 2
+    def _add_sway(self, values: Array, labels: Array) -> None:
+        """Somebody at rest sways in spells, and some people hardly at all. Somebody who moves is never exact."""
+        spells = np.exp(self._rng.normal(-0.7, 0.5) + 0.7 * self._wander(len(values), 3.0, 1)[:, 0])
+        for posture, share in _REST_SWAY.items():
+            spells[labels == posture] *= share
+        busy = np.minimum(np.abs(np.gradient(values[:, _PLACE[2] :], axis=0)).sum(axis=1), 1)
+        strength = smoothed(np.minimum(spells, 2) + 0.7 * busy, 0.3 * RATE)
+        sway = self._wander(len(values), 0.5, len(_SWAY)) * list(_SWAY.values())
+        values[:, [CHANNEL[name] for name in _SWAY]] += 0.7 * strength[:, None] * sway
+
+    def _wander(self, samples: int, seconds: float, columns: int) -> Array:
+        return smooth_noise(np.arange(samples) / RATE, seconds, columns, self._rng)

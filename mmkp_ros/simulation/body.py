@@ -26,9 +26,9 @@ _PARTS = [
         ]
     ),
 ]
-_STARTS, _ENDS = (np.array([JOINT[str(part[end])] for part in _PARTS]) for end in (0, 1))
-_RADII, _COUNTS, _CROSS_SECTIONS = (np.array([part[column] for part in _PARTS]) for column in (2, 3, 4))
-_PART = np.repeat(np.arange(len(_PARTS)), _COUNTS)
+STARTS, ENDS = (np.array([JOINT[str(part[end])] for part in _PARTS]) for end in (0, 1))
+RADII, COUNTS, CROSS_SECTIONS = (np.array([part[column] for part in _PARTS]) for column in (2, 3, 4))
+_PART = np.repeat(np.arange(len(_PARTS)), COUNTS)
 END_ON = 0.35  # the amplitude of a limb that points at the radar, against one that is broadside
 SHADOW = 0.12  # the amplitude that bends round one limb in the way
 FLUTTER = 0.2  # clothes and flesh: the spread of a scatterer's speed, against the bone's
@@ -44,7 +44,7 @@ class Scatterers(NamedTuple):
 def body_scatterers(joints: Array, velocities: Array, viewer: Array, rng: np.random.Generator) -> Scatterers:
     """Drawn afresh for each frame: a body moves by many wavelengths between frames, and so glints anew."""
     along, around = rng.random((2, len(_PART), 1))
-    start, end = _STARTS[_PART], _ENDS[_PART]
+    start, end = STARTS[_PART], ENDS[_PART]
     bone = joints[end] - joints[start]
     centre = joints[start] + along * bone
     velocity = velocities[start] + along * (velocities[end] - velocities[start])
@@ -53,10 +53,10 @@ def body_scatterers(joints: Array, velocities: Array, viewer: Array, rng: np.ran
     end_on = (axis * sight).sum(axis=1, keepdims=True)
     facing = unit(sight - end_on * axis)
     turn = (around - 0.5) * 2
-    surface = centre + _RADII[_PART, None] * (np.cos(turn) * facing + np.sin(turn) * np.cross(axis, facing))
+    surface = centre + RADII[_PART, None] * (np.cos(turn) * facing + np.sin(turn) * np.cross(axis, facing))
 
     broadside = END_ON + (1 - END_ON) * (1 - end_on[:, 0] ** 2) ** 2
-    strength = np.sqrt(_CROSS_SECTIONS / _COUNTS)[_PART] * broadside * np.sqrt(rng.exponential(size=len(_PART)))
+    strength = np.sqrt(CROSS_SECTIONS / COUNTS)[_PART] * broadside * np.sqrt(rng.exponential(size=len(_PART)))
     spread = TREMOR + FLUTTER * np.linalg.norm(velocity, axis=1, keepdims=True)
     spread = np.minimum(spread, 0.12)
     return Scatterers(surface, velocity + spread * rng.standard_normal(velocity.shape), strength)
@@ -67,9 +67,9 @@ def visibility(positions: Array, bodies: list[Array], viewer: Array) -> Array:
     if not bodies:
         return np.ones(len(positions))
     joints = np.array(bodies, np.float32) - np.float32(viewer)
-    start = joints[:, _STARTS].reshape(-1, 3)
-    bone = joints[:, _ENDS].reshape(-1, 3) - start
-    radii = np.tile(np.float32(_RADII), len(bodies))
+    start = joints[:, STARTS].reshape(-1, 3)
+    bone = joints[:, ENDS].reshape(-1, 3) - start
+    radii = np.tile(np.float32(RADII), len(bodies))
     offset = np.float32(positions - viewer)
     distance = np.linalg.norm(offset, axis=1, keepdims=True)
     start_depth, bone_depth = offset / distance @ start.T, offset / distance @ bone.T

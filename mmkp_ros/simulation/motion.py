@@ -23,12 +23,12 @@ class Motion:
     def end(self) -> float:
         return self.start + (len(self.joints) - 1) / self.rate
 
-    def at(self, t: float) -> tuple[Array, Array]:
-        """The joints' positions and velocities."""
-        frame = (t - self.start) * self.rate
-        index = min(int(frame), len(self.joints) - 2)
+    def at(self, t: float | Array) -> tuple[Array, Array]:
+        """The joints' positions and velocities, at one time or at many."""
+        frame = (np.asarray(t) - self.start) * self.rate
+        index = np.minimum(frame.astype(int), len(self.joints) - 2)
         step = self.joints[index + 1] - self.joints[index]
-        return self.joints[index] + (frame - index) * step, step * self.rate
+        return self.joints[index] + (frame - index)[..., None, None] * step, step * self.rate
 
     def posture(self, t: float) -> str:
         return POSTURES[0 if self.postures is None else self.postures[round((t - self.start) * self.rate)]]
@@ -46,3 +46,11 @@ def smoothed(values: Array, frames: float) -> Array:
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / frames) ** 2)
     padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode="edge")
     return np.lib.stride_tricks.sliding_window_view(padded, len(weights), axis=0) @ (weights / weights.sum())
+
+
+def smooth_noise(t: Array, seconds: float, columns: int, rng: np.random.Generator) -> Array:
+    """(len(t), columns) of about unit variance, which changes over `seconds`."""
+    knots = rng.standard_normal((int(t[-1] / seconds / 2) + 2, columns))
+    index, part = np.divmod(t / seconds / 2, 1)
+    eased = (1 - np.cos(np.pi * part[:, None])) / 2
+    return 1.15 * ((1 - eased) * knots[index.astype(int)] + eased * knots[index.astype(int) + 1])

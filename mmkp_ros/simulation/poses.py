@@ -30,6 +30,16 @@ def both_sides(pose: Mapping[str, float]) -> Pose:
     return shared | {name: value for name, value in pose.items() if name not in _SIDED}
 
 
+def on_side(side: str, pose: Pose) -> Pose:
+    return {f"{side}_{name}": value for name, value in pose.items()}
+
+
+def mirrored(pose: Pose) -> Pose:
+    other = dict(zip(SIDES, reversed(SIDES), strict=True))
+    flipped = {name: -pose[name] for name in ("roll", "spin", "lean", "twist") if name in pose}
+    return {"_".join(other.get(word, word) for word in name.split("_")): pose[name] for name in pose} | flipped
+
+
 def stance_of(values: Array) -> Stance:
     """From (F, channels)."""
     angle = dict(zip(CHANNELS, np.radians(values.T), strict=True))
@@ -52,54 +62,6 @@ def stance_of(values: Array) -> Stance:
         flat = about(2, angle["heading"]) @ (0.8, 0, -0.6)
         limbs[f"{side}_foot"] = unit(upright * flat + (1 - upright) * (shank @ (0.8, 0, -0.6)))
     return Stance(hips, chest, limbs)
-
-
-def gait(phase: Array, swing: Array, arms: float) -> dict[str, Array]:
-    """What walking adds to a pose. `phase` is in radians, and `swing` is the hips' amplitude in degrees."""
-    added = {"twist": -0.25 * swing * np.sin(phase), "roll": 0.06 * swing * np.cos(phase), "bend": 0.2 * swing}
-    lifting = np.minimum(swing / 12, 1)
-    for side, own in zip(SIDES, (phase, phase + np.pi), strict=True):
-        in_air = np.maximum(np.cos(own + 0.45), 0) ** 2
-        added[f"{side}_hip"] = swing * (np.sin(own) + 0.3) + 16 * lifting * in_air
-        added[f"{side}_hip_out"] = -2.5 * lifting
-        added[f"{side}_knee"] = lifting * (7 + 52 * in_air)
-        added[f"{side}_arm"] = -arms * swing * np.sin(own)
-        added[f"{side}_elbow"] = 0.6 * arms * swing * (1 - np.sin(own))
-    return added
-
-
-def exercise(kind: str, side: str, rng: np.random.Generator) -> Pose:
-    """The far end of one repetition, done from standing."""
-    vary = rng.uniform
-    other, sign = ("right", 1) if side == "left" else ("left", -1)
-    depth = vary(0.6, 1.1)
-    raised = {"arm": vary(70, 170), "arm_out": rng.choice([vary(0, 90), 85]), "elbow": vary(0, 30)}
-    hands = {"arm": vary(0, 85), "elbow": vary(10, 110), "arm_twist": vary(-40, 0)}
-    poses: dict[str, Pose] = {
-        "raise_arm": {f"{side}_{name}": value for name, value in raised.items()},
-        "raise_arms": raised,
-        "reach": {
-            f"{side}_arm": vary(50, 130),
-            f"{side}_arm_out": vary(-20, 70),
-            "bend": vary(0, 25),
-            "twist": -20 * sign,
-        },
-        "curl": {"elbow": vary(90, 140), "arm": vary(0, 40)},
-        "squat": hands | {"pitch": 35 * depth, "hip": 120 * depth, "knee": 115 * depth, "hip_out": vary(0, 15)},
-        "bend": {"pitch": 60 * depth, "bend": 35 * depth, "hip": 85 * depth, "knee": 30 * depth, "arm": 85 * depth},
-        "lunge": hands | {f"{side}_hip": 75 * depth, f"{other}_hip": -15 * depth, "knee": 75 * depth},
-        "side_lunge": hands
-        | {"pitch": 25, "hip_out": 28 * depth, f"{side}_hip": 80, f"{side}_knee": 85, f"{other}_hip": 25},
-        "raise_leg": {f"{side}_hip_out": 40 * depth, "lean": 10 * sign, f"{side}_arm": vary(0, 100), "arm_out": 85},
-        "raise_knee": {f"{side}_hip": 85 * depth, f"{side}_knee": vary(20, 100)},
-        "side_bend": {"lean": 35 * depth * sign, f"{side}_arm": vary(0, 160), "arm_out": 85},
-        "twist": hands | {"twist": 55 * depth * sign, "arm_out": vary(0, 90)},
-    }
-    return poses[kind]
-
-
-ARM_EXERCISES = ("raise_arm", "raise_arms", "reach", "curl")
-EXERCISES = (*ARM_EXERCISES, "squat", "bend", "lunge", "side_lunge", "raise_leg", "raise_knee", "side_bend", "twist")
 
 
 def lying(direction: float, rng: np.random.Generator) -> Pose:

@@ -12,7 +12,7 @@ from mmkp_ros.simulation.body import Scatterers
 from mmkp_ros.simulation.fmcw import Echoes
 from mmkp_ros.simulation.sensor import Sensor
 
-FURNITURE_STRENGTH = 0.7  # the root of a typical piece's radar cross-section
+FURNITURE_STRENGTH = 1.4  # the root of a typical piece's radar cross-section
 VIBRATION = 0.003  # m/s between the radar and the furniture, by which some of it gets past clutter removal
 HOP_GAIN = 1.5  # scales the few paths by way of two scatterers, which stand for all such
 _BOUNCING = 5  # one scatterer in this many stands for the rest in a bounced path
@@ -27,7 +27,7 @@ class Surroundings:
 
     walls: tuple[tuple[float, float], tuple[float, float]] = ((-0.3, -3.5), (6.0, 3.5))  # opposite corners
     wall_reflection: float = 0.25  # the amplitude that one bounce keeps
-    floor_reflection: float = 0.3
+    floor_reflection: float = 0.1
     furniture: tuple[tuple[float, float, float], ...] = ()  # fixed reflectors
     strays: float = 0.7  # passing false echoes a frame, anywhere in the room
 

@@ -6,25 +6,42 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import SNR, VELOCITY, X, Y, Z
+from mmkp_ros.core.joints import KINECT, SIDES
 from mmkp_ros.core.rig import Rig
+from mmkp_ros.simulation.detections import Detector
 from mmkp_ros.simulation.motion import Motion, smoothed
-from mmkp_ros.simulation.propagation import Surroundings
 from mmkp_ros.simulation.room import Room
 from mmkp_ros.simulation.sensor import Sensor
 
 NEAR = 1.0  # metres along the floor from the pelvis, within which a point counts as the person's
+_HAND = {"hand": 0.3, "thumb": 0.4, "hand_tip": 0.6}  # forearms beyond the wrist
+_RATE = 40.0
 _JITTER = 0.07  # seconds over which the Kinect's joints are smoothed, since their jitter would pass for speed
 
 
-def reenact(t: Array, joints: Array, rig: Rig, sensor: Sensor, seed: int = 0) -> list[Array]:
+def completed(joints: Array, names: Sequence[str]) -> Array:
+    """(F, 25, 3) from a layout that has the limbs' main joints and the head. The rest is placed along those."""
+    at = dict(zip(names, joints.swapaxes(0, 1), strict=True))
+    pelvis, chest = ((at[f"left_{part}"] + at[f"right_{part}"]) / 2 for part in ("hip", "shoulder"))
+    guessed = {"pelvis": pelvis, "spine": (pelvis + chest) / 2, "chest": chest, "neck": (2 * chest + at["head"]) / 3}
+    for side in SIDES:
+        wrist, forearm = at[f"{side}_wrist"], at[f"{side}_wrist"] - at[f"{side}_elbow"]
+        guessed |= {f"{side}_{part}": wrist + share * forearm for part, share in _HAND.items()}
+        guessed[f"{side}_foot"] = at[f"{side}_ankle"] + np.cross(at["left_hip"] - at["right_hip"], (0, 0, 0.5))
+    return np.stack([(guessed | at)[name] for name in KINECT], axis=1)
+
+
+def recorded_motion(t: Array, joints: Array) -> Motion:
+    """Labelled skeletons as a motion that starts at zero, with the gaps between them bridged."""
+    even = np.arange(0, t[-1] - t[0] + 2 / _RATE, 1 / _RATE)
+    filled = np.column_stack([np.interp(even, t - t[0], axis) for axis in joints.reshape(len(t), -1).T])
+    return Motion(smoothed(filled.reshape(len(even), -1, 3), _JITTER * _RATE), _RATE)
+
+
+def reenact(t: Array, joints: Array, rig: Rig, sensor: Sensor | Detector, seed: int = 0) -> list[Array]:
     """The points, in `rig`, that `sensor` would give for each recorded skeleton."""
-    frames = np.rint((t - t[0]) * sensor.rate).astype(int)
-    rate = 5 * sensor.rate
-    fine = np.arange(5 * (frames[-1] + 1) + 1)
-    filled = np.column_stack([np.interp(fine, 5 * frames, axis) for axis in joints.reshape(len(t), -1).T])
-    motion = Motion(smoothed(filled.reshape(len(fine), -1, 3), _JITTER * rate), rate)
-    clouds = list(Room([motion], rig, sensor, Surroundings(), seed=seed).clouds_in_rig())
-    return [clouds[frame].points for frame in frames]
+    clouds = list(Room([recorded_motion(t, joints)], rig, sensor, seed=seed).clouds_in_rig())
+    return [clouds[frame].points for frame in np.rint((t - t[0]) * sensor.rate).astype(int).clip(max=len(clouds) - 1)]
 
 
 def describe(clouds: Sequence[Array], joints: Array) -> dict[str, float]:

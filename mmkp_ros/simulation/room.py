@@ -13,6 +13,7 @@ from mmkp_ros.core.rig import RIG_FRAME, Radar, Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.simulation.body import body_scatterers, visibility
+from mmkp_ros.simulation.detections import Detector, detect
 from mmkp_ros.simulation.driving import Drive
 from mmkp_ros.simulation.fmcw import SignalChain
 from mmkp_ros.simulation.motion import Motion
@@ -24,7 +25,7 @@ from mmkp_ros.simulation.sensor import Sensor
 class Room:
     people: Sequence[Motion]  # their ids count from 1
     rig: Rig = field(default_factory=lambda: Rig(radars=(Radar(height=1.0, tilt=0.0),)))
-    sensor: Sensor = field(default_factory=Sensor)
+    sensor: Sensor | Detector = field(default_factory=Sensor)  # a Detector sees one person, and no surroundings
     surroundings: Surroundings = field(default_factory=Surroundings)
     seconds: float | None = None  # by default, until the last person's motion ends
     seed: int = 0
@@ -54,8 +55,13 @@ class Room:
 
     def clouds(self, radar: int = 0) -> Iterator[Cloud]:
         """One radar's frames, in its own sensor frame. The same room always gives the same ones."""
-        pose = mount = self._pose(radar)
+        pose = mount = self.mount(radar)
         rng = np.random.default_rng([self.seed, radar])
+        if isinstance(self.sensor, Detector):
+            (person,) = self.people
+            for t, points in zip(self.times.tolist(), detect(person, self.times, pose, self.sensor, rng), strict=True):
+                yield Cloud(t, points, self.rig.radars[radar].name)
+            return
         chain = SignalChain(self.sensor, rng)
         for t in self.times.tolist():
             if self.drive:
@@ -72,13 +78,13 @@ class Room:
             yield Cloud(t, chain.points(echoes), self.rig.radars[radar].name)
 
     def clouds_in_rig(self, radar: int = 0) -> Iterator[Cloud]:
-        pose = self._pose(radar)
+        pose = self.mount(radar)
         return (Cloud(cloud.t, pose.apply(cloud.points), RIG_FRAME) for cloud in self.clouds(radar))
 
     def frames(self, radar: int = 0) -> Iterator[tuple[Cloud, Scene]]:
         return ((cloud, self.truth(cloud.t)) for cloud in self.clouds(radar))
 
-    def _pose(self, radar: int) -> Transform:
+    def mount(self, radar: int = 0) -> Transform:
         mount = self.rig.radars[radar]
         if mount.pose is None:
             raise MmkpError(f"radar '{mount.name}' has no height; a simulation needs one")

@@ -7,10 +7,11 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.simulation.actor import FALLS, Actor
+from mmkp_ros.simulation.exercises import ARM_EXERCISES, EXERCISES
 from mmkp_ros.simulation.motion import Motion
-from mmkp_ros.simulation.poses import ARM_EXERCISES, EXERCISES
 
 Random = np.random.Generator
+STATURES = (1.5, 1.95)
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,11 @@ class Stage:
 IN_VIEW = Stage(1.6, 4.6, 40)
 
 
-def newcomer(stage: Stage, rng: Random) -> Actor:
+def newcomer(stage: Stage, rng: Random, facing: bool = False) -> Actor:
+    """Turned any way, or roughly `facing` the radar or the wall that it hangs on."""
     x, y = stage.spot(rng)
-    return Actor(x, y, rng.uniform(0, 360), rng.uniform(1.5, 1.95), int(rng.integers(1 << 31)))
+    heading = rng.normal(180 + rng.integers(2) * np.degrees(np.arctan2(y, x)), 9) if facing else rng.uniform(0, 360)
+    return Actor(x, y, heading, rng.uniform(*STATURES), int(rng.integers(1 << 31)))
 
 
 def walk_and_fall(actor: Actor, stage: Stage, rng: Random) -> None:
@@ -55,57 +58,105 @@ def _go_somewhere(actor: Actor, stage: Stage, rng: Random, margin: float = 0.0) 
 
 
 def _walk(actor: Actor, stage: Stage, rng: Random) -> None:
-    actor.walk(*(stage.spot(rng) for _ in range(rng.integers(1, 5))), speed=rng.uniform(0.45, 1.5))
+    """Anywhere, or to and fro as in a corridor."""
+    if rng.random() < 0.15:
+        actor.hold_arms("hanging", "hanging", "carrying", "folded", "guard")
+    spots = [stage.spot(rng) for _ in range(rng.integers(1, 5))]
+    if rng.random() < 0.5:
+        ends = (spots[0] * reach / np.linalg.norm(spots[0]) for reach in (stage.near, stage.far))
+        spots = [end + rng.normal(0, 0.3, 2) for end in ends] * 2
+    actor.walk(*spots, speed=rng.triangular(0.35, 1.1, 1.8))
     if rng.random() < 0.3:
         actor.wait(rng.uniform(0.3, 2.5))
 
 
 def _exercise(actor: Actor, stage: Stage, rng: Random) -> None:
-    _go_somewhere(actor, stage, rng)
-    for _ in range(4):
-        if rng.random() < 0.15:
-            actor.wave(rng.uniform(2.5, 4))
-        else:
-            actor.exercise(str(rng.choice(EXERCISES)), int(rng.integers(1, 3)), rng.uniform(1.8, 3.5))
+    if rng.random() < 0.3:
+        _go_somewhere(actor, stage, rng)
+    for _ in range(2):
+        actor.exercise(str(rng.choice(list(EXERCISES))), int(rng.integers(1, 3)), rng.uniform(1.8, 3.5))
         actor.wait(rng.exponential(0.4))
 
 
+def _workout(actor: Actor, stage: Stage, rng: Random) -> None:
+    """One exercise again and again, on the spot."""
+    kind = rng.choice([*EXERCISES, "raise_arm", "raise_arm", "raise_arms", "gesture", "squat", "lunge", "side_lunge"])
+    hold = rng.exponential(0.7) * (rng.random() < 0.2)
+    actor.exercise(str(kind), int(rng.integers(3, 11)), rng.triangular(1.3, 2.0, 4.5), hold)
+
+
+def _keep_still(actor: Actor, rng: Random, longest: float) -> None:
+    """With a small movement now and then."""
+    end = actor.time + rng.uniform(0.1, 1) * longest
+    while actor.time < end:
+        actor.wait(rng.exponential(longest / 6))
+        if (choice := rng.random()) < 0.25:
+            actor.hold_arms("hanging", "hanging", "carrying", "folded", "on_hip", "guard")
+        elif choice < 0.6:
+            actor.fidget(rng.uniform(1, 5))
+        elif choice < 0.8:
+            actor.exercise(str(rng.choice(list(ARM_EXERCISES))), int(rng.integers(1, 3)))
+
+
+def _step_aside(actor: Actor, rng: Random) -> None:
+    """A step or two without turning, most often towards the radar or away from it."""
+    outward = actor.position / np.linalg.norm(actor.position)
+    actor.walk(actor.position + outward * rng.uniform(-0.6, 1) + rng.normal(0, 0.25, 2), speed=0.6, turning=False)
+
+
+def _stand(actor: Actor, stage: Stage, rng: Random) -> None:
+    if rng.random() < 0.5:
+        _step_aside(actor, rng)
+    else:
+        _go_somewhere(actor, stage, rng)
+    _keep_still(actor, rng, 20)
+
+
 def _sit(actor: Actor, stage: Stage, rng: Random) -> None:
-    _go_somewhere(actor, stage, rng)
-    actor.sit(rng.uniform(1.2, 2.4))
-    for _ in range(rng.integers(1, 4)):
-        actor.wait(rng.exponential(1.2))
-        if rng.random() < 0.5:
-            actor.stir(rng.uniform(0.6, 1.5))
-        else:
-            actor.exercise(str(rng.choice(ARM_EXERCISES)))
-    actor.get_up(rng.uniform(1.3, 2.4))
+    if actor.time and rng.random() < 0.3:  # moving the chair
+        _step_aside(actor.stoop(rng.uniform(10, 60)), rng)
+    else:
+        _go_somewhere(actor, stage, rng)
+    actor.sit(rng.uniform(1.0, 2.6))
+    _keep_still(actor, rng, 20)
+    if rng.random() < 0.5:
+        actor.stir(rng.uniform(0.6, 1.5)).wait(rng.exponential(2))
+    actor.get_up(rng.uniform(1.1, 2.6))
 
 
 def _stay_down_and_rise(actor: Actor, rng: Random) -> None:
-    for _ in range(rng.integers(1, 3)):
-        actor.wait(rng.uniform(0.5, 2.5)).stir(rng.uniform(0.6, 1.5))
-    actor.get_up(rng.uniform(3, 5))
+    for _ in range(rng.integers(1, 4)):
+        actor.wait(rng.uniform(0.5, 5)).stir(rng.uniform(0.6, 2))
+    actor.get_up(rng.uniform(3, 6))
 
 
 def _fall(actor: Actor, stage: Stage, rng: Random) -> None:
-    walk_and_fall(actor, stage, rng)
+    """Mostly at once; some sink down slowly, and some slip off a chair."""
+    if (choice := rng.random()) < 0.7:
+        walk_and_fall(actor, stage, rng)
+    else:
+        _go_somewhere(actor, stage, rng, margin=0.7)
+        if choice < 0.8:
+            actor.sit().wait(rng.uniform(1, 4))
+        actor.fall(rng.uniform(0, 360), "collapse", rng.uniform(1.2, 4))
     _stay_down_and_rise(actor, rng)
 
 
 def _lie(actor: Actor, stage: Stage, rng: Random) -> None:
     _go_somewhere(actor, stage, rng, margin=0.7)
-    actor.lie_down(rng.uniform(4.5, 7), bed=rng.choice([0, rng.uniform(0.35, 0.55)]))
+    actor.lie_down(rng.uniform(4, 8), bed=rng.choice([0, rng.uniform(0.3, 0.65)], p=(0.4, 0.6)))
     _stay_down_and_rise(actor, rng)
 
 
 def _everyday(actor: Actor, stage: Stage, rng: Random) -> None:
-    (_walk, _sit, _exercise, _lie)[rng.choice(4, p=(0.35, 0.3, 0.2, 0.15))](actor, stage, rng)
+    (_walk, _stand, _sit, _exercise, _lie)[rng.choice(5, p=(0.3, 0.1, 0.25, 0.2, 0.15))](actor, stage, rng)
 
 
 ROUTINES: dict[str, Callable[[Actor, Stage, Random], None]] = {
     "walk": _walk,
     "exercise": _exercise,
+    "workout": _workout,
+    "stand": _stand,
     "sit": _sit,
     "fall": _fall,
     "lie": _lie,
@@ -115,7 +166,7 @@ ROUTINES: dict[str, Callable[[Actor, Stage, Random], None]] = {
 
 def perform(routine: str, seconds: float, stage: Stage, rng: Random) -> Motion:
     """A person of random build who repeats one of the ROUTINES, differently each time, for at least `seconds`."""
-    actor = newcomer(stage, rng)
+    actor = newcomer(stage, rng, facing=routine in ("workout", "exercise") and rng.random() < 0.75)
     while actor.time < seconds:
         ROUTINES[routine](actor, stage, rng)
     return actor.motion()

@@ -17,14 +17,19 @@ FURNISHED = Surroundings(furniture=((4.9, 2.2, 0.7), (5.6, -1.0, 1.2), (1.6, -2.
 
 
 def demo_room(seed: int = 0, seconds: float = 20) -> Room:
-    """Three people walk in. The first sits down, the second waves, and the third falls, about 14 s in."""
+    """Three people walk in. The first sits down, the second waves, and the third falls, about 14 s in.
+
+    After 20 s the third gets up and they all walk out, so that 34 s can be played in a loop.
+    """
     sitter = Actor(5.2, 1.2, 190, 1.66, seed).walk((3.6, 0.6), (2.6, 1.3)).turn(200).sit()
     sitter.exercise("reach").wait(1).exercise("raise_arms", seconds=3).wait(1).get_up().walk((3.8, 1.9))
     waver = Actor(4.8, -2.2, 150, 1.82, seed + 1).walk((3.2, -2.0), (2.2, -1.5), speed=0.9).face().wave(4)
     waver.exercise("squat").wave(3).walk((3.0, -1.9), speed=0.7).face().wave(5)
     faller = Actor(5.4, -0.2, 180, 1.74, seed + 2).walk((4.2, -0.4), (2.0, 0.0), (1.9, -0.3), speed=0.9)
     faller.walk((2.9, -0.1), speed=0.8).fall(10, "trip").wait(2).stir().wait(1).stir()
-    people = [actor.wait_until(seconds).motion(start) for actor, start in ((sitter, 0), (waver, 2), (faller, 4.5))]
+    faller.wait_until(15.5).get_up()
+    script = ((sitter, 0, 1.2), (waver, 2, -2.0), (faller, 4.5, -0.3))
+    people = [actor.wait_until(20 - start).walk((8, y), speed=1.2).motion(start) for actor, start, y in script]
     zones = {"chair": ((2.2, 0.8), (3.4, 1.9)), "door": ((4.5, -2.6), (5.8, 1.8))}
     rig = Rig(radars=(Radar(height=1.0, tilt=0.0),), room=FURNISHED.walls, zones=zones)
     return Room(people, rig, surroundings=FURNISHED, seconds=seconds, seed=seed)

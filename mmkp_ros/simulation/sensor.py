@@ -33,10 +33,10 @@ class Sensor:
     range_peaks_only: bool = False
     doppler_peaks_only: bool = False
     # The rest is the board's and the firmware's, and no .cfg gives it.
-    sensitivity: float = 100.0  # dB of SNR from 1 m² at 1 m, for each second of sampling
-    beam: tuple[float, float] = (50.0, 30.0)  # degrees off boresight, across and up, where the echo is 6 dB down
+    sensitivity: float = 94.0  # dB of SNR from 1 m² at 1 m, for each second of sampling
+    beam: tuple[float, float] = (50.0, 28.0)  # degrees off boresight, across and up, where the echo is 6 dB down
     elevation_bias: float = 0.0  # degrees by which an uncalibrated board reads too high
-    max_points: int = 450  # what the UART carries at 10 Hz
+    max_points: int = 500  # the firmware's limit
     legacy_firmware: bool = (
         False  # as in MARS: SNR is 10 log10 of the peak's magnitude, and impossible angles give x = 0
     )

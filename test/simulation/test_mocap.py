@@ -69,7 +69,9 @@ def test_a_bvh_as_other_tools_save_it_gives_the_same_motion(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no MOTION line"),
+        ("", "no joints"),
+        (bvh().partition("MOTION")[0], "no MOTION line"),
+        (bvh().replace("Frames: 31", "Frames: 9000000"), "past the limit"),
         (bvh()[:-40], "31 rows of 45 values"),
         (bvh().replace("LeftHand", "Paw"), "left wrist"),
         (bvh().replace("0.05\n", "0\n"), "Frame Time"),

@@ -55,7 +55,7 @@ def test_a_corpus_is_a_dataset_of_several_kinds(tmp_path):
     simulate("corpus", tmp_path / "a.h5", "--frames", 400, "--board", "mars")
     recordings = read_recordings(tmp_path / "a.h5")
     assert sum(map(len, recordings)) >= 400
-    assert [recording.name.split("-")[0] for recording in recordings[:2]] == ["walk", "exercise"]
+    assert [recording.name.split("-")[0] for recording in recordings[:2]] == ["walk", "workout"]
     assert all(recording.valid.all() and len(recording.points) for recording in recordings)
 
 

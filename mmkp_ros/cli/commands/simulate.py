@@ -77,8 +77,9 @@ def scene(
 @command.command()
 def corpus(
     output: Annotated[Path, typer.Argument(help="The dataset file to write.")],
-    frames: Annotated[int, typer.Option(min=1, max=10_000_000, help="At least this many frames.")] = 80_000,
+    frames: Annotated[int, typer.Option(min=1, max=10_000_000, help="At least this many frames.")] = 200_000,
     mocap: Annotated[Path | None, typer.Option(help="A folder with .amc or .bvh files, at any depth.")] = None,
+    reenact: Annotated[Path | None, typer.Option(help="A dataset whose skeletons are played to other radars.")] = None,
     credit: Annotated[str, typer.Option(help="Whom the dataset credits for the motion capture.")] = "",
     cfg: Annotated[Path | None, typer.Option(help="Use this chirp file throughout, not many made-up ones.")] = None,
     board: Annotated[str | None, typer.Option(help="Use this board throughout: room or mars.")] = None,
@@ -88,9 +89,8 @@ def corpus(
     """Write a training set of single people, varied in build, motion, radar, mount and room."""
     from mmkp_ros.cli.progress import console, progress_bars
     from mmkp_ros.core.files import refuse_existing
-    from mmkp_ros.datasets.labelled.store import dataset_writer
-    from mmkp_ros.datasets.simulated import recording_of
-    from mmkp_ros.simulation.corpus import episodes
+    from mmkp_ros.datasets.labelled.store import dataset_writer, read_recordings
+    from mmkp_ros.datasets.simulated import corpus_recordings
     from mmkp_ros.simulation.mocap.retarget import mocap_files, read_mocap
 
     refuse_existing(output, overwrite)
@@ -99,20 +99,20 @@ def corpus(
     with progress_bars() as bars, dataset_writer(output, overwrite) as writer:
         clips = [read_mocap(path) for path in bars.track(mocap_files(mocap), description="Reading")] if mocap else []
         task = bars.add_task("Simulating", total=frames)
-        for episode in episodes(frames, clips, seed, sensor):
-            writer.add(
-                [recording_of(episode.room, episode.name, episode.part, credit if "mocap" in episode.name else "")]
-            )
-            made += len(episode.room.times)
+        real = read_recordings(reenact) if reenact else []
+        for recording in corpus_recordings(frames, clips, credit, real, seed, sensor):
+            writer.add([recording])
+            made += len(recording)
             bars.update(task, completed=made)
     console.print(f"{output}: {made} simulated frames")
 
 
 @command.command()
 def compare(
-    dataset: Annotated[Path, typer.Argument(help="Real clouds with Kinect skeletons: a MARS folder or a dataset.")],
+    dataset: Annotated[Path, typer.Argument(help="Real clouds with skeletons: a MARS folder or a dataset.")],
     cfg: Cfg = None,
     board: Board = "mars",
+    detector: Annotated[str | None, typer.Option(help="Use this detector of the corpus, not the signal chain.")] = None,
     part: Annotated[str, typer.Option(help="Which frames to use: train, validate or test.")] = "validate",
     seed: Seed = 0,
 ) -> None:
@@ -120,8 +120,9 @@ def compare(
     from mmkp_ros.cli.progress import progress_bars
     from mmkp_ros.datasets.labelled.store import read_recordings
     from mmkp_ros.datasets.simulated import compare_with_real
+    from mmkp_ros.simulation.detectors import find_detector
 
-    sensor = _sensor(board, cfg)
+    sensor = find_detector(detector) if detector else _sensor(board, cfg)
     with progress_bars() as bars:
         real, simulated = compare_with_real(bars.track(read_recordings(dataset)), part, sensor, seed, dataset)
     print(f"{'':44}{'real':>8}{'simulated':>11}")

@@ -21,11 +21,11 @@ def read_amc(path: Path) -> Clip:
     for name, *values in read_words(path):
         if name.isdigit():
             frames += 1
+            refuse_oversized(len(tree), frames)
         elif frames:
             rows[name].append(values)
         elif name in (":degrees", ":radians"):
             to_radians = np.pi / 180 if name == ":degrees" else 1
-    refuse_oversized(len(tree), frames)
 
     names = list(tree)
     rotations: dict[str, Array] = {"": np.eye(3)}
@@ -43,7 +43,9 @@ def read_amc(path: Path) -> Clip:
                 shift[:, "xyz".index(freedom[1:])] = values
         axes = _axes(bone)
         rotations[name] = rotations[parent] @ axes @ rotation @ axes.swapaxes(-1, -2)
-        reach = np.array(bone.get("direction", [0, 0, 0]), float) * float(bone.get("length", ["0"])[0])
+        if len(length := bone.get("length", ["0"])) != 1:
+            raise ValueError(f"the length of '{name}' is not one number")
+        reach = np.array(bone.get("direction", [0, 0, 0]), float) * float(length[0])
         ends[name] = ends[parent] + shift + rotations[name] @ reach
     starts = np.stack([ends[tree[name] or name] for name in names], axis=1)
     return Clip(names, [names.index(parent) if parent else -1 for parent in tree.values()], starts, RATE)

@@ -1,6 +1,8 @@
 """Biovision's BVH format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -18,19 +20,19 @@ class _Joint:
 
 def read_bvh(path: Path) -> Clip:
     lines = read_words(path)
-    if ["motion"] not in lines:
-        raise ValueError("it has no MOTION line")
-    split = lines.index(["motion"])
-    joints = _hierarchy(lines[:split])
-    frames, period = (float(words[-1].rpartition(":")[2]) for words in lines[split + 1 : split + 3])
-    rows, width = lines[split + 3 :], sum(len(joint.channels) for joint in joints)
-    if len(rows) != frames or any(len(row) != width for row in rows):
-        raise ValueError(f"it should have {frames:g} rows of {width} values under MOTION")
+    joints = _hierarchy(takewhile(lambda words: words != ["motion"], lines))
+    if len(header := list(islice(lines, 2))) < 2:
+        raise ValueError("it has no MOTION line, with Frames and Frame Time under it")
+    frames, period = (float(words[-1].rpartition(":")[2]) for words in header)
     if not 1e-3 <= period <= 0.5:
         raise ValueError(f"a Frame Time of {period:g} s is not credible")
-    refuse_oversized(len(joints), len(rows))
+    refuse_oversized(len(joints), frames)
+    width = sum(len(joint.channels) for joint in joints)
+    rows = [np.array(words, float) for words in islice(lines, max(int(frames), 0) + 1)]
+    if len(rows) != frames or any(len(row) != width for row in rows):
+        raise ValueError(f"it should have {frames:g} rows of {width} values under MOTION")
 
-    columns = iter(np.array(rows, float).reshape(-1, width).T)
+    columns = iter(np.reshape(rows, (-1, width)).T)
     rotations, positions = {-1: np.eye(3)}, {-1: np.zeros(3)}
     for index, joint in enumerate(joints):
         rotation, offset = rotations[joint.parent], np.tile(joint.offset, (len(rows), 1))
@@ -45,13 +47,14 @@ def read_bvh(path: Path) -> Clip:
     return Clip([joint.name for joint in joints], [joint.parent for joint in joints], stacked, 1 / period)
 
 
-def _hierarchy(lines: list[list[str]]) -> list[_Joint]:
+def _hierarchy(lines: Iterable[list[str]]) -> list[_Joint]:
     joints: list[_Joint] = []
     opened = [-1]
     for key, *values in lines:
         if key in ("root", "joint", "end") and opened:
             joints.append(_Joint(" ".join(values).rstrip(" {"), opened[-1]))
             opened.append(len(joints) - 1)
+            refuse_oversized(len(joints), 0)
         elif key == "}" and opened:
             opened.pop()
         elif key == "offset" and joints:

@@ -1,0 +1,148 @@
+"""Detectors that were fitted to the statistics of public recordings, and random ones about those."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.settings import unknown_name
+from mmkp_ros.simulation.detections import Detector
+
+_WALKS = Detector(
+    margin=10, dynamic_range=17, limbs=(-1, 1), flutter=0.14, angle_noise=(0.018, 0.07), doppler_coupling=(0, 0.01)
+)
+DETECTORS = {
+    # An IWR1443 with a low threshold, at 2 m.
+    "mars": Detector(
+        range_step=0.0293,
+        range_bias=-0.035,
+        speed_step=0.356,
+        doppler_bins=16,
+        leakage=0.9,
+        max_points=64,
+        margin=28,
+        dynamic_range=31,
+        beam=(58, 24),
+        limbs=(-1, 1),
+        diffuse=0.36,
+        lobe=0.3,
+        flutter=0.55,
+        echo=-22,
+        threshold=6.6,
+        snr_scale=0.4,
+        angle_noise=(0.045, 0.06),
+        glint=0.35,
+        doppler_coupling=(0, -0.045),
+        angle_scale=(0.96, 0.96),
+        elevation_bias=0.092,
+    ),
+    # An IWR6843AOP with coarse Doppler and peak grouping.
+    "mmfi": Detector(
+        range_step=0.041,
+        range_bias=0.08,
+        speed_step=0.604,
+        doppler_bins=16,
+        leakage=0.62,
+        zero_doppler=False,
+        doppler_peaks_only=True,
+        margin=10,
+        dynamic_range=34,
+        beam=(65, 50),
+        limbs=(2.5, 2.5),
+        diffuse=0.2,
+        lobe=0.45,
+        flutter=0.35,
+        tremor=0.005,
+        echo=-10,
+        threshold=11.5,
+        angle_noise=(0.02, 0.06),
+        glint=0.95,
+        doppler_coupling=(0, -0.035),
+        angle_scale=(0.98, 1.05),
+        elevation_bias=-0.02,
+    ),
+    # The out-of-box demo on an IWR1443 and on an IWR6843, across a room.
+    "mmgait-77": replace(_WALKS, speed_step=0.294, doppler_bins=16),
+    "mmgait-60": replace(_WALKS, speed_step=0.147, falloff=1.2, beam=(50, 21), elevation_bias=0.03),
+    # TI's people-tracking firmware, which gives each point one speed and finds its direction by beamforming.
+    "people-tracking": Detector(
+        rate=18.18,
+        range_step=0.07,
+        speed_step=0.07,
+        doppler_bins=128,
+        leakage=0.6,
+        zero_doppler=False,
+        doppler_peaks_only=True,
+        repeats=1.5,
+        margin=12,
+        dynamic_range=16,
+        head=2,
+        falloff=2.0,
+        beam=(60, 40),
+        limbs=(-4, -5),
+        flutter=0.15,
+        tremor=0.007,
+        threshold=7,
+        angle_noise=(0.02, 0.03),
+        glint=0.3,
+        angle_step=0.013,
+        outliers=0.005,
+    ),
+    # An IWR1443 without clutter removal.
+    "radhar": Detector(
+        rate=30,
+        speed_step=0.616,
+        doppler_bins=16,
+        clutter_removal=False,
+        doppler_peaks_only=True,
+        range_peaks_only=True,
+        margin=10,
+        dynamic_range=20,
+        threshold=20,
+        snr_scale=0.5,
+        echo=-22,
+        limbs=(2, -2),
+        beam=(50, 20),
+        elevation_bias=0.02,
+    ),
+}
+_SHARES = {"mars": 0.17, "mmfi": 0.27, "mmgait-77": 0.12, "mmgait-60": 0.14, "people-tracking": 0.25, "radhar": 0.05}
+_RATES = (5, 6.25, 7.5, 10, 12.5, 15, 18.18, 20, 30)
+
+
+def find_detector(name: str) -> Detector:
+    if name.lower() not in DETECTORS:
+        raise MmkpError(unknown_name("detector", name, list(DETECTORS)))
+    return DETECTORS[name.lower()]
+
+
+def any_detector(rng: np.random.Generator) -> Detector:
+    """One of DETECTORS with every figure varied, now and then by far."""
+    base = DETECTORS[rng.choice(list(_SHARES), p=list(_SHARES.values()))]
+    far = rng.random() < 0.35
+    width = 1.6 if far else 0.8
+
+    def scaled(spread: float, *names: str) -> dict[str, object]:
+        return {
+            n: _plain(getattr(base, n) * np.exp(width * rng.normal(0, spread, np.shape(getattr(base, n)))))
+            for n in names
+        }
+
+    def shifted(spread: float, *names: str) -> dict[str, object]:
+        return {n: _plain(getattr(base, n) + width * rng.normal(0, spread, np.shape(getattr(base, n)))) for n in names}
+
+    changes = scaled(0.35, "diffuse", "flutter", "glint", "angle_noise") | scaled(
+        0.6, "tremor", "outliers", "strays", "repeats"
+    )
+    changes |= scaled(0.15, "leakage", "falloff", "dynamic_range", "beam", "lobe", "snr_scale")
+    changes |= scaled(0.04, "angle_scale") | shifted(3, "margin", "echo") | shifted(2.5, "limbs", "head")
+    changes |= shifted(0.025, "range_bias", "doppler_coupling") | shifted(0.045, "elevation_bias")
+    if far:
+        changes |= scaled(0.2, "range_step", "speed_step")
+        changes |= {name: rng.random() < 0.4 for name in ("zero_doppler", "doppler_peaks_only")}
+        changes |= {"range_peaks_only": rng.random() < 0.15, "rate": float(rng.choice(_RATES))}
+    return replace(base, **changes)  # type: ignore[arg-type]
+
+
+def _plain(values: np.ndarray) -> object:
+    return tuple(values.tolist()) if values.ndim else float(values)
