@@ -49,7 +49,9 @@ def _tensorflow_job(workload: Workload, model: Model, windows: list[tuple[Array,
 
 def _windows(model: Model, tracks: list[Track]) -> list[tuple[Array, ...]]:
     extractor, length = FeatureExtractor(model.card.inputs), model.card.inputs.window
-    views = [extractor.extract(frame / RATE, track) for frame, track in enumerate(tracks[: FRAMES + length])]
+    views = [
+        v for frame, track in enumerate(tracks[: FRAMES + length]) if (v := extractor.extract(frame / RATE, track))
+    ]
     points, context = np.array([[view.points for view in views]]), np.array([[view.context for view in views]])
     return [model.encode(points[:, i : i + length], context[:, i : i + length]) for i in range(len(views) - length)]
 

@@ -113,6 +113,3 @@ def cautions(card: Card | None, recordings: Sequence[Outline], selection: Select
     elif trained:
         found.append(f"{card.name} was trained on other frames of {who}; expect larger errors on other people")
     return found
-
-
-labels_of = Recording.labels

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import orjson
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output, read_settings_text
@@ -22,6 +22,7 @@ class InputSettings(Settings):
     window: int = Field(1, ge=1, le=64)  # frames given at once, oldest first
     fusion_frames: int = Field(1, ge=1, le=64)  # frames fused into each of them
     align: bool = True  # fuse by ICP rather than by plain stacking
+    coast: float = Field(0.0, ge=0, le=60)  # seconds for which the network runs on after a person's last points
 
     @field_validator("encoder")
     @classmethod
@@ -44,6 +45,15 @@ class Card(Settings):
     training: dict[str, Any] = Field(default_factory=dict)
     history: tuple[dict[str, float], ...] = ()
     scores: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, card: Any) -> Any:
+        """In release 0.1 `pointstream` named another network, which read another input."""
+        match card:
+            case {"network": "pointstream", "inputs": {"encoder": "points"}}:
+                return card | {"network": "pointstream-v1"}
+        return card
 
 
 def read_card(folder: Path) -> Card:

@@ -22,6 +22,7 @@ class PipelineSettings(Settings):
 
     tracker: TrackerSettings = TrackerSettings()
     posture: MonitorSettings = MonitorSettings()
+    stature: float | None = None  # everybody's height in metres; otherwise each person's is estimated
 
 
 class Pipeline:
@@ -30,7 +31,7 @@ class Pipeline:
     def __init__(self, rig: Rig, model: Model | None = None, settings: PipelineSettings | None = None) -> None:
         settings = settings or PipelineSettings()
         self.frontend = Frontend(rig, settings.tracker)
-        self.pose = PoseEstimator(model or load_model())
+        self.pose = PoseEstimator(model or load_model(), settings.stature)
         self.postures = PostureClassifier(settings.posture)
         self.monitor = Monitor(rig, settings.posture)
 

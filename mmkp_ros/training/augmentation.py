@@ -8,14 +8,15 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import SNR, VELOCITY, Z
 from mmkp_ros.perception.pose.features import (
     BEARING,
-    ELEVATION,
     HAS_SNR,
     HAS_VELOCITY,
     INTERVAL,
+    LEVEL,
     MAX_BEARING,
     ORIGIN_VX,
     ORIGIN_VY,
     PRESENT,
+    RANGE,
 )
 
 ECHO_DISTANCE = (0.65, 0.95)
@@ -33,7 +34,7 @@ class Augmentation:
     height_shown: float = 1.0  # how much of a change in size the cloud's heights follow
     any_size: bool = False  # first bring all real subjects to one size, so that knowing who it is tells nothing
     turn: float = 0.0  # radians about the vertical, for half of the clips
-    elsewhere: float = 0.0  # chance of another bearing, at which the person faces either the radar or its wall
+    elsewhere: float = 0.0  # chance of another range or bearing, at which the person faces either the radar or its wall
     shift: float = 0.0  # metres on the floor: the tracker's error
     lift: float = 0.0  # metres, for the cloud alone: an error in the radar's mount
     speed: float = 0.0  # of the log speed of the motion
@@ -45,8 +46,9 @@ class Augmentation:
     no_velocity: float = 0.0
 
     def for_simulation(self) -> "Augmentation":
-        """Simulated people already stand anywhere and face any way, and turning them would falsify their Doppler."""
-        return replace(self, turn=self.turn / 3, elsewhere=0.0)
+        """Simulated people already have any build, place, heading and radar."""
+        milder = replace(self, size=self.size / 3, height_shown=1, speed=self.speed / 2, dropout=self.dropout / 2)
+        return replace(milder, build=0, turn=0, elsewhere=0, other_rate=0, jitter=0)
 
 
 # Enough to carry a small network over to people of another build, who stand a little turned.
@@ -59,8 +61,8 @@ STYLE = np.dtype(
         ("linear", np.float32, (3, 3)),
         ("shift", np.float32, 3),
         ("echo", np.float32, 3),  # its middle, or zeros
-        *((name, np.float32) for name in ("build", "squash", "lift", "elevation", "speed", "stride", "keep", "jitter")),
-        *((name, np.float32) for name in ("snr", "velocity", "bearing")),
+        *((name, np.float32) for name in ("build", "squash", "lift", "speed", "stride", "keep", "jitter")),
+        *((name, np.float32) for name in ("snr", "velocity", "bearing", "range")),
     ]
 )
 
@@ -82,7 +84,6 @@ def draw_style(spread: Augmentation, rng: np.random.Generator, log_size: float) 
         np.exp(rng.normal(0, spread.build)),
         np.exp(growth * (spread.height_shown - 1)),
         rng.normal(0, spread.lift),
-        rng.normal(0, 3 * spread.lift),
         np.exp(rng.normal(0, spread.speed)),
         stride,
         1 - spread.dropout * rng.random() ** 2,
@@ -90,6 +91,7 @@ def draw_style(spread: Augmentation, rng: np.random.Generator, log_size: float) 
         np.exp(rng.normal(0, 2 * spread.speed)) * (rng.random() >= spread.no_snr),
         rng.random() >= spread.no_velocity,
         bearing,
+        np.exp(rng.uniform(-0.4, 0.8) * (rng.random() < spread.elsewhere / 2)),
     )
     return np.array(style, STYLE)
 
@@ -134,7 +136,8 @@ def restyle_inputs(points: Array, context: Array, style: Array, rng: np.random.G
     velocity = slice(ORIGIN_VX, ORIGIN_VY + 1)
     context[..., velocity] = context[..., velocity] @ style["linear"][:, :2, :2] * style["speed"][:, None, None]
     context[..., INTERVAL] *= (style["stride"] / style["speed"])[:, None]
-    context[..., ELEVATION] += style["elevation"][:, None]
+    context[..., RANGE] *= style["range"][:, None]
+    context[..., LEVEL] *= style["snr"][:, None]
     bearing = context[..., BEARING] * np.where(style["mirrored"], -1, 1)[:, None] + style["bearing"][:, None]
     context[..., BEARING] = bearing.clip(-MAX_BEARING, MAX_BEARING)
     context[..., HAS_VELOCITY] *= style["velocity"][:, None]

@@ -15,6 +15,7 @@ from mmkp_ros.training.sequences import Sequence, mean_lengths
 # for long. Many more clips are open than fit a batch, so that one batch is unlike the last.
 OPEN_CLIPS_PER_BATCH = 8
 MEAN_CLIP_FRAMES = 250
+REAL_FRAME_WORTH = 3  # simulated frames
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Batch:
     inputs: tuple[Array, ...]  # the encoder's arrays, then the state if the network has one
     joints: Array
     valid: Array
+    gait: Array
 
 
 class Batches:
@@ -54,15 +56,17 @@ class Batches:
         self._position[chosen] += style["stride"] * count
 
         sources = [self._sequences[source] for source in self._source[chosen]]
-        points, context, joints, valid = (
+        points, context, joints, valid, gait = (
             np.stack([getattr(s, name).take(at, 0, mode="clip") for s, at in zip(sources, wanted, strict=True)])
-            for name in ("points", "context", "joints", "valid")
+            for name in ("points", "context", "joints", "valid", "gait")
         )
         valid &= (wanted < [[len(source)] for source in sources])[..., None]
+        gait *= valid.any(axis=-1, keepdims=True)
+        points = points.astype(np.float32, copy=False)
         restyle_inputs(points, context, style, self._rng)
         restyle_labels(joints, valid, style, self._twins)
         state = (self._state[chosen],) if self._state.size else ()
-        return Batch((*self._encode(points, context), *state), joints, valid.astype(np.float32))
+        return Batch((*self._encode(points, context), *state), joints, valid.astype(np.float32), gait)
 
     def carry(self, state: Array) -> None:
         """Keep the states that the last batch ended in, for when its clips go on."""
@@ -71,8 +75,10 @@ class Batches:
     def _open(self, clip: int) -> None:
         self._source[clip] = source = np.searchsorted(self._odds, self._rng.random() * self._odds[-1])
         sequence = self._sequences[source]
-        spread = self._spread.for_simulation() if sequence.kind == "simulated" else self._spread
-        self._style[clip] = style = draw_style(spread, self._rng, self._log_sizes.get(sequence.subject, 0.0))
+        simulated = sequence.kind == "simulated"
+        spread = self._spread.for_simulation() if simulated else self._spread
+        log_size = 0.0 if simulated else self._log_sizes.get(sequence.subject, 0.0)
+        self._style[clip] = style = draw_style(spread, self._rng, log_size)
         self._state[clip] = 0
         frames = len(sequence)
         step = self._recipe.frames * float(style["stride"])
@@ -85,7 +91,10 @@ def _log_sizes(sequences: list[Sequence], names: tuple[str, ...]) -> dict[str, f
     """Each real subject's total bone length against the typical one."""
     pairs = np.array(bones(names), int).reshape(-1, 2)
     subjects = sorted({sequence.subject for sequence in sequences if sequence.kind == "real"})
-    lengths = np.array([mean_lengths([s for s in sequences if s.subject == name], pairs) for name in subjects], ndmin=2)
+    lengths = np.array(
+        [mean_lengths([s for s in sequences if (s.subject, s.kind) == (name, "real")], pairs) for name in subjects],
+        ndmin=2,
+    )
     shared = lengths[:, (lengths > 0).all(axis=0)]
     if not shared.size:
         return {}
@@ -95,11 +104,15 @@ def _log_sizes(sequences: list[Sequence], names: tuple[str, ...]) -> dict[str, f
 
 def _chances(sequences: list[Sequence], recipe: Recipe) -> Array:
     """Each kind of sequence gets its share of the frames, and within a kind each frame is as likely."""
-    shares = {"simulated": recipe.simulated_share, "tipped": recipe.tipped_share}
     kinds = np.array([sequence.kind for sequence in sequences])
-    shares["real"] = 1 - sum(share for kind, share in shares.items() if kind in kinds)
     lengths = np.array([len(sequence) for sequence in sequences], float)
-    chances = lengths * [shares[kind] / lengths[kinds == kind].sum() for kind in kinds]
+    simulated, real = (lengths[kinds == kind].sum() for kind in ("simulated", "real"))
+    plenty = np.clip(simulated / (simulated + REAL_FRAME_WORTH * real), *recipe.simulated_share)
+    shares = {"simulated": plenty, "tipped": recipe.tipped_share}
+    shares["real"] = 1 - sum(share for kind, share in shares.items() if kind in kinds)
+    chances = lengths.copy()
+    for kind in set(kinds):
+        chances[kinds == kind] *= shares[kind] / lengths[kinds == kind].sum()
     if recipe.schedule.unroll:
         # A short sequence ends its clip early, so it must be drawn more often.
         chances /= 1 - np.exp(-lengths / MEAN_CLIP_FRAMES)

@@ -16,7 +16,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
 from mmkp_ros.training.batches import Batches
 from mmkp_ros.training.network import Labels, joint_errors, masked_mean
-from mmkp_ros.training.recipe import Recipe
+from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence
 from mmkp_ros.training.validation import Validation
 
@@ -41,7 +41,7 @@ class Trainer:
         self.example = tuple(values[:1] for values in self._batches().next().inputs)
         self.network(self.example)
         schedule = recipe.schedule
-        self._optimizer = keras.optimizers.AdamW(schedule.learning_rate, schedule.weight_decay, global_clipnorm=1.0)
+        self._optimizer = _optimizer(schedule)
         self._optimizer.build(self.network.trainable_variables)
         frames = sum(len(sequence) for sequence in train if sequence.kind == "real") or sum(map(len, train))
         self.steps = max(MIN_STEPS, frames // (schedule.batch * recipe.frames))
@@ -111,7 +111,7 @@ class Trainer:
             rates.append(self._learning_rate(progress, len(self.history) * self.steps + step))
             self._optimizer.learning_rate = rates[-1]
             batch = batches.next()
-            summary = self._train_step(batch.inputs, batch.joints, batch.valid)
+            summary = self._train_step(batch.inputs, batch.joints, batch.valid, batch.gait)
             errors.append(float(summary["mae"]))
             if "state" in summary:
                 batches.carry(summary["state"].numpy())
@@ -140,14 +140,22 @@ class Trainer:
                 rate, waited = rate * PLATEAU_FACTOR, 0
         return rate
 
-    def _train_batch(self, inputs: tuple[tf.Tensor, ...], joints: tf.Tensor, valid: tf.Tensor) -> dict[str, tf.Tensor]:
-        labels = Labels(joints, valid)
+    def _train_batch(self, inputs: tuple[tf.Tensor, ...], *truth: tf.Tensor) -> dict[str, tf.Tensor]:
+        labels = Labels(*truth)
         with tf.GradientTape() as tape:
             loss, outputs = self.network.fit_batch(inputs, labels)
         variables = self.network.trainable_variables
         self._optimizer.apply(tape.gradient(loss, variables), variables)
         mae = masked_mean(tf.abs(joint_errors(outputs["joints"], labels)), labels)
         return {"mae": mae} | ({"state": outputs["state"]} if "state" in outputs else {})
+
+
+def _optimizer(schedule: Schedule) -> keras.Optimizer:
+    shared = {"learning_rate": schedule.learning_rate, "weight_decay": schedule.weight_decay, "global_clipnorm": 1.0}
+    if schedule.optimizer == "muon":
+        # Orthogonal updates suit hidden layers. Those named here have a few columns with meanings of their own.
+        return keras.optimizers.Muon(**shared, ns_steps=4, exclude_layers=["fourier", "_head"])
+    return keras.optimizers.AdamW(**shared)
 
 
 def describe(epoch: Epoch) -> str:

@@ -11,6 +11,7 @@ import tensorflow as tf
 class Labels:
     joints: tf.Tensor  # (batch, frames, J, 3) in metres, each frame in its own view
     valid: tf.Tensor  # (batch, frames, J): 1 or 0
+    gait: tf.Tensor = None  # (batch, frames, GAIT_WIDTH), as `gait_labels` gives them
 
 
 class Network(keras.Model):
@@ -31,7 +32,7 @@ class Network(keras.Model):
     def live_step(self, inputs: tuple[tf.Tensor, ...]) -> dict[str, tf.Tensor]:
         """What an exported model gives: the newest frame's outputs, and the state."""
         outputs = self(inputs, training=False)
-        newest = {name: outputs[name][:, -1] for name in ("joints", "sigma") if name in outputs}
+        newest = {name: outputs[name][:, -1] for name in ("joints", "sigma", "gait") if name in outputs}
         return newest | ({"state": outputs["state"]} if self.state_width else {})
 
 

@@ -22,6 +22,7 @@ class Schedule:
     decay: Literal["none", "plateau", "cosine"] = "none"  # plateau: by 0.8 after three epochs without a gain
     weight_decay: float = 0.0
     unroll: int = 0  # frames a training step, for a network that carries a state
+    optimizer: Literal["adamw", "muon"] = "adamw"
     compile: bool = False  # by XLA, which needs fixed shapes
 
 
@@ -31,7 +32,7 @@ class Recipe:
     inputs: InputSettings
     schedule: Schedule
     augmentation: Augmentation = field(default_factory=Augmentation)
-    simulated_share: float = 0.3  # of the training frames, where both kinds are given
+    simulated_share: tuple[float, float] = (0.3, 0.3)  # of the training frames: for a small corpus and a large one
     tipped_share: float = 0.0  # of the training frames: real people tipped over, to teach lying
     sigma_scale: float = 1.0  # a network is too sure of people whom it has not met; `mmkp eval splits` says how much
 

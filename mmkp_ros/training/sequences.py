@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -12,10 +13,12 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.track import Track
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
-from mmkp_ros.evaluation.selection import labels_of
+from mmkp_ros.evaluation.matching import nearest
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import FeatureExtractor
 from mmkp_ros.perception.tracking.tracker import Tracker
+from mmkp_ros.training.gait_labels import gait_labels
+from mmkp_ros.training.loose_tracker import loose_tracks
 
 # A label further than this from every track belongs to somebody whom the radar does not follow.
 MATCH_DISTANCE = 1.0
@@ -32,12 +35,13 @@ class Sequence:
     joints: Array  # (F, J, 3)
     valid: Array  # (F, J)
     part: Array  # (F,)
+    gait: Array  # (F, GAIT_WIDTH)
 
     def __len__(self) -> int:
         return len(self.points)
 
     def cut(self, frames: slice) -> Sequence:
-        arrays = ("points", "context", "joints", "valid", "part")
+        arrays = ("points", "context", "joints", "valid", "part", "gait")
         return replace(self, **{name: getattr(self, name)[frames] for name in arrays})
 
 
@@ -47,32 +51,48 @@ def sequences_of(
     """One sequence for each track that the labels belong to. Joints that the recording lacks are masked."""
     if not set(names) & set(recording.joint_names):
         raise MmkpError(f"{recording.name}: has none of the joints to be trained ({', '.join(names)})")
-    joints, valid = labels_of(recording, names)
-    tracker = tracker or Tracker(recording.rig)
-    followed: dict[int, list[tuple[int, Track]]] = {}
-    owner = np.full(len(recording), -1)
-    for frame in range(len(recording)):
-        tracks = [track for track in tracker.step(recording.cloud(frame)) if len(track.points)]
-        for track in tracks:
-            followed.setdefault(track.id, []).append((frame, track))
-        if tracks and valid[frame].any():
-            middle = joints[frame, valid[frame], :2].mean(axis=0)
-            distance, nearest = min((float(np.linalg.norm(t.position[:2] - middle)), t.id) for t in tracks)
-            owner[frame] = nearest if distance < MATCH_DISTANCE else -1
-
-    for person in np.unique(owner[owner >= 0]):
+    joints, valid = recording.labels(names)
+    gait = gait_labels(recording.t, recording.joints, recording.valid, recording.joint_names)
+    people: list[tuple[Iterable[tuple[int, Track]], Array]]
+    if recording.simulated and not tracker:
+        rng = np.random.default_rng(zlib.crc32(recording.name.encode()))
+        people = [(loose_tracks(recording, rng), np.ones(len(recording), bool))]
+    else:
+        people = _labelled_tracks(recording, joints, valid, tracker or Tracker(recording.rig))
+    times = recording.t.tolist()
+    for tracks, owned in people:
         extractor = FeatureExtractor(inputs)
-        frames = [frame for frame, _ in followed[person]]
-        views = [extractor.extract(float(recording.t[frame]), track) for frame, track in followed[person]]
+        views = {frame: view for frame, track in tracks if (view := extractor.extract(times[frame], track))}
+        if not views:
+            continue
+        frames = np.array(list(views))
+        points, context, origin, axes = (np.array(column) for column in zip(*views.values(), strict=True))
         yield Sequence(
             subject=recording.subject,
             kind="simulated" if recording.simulated else "real",
-            points=np.stack([view.points for view in views]),
-            context=np.stack([view.context for view in views]),
-            joints=np.stack([view.from_rig(joints[frame]) for view, frame in zip(views, frames, strict=True)]),
-            valid=valid[frames] & (owner[frames] == person)[:, None],
+            points=points.astype(np.float16) if recording.simulated else points,  # a corpus has millions of frames
+            context=context,
+            joints=(joints[frames] - origin[:, None]) @ axes,
+            valid=valid[frames] & owned[frames, None],
             part=recording.part[frames],
+            gait=gait[frames] * owned[frames, None],
         )
+
+
+def _labelled_tracks(
+    recording: Recording, joints: Array, valid: Array, tracker: Tracker
+) -> list[tuple[Iterable[tuple[int, Track]], Array]]:
+    """Each track that is ever the labelled person's: its frames, and (F,) in which of them it is."""
+    followed: dict[int, list[tuple[int, Track]]] = {}
+    owner = np.full(len(recording), -1)
+    for frame in range(len(recording)):
+        tracks = tracker.step(recording.cloud(frame))
+        for track in tracks:
+            followed.setdefault(track.id, []).append((frame, track))
+        if tracks and valid[frame].any():
+            index = nearest(joints[frame, valid[frame]], [track.position for track in tracks], MATCH_DISTANCE)
+            owner[frame] = -1 if index is None else tracks[index].id
+    return [(followed[person], owner == person) for person in np.unique(owner[owner >= 0])]
 
 
 def in_parts(sequences: list[Sequence], *parts: str) -> list[Sequence]:
@@ -95,7 +115,9 @@ def mean_pose(sequences: list[Sequence]) -> Array:
 
 
 def mean_lengths(sequences: list[Sequence], pairs: Array) -> Array:
-    joints = np.concatenate([sequence.joints for sequence in sequences])[:, pairs]
-    known = np.concatenate([sequence.valid for sequence in sequences])[:, pairs].all(axis=-1)
-    lengths = np.linalg.norm(joints[:, :, 0] - joints[:, :, 1], axis=-1)
-    return (lengths * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    total, count = np.zeros((2, len(pairs)))
+    for sequence in sequences:
+        joints, known = sequence.joints[:, pairs], sequence.valid[:, pairs].all(axis=-1)
+        total += (np.linalg.norm(joints[:, :, 0] - joints[:, :, 1], axis=-1) * known).sum(axis=0)
+        count += known.sum(axis=0)
+    return total / np.maximum(count, 1)

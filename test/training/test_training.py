@@ -78,7 +78,10 @@ def test_litert_frame_by_frame_gives_what_keras_gives_for_the_whole_sequence(tra
 def test_a_mirrored_scene_gives_the_mirrored_skeleton(trained, sequences):
     network, clip = trained[0].network, sequences[0].cut(slice(5))
     direct = whole_sequence(network, clip.points, clip.context)["joints"].numpy()
-    points, context = clip.points * np.float32([1, -1, 1, 1, 1, 1]), clip.context * np.float32([1, 1, -1, 1, -1, 1, 1])
+    points, context = (
+        clip.points * np.float32([1, -1, 1, 1, 1, 1]),
+        clip.context * np.float32([1, 1, -1, 1, -1, 1, 1, 1, 1]),
+    )
     mirrored = whole_sequence(network, points, context)["joints"].numpy()
     np.testing.assert_allclose(mirrored[:, :, mirror_order(MARS)] * (1, -1, 1), direct, atol=0.02)
 

@@ -16,6 +16,7 @@ from mmkp_ros.perception.pose.encoders import find_encoder, voxels
 from mmkp_ros.perception.pose.features import CONTEXT_WIDTH, POINT_WIDTH, PRESENT
 from mmkp_ros.training.augmentation import Augmentation
 from mmkp_ros.training.fitting import Trainer, describe
+from mmkp_ros.training.gait_labels import GAIT_WIDTH
 from mmkp_ros.training.method import Method
 from mmkp_ros.training.sequences import Sequence, in_parts, mean_pose
 
@@ -103,7 +104,8 @@ def _sequence(recording: Recording, clouds: list[Array], joints: Array, capacity
     for rows, cloud in zip(points, clouds, strict=True):
         rows[: len(cloud), : cloud.shape[1]], rows[: len(cloud), PRESENT] = cloud[:capacity], 1
     context, valid = np.zeros((len(recording), CONTEXT_WIDTH), np.float32), np.ones(joints.shape[:2], bool)
-    return Sequence(recording.subject, "real", points, context, joints, valid, recording.part)
+    no_gait = np.zeros((len(points), GAIT_WIDTH), np.float32)
+    return Sequence(recording.subject, "real", points, context, joints, valid, recording.part, no_gait)
 
 
 def _predictions(trainer: Trainer, sequences: list[Sequence]) -> Array:

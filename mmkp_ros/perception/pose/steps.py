@@ -1,0 +1,68 @@
+"""The rate and the phase of a walker's steps, from the network's evidence in each frame."""
+
+import cmath
+import math
+
+import numpy as np
+
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.skeleton import Gait
+
+RATES = np.arange(0.8, 3.3, 0.05)  # steps a second, one for each resonator
+RESONATOR_SECONDS = 1.2
+SPECTRUM_SECONDS = 5.0
+SPEED_SECONDS = 0.5
+PHASE_GAIN = 7.0  # per second, for evidence that is certain
+TYPICAL_RATE = 1.8  # at 1 m/s; it grows with the root of the speed
+MIN_SPEED = 0.2
+LOCKED_POWER = 0.04  # in the strongest resonator, where steady and certain evidence gives 1
+LOCKED_SECONDS = 1.5
+
+
+class StepTracker:
+    """A bank of resonators finds the rate, and a phase-locked loop follows the steps at that rate."""
+
+    def __init__(self) -> None:
+        self.phase = 0.0  # radians, unwrapped: a multiple of 2 pi when the feet are furthest apart
+        self.rate = TYPICAL_RATE
+        self.walking = False
+        self._resonators = np.zeros(len(RATES), complex)
+        self._spectrum = np.zeros(len(RATES))
+        self._speed = self._walked = self._power = 0.0
+
+    @property
+    def gait(self) -> Gait | None:
+        """None unless the radar sees the steps."""
+        if not (self.walking and self._walked >= LOCKED_SECONDS and self._power >= LOCKED_POWER):
+            return None
+        return Gait(self._speed, self.rate, self._speed / self.rate)
+
+    def step(self, interval: float, speed: float, output: Array | None) -> None:
+        """`output` is the network's: the log odds of walking, and the von Mises parameters of the phase."""
+        odds, cosine, sine = (-math.inf, 0.0, 0.0) if output is None else output.tolist()
+        self.walking = speed > MIN_SPEED and odds > (-1 if self.walking else 0)
+        self._walked = min(max(self._walked + (interval if self.walking else -interval), 0), 2 * LOCKED_SECONDS)
+        self.phase += math.tau * self.rate * interval
+        if not self._walked:
+            self._resonators[:] = self._speed = 0
+            return
+        # About the mean resultant of that distribution: its length is 1 for a phase that is certain.
+        evidence = complex(cosine, sine) / math.sqrt(cosine**2 + sine**2 + 3)
+        self._resonate(interval, evidence, speed)
+        error = cmath.phase(evidence * cmath.exp(-1j * self.phase))
+        self.phase += (1 - math.exp(-PHASE_GAIN * abs(evidence) * interval)) * error
+
+    def _resonate(self, interval: float, evidence: complex, speed: float) -> None:
+        kept = math.exp(-interval / RESONATOR_SECONDS)
+        self._resonators *= kept * np.exp(1j * math.tau * interval * RATES)
+        self._resonators += (1 - kept) * evidence
+        if not self.walking:
+            return
+        power = np.abs(self._resonators) ** 2
+        self._spectrum += (power - self._spectrum) * min(interval / SPECTRUM_SECONDS, 1)
+        self._speed += (speed - self._speed) * min(interval / SPEED_SECONDS, 1) if self._speed else speed
+        # Until the spectrum has a peak, people step at the rate that is usual for their speed.
+        usual = 0.002 / (1 + ((RATES - TYPICAL_RATE * math.sqrt(max(self._speed, 0.5))) / 0.4) ** 2)
+        weights = ((self._spectrum + usual) / (self._spectrum + usual).max()) ** 8
+        self.rate = float(weights @ RATES / weights.sum())
+        self._power = float(power[weights.argmax()])
