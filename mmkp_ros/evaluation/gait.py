@@ -1,6 +1,6 @@
 """Do a real walker's skeletons step, and in time with the real steps? No labels are needed to tell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,23 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import welch
 
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.skeleton import Scene
+from mmkp_ros.datasets.rooms import RoomRecording
+from mmkp_ros.perception.model import Model
+from mmkp_ros.perception.pipeline import Pipeline
 
+COLUMNS = (
+    "walk",
+    "ankle gap m",
+    "slower foot %",
+    "steps/s",
+    "in the Doppler",
+    "locked %",
+    "speed error %",
+    "two radars",
+)
+_LEGS = ("left_hip", "right_hip", "left_ankle", "right_ankle")
 WALKING_SPEED = 0.5
 NEAR = 1.0  # metres from the known place, within which a skeleton is the walker's
 STEP_RATES = (1.0, 3.2)
@@ -85,7 +100,7 @@ def walk_of(scenes: Iterable[Scene], t: Array, place: Array) -> Walk:
     for scene in scenes:
         frame, nearest = min(int(np.searchsorted(t, scene.t - 1e-6)), len(t) - 1), NEAR
         for person in scene.people:
-            legs = [person.names.index(name) for name in ("left_hip", "right_hip", "left_ankle", "right_ankle")]
+            legs = [person.names.index(name) for name in _LEGS]
             floor = person.positions[legs, :2] @ (1, 1j)
             if (distance := abs(floor[:2].mean() - known[frame])) < nearest:
                 nearest, joints[frame], gait = distance, floor, person.gait
@@ -105,3 +120,30 @@ def phase_locking(first: Walk, second: Walk, offset: float) -> float:
         both = first.walking & (np.interp(first.t, second.t + shift, second.walking, 0, 0) == 1)
         values.append(abs(np.mean((own * np.exp(-1j * np.interp(first.t, second.t + shift, other)))[both])))
     return float(max(values))
+
+
+def walk_rows(recordings: Iterable[RoomRecording], model: Model) -> Iterator[tuple[object, ...]]:
+    """A row of COLUMNS for each recording with a known track. Names that differ in their last word are one walk."""
+    if missing := [name for name in _LEGS if name not in model.card.joints]:
+        raise MmkpError(f"{model.card.name}: gives no {missing[0]}, so its steps cannot be scored")
+    earlier: dict[str, tuple[Walk, float]] = {}
+    for recording in recordings:
+        if recording.place is None:
+            continue
+        scenes = Pipeline(recording.rig, model).replay(recording.clouds)
+        walk = walk_of(scenes, np.array([cloud.t for cloud in recording.clouds]), recording.place)
+        if not walk.walking.any():
+            yield recording.name, *[None] * (len(COLUMNS) - 1)
+            continue
+        clock, same_walk = recording.truth["clock"], recording.name.rpartition("_")[0]
+        other = earlier.setdefault(same_walk, (walk, clock))
+        yield (
+            recording.name,
+            walk.ankle_rms(),
+            100 * walk.slower_foot(),
+            walk.step_rate(),
+            recording.truth["steps_per_second"],
+            100 * float(walk.locked().sum() / walk.walking.sum()),
+            100 * walk.speed_error(),
+            None if other[0] is walk else phase_locking(other[0], walk, clock - other[1]),
+        )
