@@ -120,6 +120,10 @@ def test_a_brief_track_on_the_floor_raises_nothing_and_a_cleared_alarm_comes_bac
     assert kinds(play(monitor, 36, (11, lying(2, 2)))) == ["down"]
 
 
+def test_a_robot_that_roams_the_floor_is_not_down():
+    assert kinds(play(Monitor(Rig()), 0, (30, replace(lying(2), velocity=np.array([0.3, 0, 0]))))) == []
+
+
 @pytest.mark.parametrize(("stopping", "hours", "kept"), [(False, 24, True), (True, 0.1, True), (True, 1, False)])
 def test_an_alarm_expires_only_long_after_a_clean_stop(tmp_path, monkeypatch, stopping, hours, kept):
     down = [Occupant(1, (2, 0, 0.1), "lying", ("küche",), down_since=5.0)]

@@ -10,8 +10,8 @@ from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.core.state import Occupant
 from mmkp_ros.perception.area import Polygon
-from mmkp_ros.perception.monitoring.falls import FallDetector
-from mmkp_ros.perception.monitoring.posture import PostureClassifier, PostureSettings
+from mmkp_ros.perception.monitoring.falls import FallDetector, FallSettings
+from mmkp_ros.perception.monitoring.posture import PostureClassifier
 from mmkp_ros.perception.monitoring.trunk import trunk_of
 from mmkp_ros.perception.timing import LATE
 
@@ -19,8 +19,7 @@ from mmkp_ros.perception.timing import LATE
 SAME_PLACE, STILL_LOW = 1.2, 1.1
 
 
-class MonitorSettings(PostureSettings):
-    down_after: float = Field(10.0, ge=1, le=3600, description="Time on the floor before `down` is reported (s).")
+class MonitorSettings(FallSettings):
     zone_margin: float = Field(0.2, ge=0, le=2, description="How far outside a zone a person has left it (m).")
 
 
@@ -67,7 +66,7 @@ class Monitor:
         skeletons = self._postures.step(self._t, skeletons)
         present = set() if jumped else {skeleton.id for skeleton in skeletons}
         gone = [self._tracked.pop(id_) for id_ in list(self._tracked) if id_ not in present]
-        events = [event for person in gone for event in self._lose(person)]
+        events = [event for person in gone for event in self._lose(person, jumped)]
         for person in self._lost:
             events += self._alarms(person)
         for skeleton in skeletons:
@@ -90,8 +89,8 @@ class Monitor:
             person.falls, person.alarm_id = FallDetector(self._t), None
         return events
 
-    def _lose(self, person: _Person) -> list[Event]:
-        if not person.falls.outlasts_track:
+    def _lose(self, person: _Person, clock_jumped: bool) -> list[Event]:
+        if not (person.falls.raised or (person.falls.went_down and not clock_jumped)):
             return _leaving(person.last)
         person.last, person.shoulders = replace(person.last, tracked=False), 0.0
         self._lost.append(person)
@@ -112,7 +111,7 @@ class Monitor:
         events = self._find_again(person, new)
         events += [Event("leave", skeleton.id, zone, position) for zone in before if zone not in zones]
         events += [Event("enter", skeleton.id, zone, position) for zone in zones if zone not in before]
-        return events + self._alarms(person)
+        return events + self._alarms(person, 0.0 if skeleton.velocity is None else math.hypot(*skeleton.velocity))
 
     def _find_again(self, person: _Person, new: bool) -> list[Event]:
         """Let `person` stand for whoever was lost at this place. A helper who walks up to it does not."""
@@ -134,10 +133,10 @@ class Monitor:
             if zone.contains(at)[0] or (name in before and zone.distance(at)[0] <= margin)
         )
 
-    def _alarms(self, person: _Person) -> list[Event]:
+    def _alarms(self, person: _Person, speed: float = 0.0) -> list[Event]:
         at = np.array([complex(*person.last.position[:2])])
         in_bed = any(self._zones[name].contains(at)[0] for name in self._beds.intersection(person.last.zones))
-        kinds = person.falls.step(self._t, person.shoulders, in_bed, self.settings.down_after, self.settings)
+        kinds = person.falls.step(self._t, person.shoulders, speed, in_bed, self.settings)
         events = [self._event(kind, person) for kind in kinds]
         if events:
             person.alarm_id = events[-1].id if person.falls.raised else None
