@@ -1,9 +1,7 @@
 """Alarms and postures: in simulated accidents that no model trained on, simulated daily life, and real rooms."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +10,12 @@ import numpy as np
 from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.skeleton import ALARMS, POSTURES
+from mmkp_ros.datasets.rooms import read_rooms
 from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pipeline import Pipeline
 from mmkp_ros.simulation import accidents, routines
+from mmkp_ros.simulation.detections import Detector
+from mmkp_ros.simulation.detectors import DETECTORS
 from mmkp_ros.simulation.motion import Motion
 from mmkp_ros.simulation.room import Room
 from mmkp_ros.simulation.scenes import FURNISHED
@@ -23,8 +24,13 @@ from mmkp_ros.simulation.sensor import Sensor
 KINDS = ("fast fall", "slow collapse", "roll out of bed")
 WITHIN = 15.0  # seconds from reaching the floor
 UNTUNED = 1000  # the first seed past those that the thresholds were chosen on
-# Seeds take these in turn: height, tilt and frame rate.
-RADARS = ((1.0, 0.0, 10.0), (2.0, 15.0, 18.2), (1.4, 5.0, 6.25), (2.0, 15.0, 10.0))
+# Seeds take these in turn: height, tilt and sensor.
+RADARS: tuple[tuple[float, float, Sensor | Detector], ...] = (
+    (1.0, 0.0, Sensor()),
+    (2.0, 15.0, DETECTORS["people-tracking"]),
+    (1.4, 5.0, Sensor(rate=6.25)),
+    (2.0, 15.0, Sensor()),
+)
 BED_HEIGHTS = (0.4, 0.6)
 Row = tuple[str, str, str]
 
@@ -60,12 +66,9 @@ def daily_life(seed: int, seconds: float = 120) -> Room:
     actor = routines.newcomer(routines.IN_VIEW, rng)
     while actor.time < seconds:
         activity = rng.choice(["walk", "sit", "exercise", "stand", "bed"])
-        if activity in ("stand", "bed"):
-            actor.walk(routines.IN_VIEW.spot(rng, 0.7), speed=rng.uniform(0.6, 1.2))
         if activity == "bed":
+            actor.walk(routines.IN_VIEW.spot(rng, 0.7), speed=rng.uniform(0.6, 1.2))
             actor.lie_down(rng.uniform(4, 8), bed=rng.uniform(*BED_HEIGHTS)).wait(12).stir().wait(5).get_up()
-        elif activity == "stand":
-            actor.wait(rng.uniform(3, 20))
         else:
             routines.ROUTINES[activity](actor, routines.IN_VIEW, rng)
     return _room(actor.motion(), seed)
@@ -107,13 +110,11 @@ def daily_rows(seeds: Iterable[int], model: Model) -> Iterator[Row]:
 def real_rows(rooms: Path, model: Model) -> Iterator[Row]:
     """`rooms` holds recordings in which nobody falls. A frame without the person counts as a wrong posture."""
     told, alarms, hours = Counter[tuple[str, bool]](), 0, 0.0
-    for name, truth in json.loads((rooms / "truth.json").read_text()).items():
-        with np.load(rooms / f"{name}.npz") as file:
-            clouds = list(map(Cloud, file["t"].tolist(), np.split(file["points"], file["offsets"][1:-1])))
-        hours += clouds[-1].t / 3600
-        for scene in Pipeline(Rig(radars=(Radar(height=truth["height"], tilt=truth["tilt"]),)), model).replay(clouds):
+    for room in read_rooms(rooms):
+        hours += room.clouds[-1].t / 3600
+        for scene in Pipeline(room.rig, model).replay(room.clouds):
             alarms += sum(event.kind in ALARMS for event in scene.events)
-            for start, end, true, _ in truth.get("spans", ()):
+            for start, end, true, _ in room.truth.get("spans", ()):
                 if start <= scene.t <= end:
                     told[true, any(person.posture == true for person in scene.people)] += 1
     return _rows("real rooms", alarms, hours, told)
@@ -127,6 +128,6 @@ def _rows(case: str, alarms: int, hours: float, told: Counter[tuple[str, bool]])
 
 
 def _room(motion: Motion, seed: int, **areas: object) -> Room:
-    height, tilt, rate = RADARS[seed % len(RADARS)]
+    height, tilt, sensor = RADARS[seed % len(RADARS)]
     rig = Rig.model_validate({"radars": (Radar(height=height, tilt=tilt),), **areas})
-    return Room([motion], rig, replace(Sensor(), rate=rate), FURNISHED, seed=seed)
+    return Room([motion], rig, sensor, FURNISHED, seed=seed)

@@ -21,6 +21,7 @@ from mmkp_ros.nodes.support.base import BEST_EFFORT, LATCHED, RELIABLE, SILENT_A
 from mmkp_ros.nodes.support.health import ERROR, Health, Meter
 from mmkp_ros.nodes.support.parameters import MountParameters
 from mmkp_ros.nodes.support.process import executable
+from mmkp_ros.nodes.support.sensors import SensorInput
 from mmkp_ros.perception.monitoring.journal import Journal
 from mmkp_ros.perception.monitoring.monitor import Monitor, MonitorSettings
 
@@ -113,7 +114,9 @@ class MonitorNode(MmkpNode):
         """Never as the first subscriber, whom a replay waits for."""
         if radar.name not in self._clouds and self.count_subscribers(self.resolve_topic_name(radar.points_topic)):
             meter = self._clouds[radar.name] = Meter()
-            self.create_subscription(PointCloud2, radar.points_topic, lambda _: meter.tick(), BEST_EFFORT, raw=True)
+            SensorInput(
+                self, PointCloud2, radar.points_topic, lambda _: meter.tick(), BEST_EFFORT, steady=False, raw=True
+            )
 
     def _announce(self, events: list[Event]) -> None:
         """The disk comes last, so that a full one holds back no alarm."""
