@@ -89,11 +89,12 @@ def test_nobody_is_kept_for_ever():
     assert not played[42]
 
 
-def test_who_vanishes_in_mid_stride_has_left_and_the_id_is_not_used_again():
+@pytest.mark.parametrize(("away", "returned"), [(3, 1), (40, 2)])
+def test_who_vanishes_in_mid_stride_has_left_and_gets_their_id_back_only_if_they_return_soon(away, returned):
     stage = Stage()
     stage.play(3, lambda t: [stage.body(2 + t, 0, doppler=1)])
-    assert not stage.play(1.5)[-1]
-    assert ids(stage.play(2, lambda t: [stage.body(5 - t, 0, doppler=-1)])) == {2}
+    assert not any(stage.play(away)[25:])
+    assert ids(stage.play(2, lambda t: [stage.body(5 - t, 0, doppler=-1)])) == {returned}
 
 
 def test_a_stray_does_not_lift_somebody_off_the_floor():
@@ -163,7 +164,9 @@ def test_a_stamp_out_of_order_loses_nobody():
 @pytest.mark.parametrize("rows", [4, 6])
 def test_a_crowd_is_followed_up_to_the_limit(rows):
     stage = Stage()
-    played = stage.play(2, lambda t: [stage.body(2 + 2 * row, 2 * seat) for row in range(rows) for seat in range(6)])
+    played = stage.play(
+        2, lambda t: [stage.body(2 + 2 * row, 2 * seat - 5) for row in range(rows) for seat in range(6)]
+    )
     assert len(played[-1]) == min(6 * rows, MAX_TARGETS)
 
 

@@ -11,9 +11,7 @@ from mmkp_ros.datasets.labelled.mars import RADAR_HEIGHT
 from mmkp_ros.datasets.labelled.recording import Recording
 from mmkp_ros.evaluation.room.scoring import Row, Score, caught, fall_times, percent, play, score, tally
 from mmkp_ros.evaluation.room.takes import (
-    FALL_START,
     Clutter,
-    Fall,
     Take,
     drawn_in,
     empty_room,
@@ -24,6 +22,7 @@ from mmkp_ros.evaluation.room.takes import (
     tipped,
 )
 from mmkp_ros.perception.model import Model
+from mmkp_ros.simulation.tipping import Fall
 
 SETTLED = slice(30, None)  # the frames that are scored
 PROMPT = 5  # frames within which a newcomer should have a skeleton
@@ -38,7 +37,7 @@ PAIRINGS: dict[str, Callable[[Take, Take], tuple[Take, Take]]] = {
 FALLS = {
     "all points, a tenth of the Doppler": Fall(),
     "by gravity, no Doppler, no lift": Fall(easing=2, doppler=0, lift=0),
-    "a quarter of the points": Fall(doppler=0.2, kept=0.25, clamped=True, strays=False),
+    "a quarter of the points": Fall(doppler=0.2, kept=0.25, clamped=True),
     "no points once down": Fall(easing=2, kept=0),
 }
 CLUTTER = {
@@ -110,7 +109,7 @@ def falls(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
     for number, (name, fall) in enumerate(FALLS.items()):
         takes = (take_of(recording, 100 * number, FALL_FRAMES) for recording in recordings)
         played = (scenes_of(tipped(take, side, fall, rng), model) for take, side in zip(takes, cycle((1, -1))))
-        yield Row(f"Tipped over: {name}", "one fall in 4 s", tally(caught(s, FALL_START) for s in played), "5 in 6")
+        yield Row(f"Tipped over: {name}", "one fall in 4 s", tally(caught(s, fall.start) for s in played), "5 in 6")
 
 
 def empty_rooms(seeds: Sequence[int], model: Model) -> Iterator[Row]:

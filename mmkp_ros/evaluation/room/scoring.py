@@ -5,18 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.joints import MARS
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Scene, Skeleton
+from mmkp_ros.evaluation.matching import mae, match
 from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pipeline import Pipeline
-
-MATCH_DISTANCE = 1.0  # a skeleton farther than this from a person, on the floor plan, is not theirs
 
 
 class Row(NamedTuple):
@@ -69,12 +66,6 @@ def play(clouds: Iterable[Cloud], rig: Rig, model: Model) -> list[Scene]:
     return list(Pipeline(rig, model).replay(clouds))
 
 
-def match(people: Array, found: Sequence[Sequence[float]], limit: float = MATCH_DISTANCE) -> list[tuple[int, int]]:
-    """Pairs of a true person's index and a found one's, by places on the floor. A person may be infinitely far."""
-    distances = cdist(people, np.reshape(found, (-1, 2))).clip(max=limit)
-    return [pair for pair in zip(*linear_sum_assignment(distances), strict=True) if distances[pair] < limit]
-
-
 def score(scenes: Sequence[Scene], truth: Array) -> Score:
     """`truth` is (frames, people, the MARS joints, 3)."""
     ids, errors = np.zeros(truth.shape[:2], int), np.full(truth.shape[:2], np.nan)
@@ -83,7 +74,7 @@ def score(scenes: Sequence[Scene], truth: Array) -> Score:
             skeleton = scene.people[index]
             shared = [name for name in skeleton.names if name in MARS]
             gaps = joints_of(skeleton, shared) - truth[frame, person, [*map(MARS.index, shared)]]
-            ids[frame, person], errors[frame, person] = skeleton.id, np.abs(gaps).mean()
+            ids[frame, person], errors[frame, person] = skeleton.id, mae(gaps)
     return Score(np.array([len(scene.people) for scene in scenes]), ids, errors)
 
 

@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import SNR, VELOCITY, Cloud, Z
+from mmkp_ros.core.cloud import SNR, Cloud
 from mmkp_ros.core.joints import MARS
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.datasets.labelled.mars import PERIOD, RADAR_HEIGHT
 from mmkp_ros.datasets.labelled.recording import Recording
-
-BODY_RADIUS = 1.0  # points farther than this from the feet, on the floor plan, are strays and echoes
-FALL_START, FALL_SECONDS = 6.0, 0.8
+from mmkp_ros.simulation.tipping import Fall, tip_over
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,6 @@ class Take:
 
     def carried(self, motion: Transform) -> Take:
         return Take([motion.apply(points) for points in self.frames], motion.apply(self.joints))
-
-    def without_strays(self) -> Take:
-        feet = self.feet[:2]
-        return replace(self, frames=[p[np.hypot(*(p[:, :2] - feet).T) < BODY_RADIUS] for p in self.frames])
 
 
 def take_of(recording: Recording, start: int = 0, length: int | None = None) -> Take:
@@ -77,37 +71,10 @@ def overlaid(*takes: Take) -> Take:
     return Take(frames, np.concatenate([take.joints[: len(frames)] for take in takes], axis=1))
 
 
-@dataclass(frozen=True)
-class Fall:
-    easing: float = 1.0  # the angle grows with this power of the time; 2 is gravity's
-    doppler: float = 0.1  # what is left of the Doppler once lying
-    kept: float = 1.0  # and of the points
-    lift: float = 0.15  # the body's middle above the floor once lying
-    clamped: bool = False  # points that would end under the floor lie on it
-    strays: bool = True  # are tipped as well; otherwise there are none
-
-
-def tipping(feet: Array, axis: float, angle: float, lift: float) -> Transform:
-    """A turn of `angle` about the line on the floor through `feet` whose heading is `axis`, both in degrees."""
-    over = Transform.from_rpy(np.add(feet, (0, 0, lift)), (angle, 0, axis))
-    return over @ Transform.from_rpy(feet, (0, 0, axis)).inverse()
-
-
 def tipped(take: Take, side: int, fall: Fall, rng: np.random.Generator) -> Take:
-    """About the feet, FALL_START seconds in: to the radar's right for a `side` of 1, and to its left for -1."""
-    take = take if fall.strays else take.without_strays()
-    feet, frames, joints = take.feet, [], take.joints.copy()
-    for number, upright in enumerate(take.frames):
-        progress = min(max((number * PERIOD - FALL_START) / FALL_SECONDS, 0), 1) ** fall.easing
-        motion = tipping(feet, 0, 90 * side * progress, fall.lift * progress)
-        points, joints[number] = motion.apply(upright), motion.apply(joints[number])
-        if fall.clamped and progress:
-            points[:, Z] = np.maximum(points[:, Z], 0.05)
-        if progress > 0.999:
-            points = points[rng.random(len(points)) < fall.kept]
-            points[:, VELOCITY] *= fall.doppler
-        frames.append(points)
-    return Take(frames, joints)
+    """About the feet: to the radar's right for a `side` of 1, and to its left for -1."""
+    t, fall = np.arange(len(take.frames)) * PERIOD, replace(fall, direction=90 - 90 * side)
+    return Take(*tip_over(t, take.frames, take.joints, take.feet, fall, rng))
 
 
 @dataclass(frozen=True)

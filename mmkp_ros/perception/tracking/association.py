@@ -1,92 +1,57 @@
-"""Sharing a frame's points out among the targets."""
+"""Associating a frame's points with the targets, and summing each target's up as one detection."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import SNR, VELOCITY, Z
+from mmkp_ros.core.cloud import VELOCITY, Z
 from mmkp_ros.perception.area import floor_of
-from mmkp_ros.perception.tracking.target import CORE, Support, Target
+from mmkp_ros.perception.tracking.target import Detection, Target
 
-BODY_TOP = 2.1
-BODY_BOTTOM = -0.2
-EXPLAINED = 1.2  # cores from a target, within which a point cannot start another
-
-
-class Shares(NamedTuple):
-    owned: Array  # (targets, points): whose each point is. People never share one.
-    supports: list[Support]
-    nobodys: Array  # (points,): those away from every person
-    unexplained: Array  # and those away from the candidates too
+EXPLAINED = 1.3  # radii from a target, within which a point cannot start another
+TAIL = 0.06  # the least weight of a person's point, by which the track follows a body that lurches out of its radius
+MISSED = Detection()
 
 
-def share_out(points: Array, votes: Array, people: list[Target], candidates: list[Target], reach: float) -> Shares:
-    """Every point within `reach` of a person goes to the likeliest. Candidates only borrow those nearest to them."""
-    targets, count = people + candidates, len(people)
-    if not targets:
-        every = np.ones(len(points), bool)
-        return Shares(every[None][:0], [], every, every)
-    if math.isnan(np.vdot(points, points)):
-        points = np.nan_to_num(points)
-    places = np.array([(target.position, 1 / (CORE * target.size)) for target in targets], np.complex64)
-    offsets = floor_of(points) - places[:, :1]
-    distances = np.abs(offsets)
-    cores = distances * places[:, 1:].real
+class Association(NamedTuple):
+    owned: Array  # (targets, points). People never share a point.
+    detections: list[Detection]
+    unexplained: Array  # (points,)
+
+
+def associate(targets: list[Target], points: Array, traits: tuple[Array, Array, Array], reach: float) -> Association:
+    """Each point within `reach` goes to the likeliest target. One that may be a limb only borrows its points.
+
+    `traits` say of each point whether it moves, whether it moves where nothing did of late, and its range.
+    """
+    if not targets or not len(points):
+        nobodys = np.zeros((len(targets), len(points)), bool)
+        return Association(nobodys, [MISSED] * len(targets), np.ones(len(points), bool))
+    states = [(t.radius**-2, t.doppler, t.rate, t.height, TAIL * t.confirmed, t.claims_points) for t in targets]
+    density, doppler, rate, height, tail, claims = np.array(states, np.float32).T[..., None]
+    distances = np.abs(floor_of(points) - np.array([[t.position] for t in targets], np.complex64))
+    radii = distances * distances * density  # squared
     owned = distances < reach
-    if count > 1:
-        likelihood = _likelihood(people, cores[:count], points[:, VELOCITY])
-        owned[:count] &= likelihood.argmax(axis=0) == np.arange(count)[:, None]
-    nearest = cores.min(axis=0) if len(targets) > 1 else cores[0]
-    nobodys = unexplained = nearest > EXPLAINED
-    followed = owned
-    if candidates:
-        owned[count:] &= cores[count:] == nearest
-        nobodys = cores[:count].min(axis=0, initial=np.inf) > EXPLAINED
-        # Two bodies side by side draw one track between them, until the second takes its own points away.
-        if rivals := [row for row, target in enumerate(candidates, count) if target.rival]:
-            followed = owned.copy()
-            followed[:count] &= ~owned[rivals].any(axis=0)
-    return Shares(owned, _measure(points, votes, offsets, cores, followed), nobodys, unexplained)
+    if len(targets) > 1:
+        # Student's t in place and in Doppler. Someone still gives few points, so a passer-by keeps their own.
+        spread = np.square(np.square(1 + radii)) * (0.5 + np.square(points[:, VELOCITY] - doppler))
+        likelihood = owned * (density * rate.clip(1, 20) ** 0.75) / spread
+        winners = np.where(claims, (likelihood * claims).argmax(axis=0), likelihood.argmax(axis=0))
+        owned &= winners == np.arange(len(targets))[:, None]
+    # Points far above a body count for little, so that a stray cannot lift somebody off the floor.
+    above = np.square(np.maximum(points[:, Z] - height, 0) / (np.maximum(height, 0.4) + 0.3))
+    weights = owned * (1 / (1 + radii * radii) + tail) / (1 + above * above)
+    terms = np.empty((14, len(points)))
+    terms[0], terms[1:4], terms[4:9] = 1, traits, points.T
+    np.square(terms[3:8], out=terms[9:])
+    detections = [_detection(*sums) if sums[0] else MISSED for sums in (weights @ terms.T).tolist()]
+    return Association(owned, detections, radii.min(axis=0) > EXPLAINED**2)
 
 
-def _likelihood(people: list[Target], cores: Array, doppler: Array) -> Array:
-    """Heavy-tailed in place and in Doppler. Someone still gives few points, so a passer-by keeps their own."""
-    traits = np.array([(min(max(p.strength, 0.5), 10) ** 0.5 / p.size, p.doppler) for p in people], np.float32)
-    closeness = np.square(np.square(1 + 1.2 * cores * cores))
-    return traits[:, :1] / (closeness * (0.5 + np.square(doppler - traits[:, 1:])))
-
-
-def _measure(points: Array, votes: Array, offsets: Array, cores: Array, owned: Array) -> list[Support]:
-    """Every sum that any target needs, in one matrix product."""
-    terms, z = np.empty((7, len(points)), np.float32), points[:, Z]
-    terms[0], terms[1], terms[2] = 1, votes * ((z > BODY_BOTTOM) & (z < BODY_TOP)), z * z
-    terms[3:6], terms[6] = points[:, Z : SNR + 1].T, np.abs(points[:, VELOCITY])
-    rows = np.empty((7, *owned.shape), np.float32)
-    squared = cores * cores
-    rows[0], rows[1] = owned, owned & (cores < 1)
-    weights = rows[2] = rows[0] * np.maximum(votes, 0.25) / np.square(1 + 3 * squared)
-    rows[3], rows[4], rows[5] = weights * offsets.real, weights * offsets.imag, weights * squared
-    rows[6] = rows[5] * rows[1]
-    return [_support(*sums) for sums in zip(*(rows @ terms.T).tolist(), strict=True)]
-
-
-def _support(*sums: list[float]) -> Support:
-    owned, core, (near, _, z_squared, z, doppler, snr, speed), x, y, squared, core_squared = sums
-    mean, core_mean = 1 / max(near, 1e-6), 1 / max(core[0], 1)
-    return Support(
-        core=core[0],
-        votes=core[1],
-        around=owned[0] - core[0],
-        core_height_variance=core[2] * core_mean - (core[3] * core_mean) ** 2,
-        near=near,
-        offset=complex(x[0], y[0]) * mean,
-        cores_squared=squared[0] * mean,
-        core_scatter=core_squared[0] * mean,
-        height=z * mean,
-        height_variance=z_squared * mean - (z * mean) ** 2,
-        doppler=doppler * mean,
-        speed=speed * mean,
-        snr=snr * mean,
+def _detection(count: float, *sums: float) -> Detection:
+    moving, fresh, r, x, y, z, doppler, snr, rr, xx, yy, zz, speed = [total / count for total in sums]
+    width, tallness = abs(xx + yy - x * x - y * y) ** 0.5, abs(zz - z * z) ** 0.5
+    return Detection(
+        count, moving, fresh, complex(x, y), z, r, abs(rr - r * r) ** 0.5, width, tallness, doppler, speed**0.5, snr
     )

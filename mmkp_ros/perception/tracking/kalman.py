@@ -2,16 +2,12 @@
 
 import math
 
-# Process noise, in m²/s³: who stands is likely to stay, and who walks at 1 m/s may turn.
+# Process noise, in m²/s³: who stands is likely to stay, and who moves at 1 m/s may turn.
 STANDING_NOISE = 0.03
 WALKING_NOISE = 1.5
-# Seconds in which velocity dies away, and the most that the variance of position grows to.
-COASTING = (4.0, 0.2)
-STOPPING = (0.4, 0.05)
-LYING = (0.12, 0.05)
 
 
-class FloorFilter:
+class KalmanFilter:
     """Constant velocity, in x + iy. Both axes share one covariance, so plain numbers do and NumPy would be slower."""
 
     __slots__ = ("_covariance", "_variance", "_velocity_variance", "position", "velocity")
@@ -20,31 +16,27 @@ class FloorFilter:
         self.position, self.velocity = position, 0j
         self._variance, self._covariance, self._velocity_variance = 0.03, 0.0, 0.7
 
-    def predict(self, dt: float, agitation: float, inertia: tuple[float, float]) -> None:
-        """`agitation` is a speed that other evidence suggests, in any direction."""
-        lasts, limit = inertia
-        keep = math.exp(-dt / lasts)
-        noise = STANDING_NOISE + WALKING_NOISE * min(max(abs(self.velocity), agitation), 1.2) ** 2
+    def predict(self, dt: float, speed: float) -> None:
+        """`speed` is one that other evidence suggests, in any direction."""
+        noise = STANDING_NOISE + WALKING_NOISE * min(max(abs(self.velocity), speed), 1.2) ** 2
         self.position += self.velocity * dt
-        self.velocity *= keep
         self._variance += dt * (2 * self._covariance + dt * self._velocity_variance)
-        self._covariance = (self._covariance + dt * self._velocity_variance) * keep
-        self._velocity_variance = self._velocity_variance * keep * keep + noise * dt
-        if self._variance > limit:
-            self._covariance *= limit / self._variance
-            self._variance = limit
+        self._covariance += dt * self._velocity_variance
+        self._velocity_variance += noise * dt
 
-    def doubt(self, distance: float) -> None:
-        """Allow that the person has lurched this far, as in a fall."""
-        self._variance += distance**2
-        self._covariance += distance**2
-        self._velocity_variance += 4 * distance**2
-
-    def correct(self, measured: complex, variance: float) -> None:
+    def update(self, measured: complex, variance: float) -> None:
         gain, push = self._variance / (self._variance + variance), self._covariance / (self._variance + variance)
-        surprise = measured - self.position
-        self.position += gain * surprise
-        self.velocity += push * surprise
+        innovation = measured - self.position
+        self.position += gain * innovation
+        self.velocity += push * innovation
         self._velocity_variance -= push * self._covariance
         self._covariance *= 1 - gain
         self._variance *= 1 - gain
+
+    def coast(self, decay: float) -> None:
+        """In place of an update. Who gives no points is slowing down, so the velocity and its doubt die away."""
+        kept = math.exp(-decay)
+        self.velocity *= kept
+        self._variance *= kept
+        self._covariance *= kept * kept
+        self._velocity_variance *= kept * kept

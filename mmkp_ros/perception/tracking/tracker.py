@@ -1,4 +1,4 @@
-"""Following people from frame to frame."""
+"""Following people from frame to frame: predict, associate, update, delete and initiate."""
 
 import math
 
@@ -6,47 +6,43 @@ import numpy as np
 from pydantic import Field
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import Cloud, Z, no_points
+from mmkp_ros.core.cloud import VELOCITY, Cloud, Z, no_points
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import Settings
 from mmkp_ros.core.track import Track
+from mmkp_ros.core.transform import Transform
 from mmkp_ros.perception.area import Polygon, floor_of
-from mmkp_ros.perception.timing import LATE, longer_than
-from mmkp_ros.perception.tracking.association import EXPLAINED, share_out
-from mmkp_ros.perception.tracking.clustering import NOISE, adbscan, dbscan
-from mmkp_ros.perception.tracking.clutter import STILL, ClutterMap, is_leakage
-from mmkp_ros.perception.tracking.ghosts import Judge, Verdict
-from mmkp_ros.perception.tracking.target import CORE, Support, Target
+from mmkp_ros.perception.timing import LATE
+from mmkp_ros.perception.tracking.association import EXPLAINED, associate
+from mmkp_ros.perception.tracking.background import Background
+from mmkp_ros.perception.tracking.existence import update_odds
+from mmkp_ros.perception.tracking.initiator import Initiator
+from mmkp_ros.perception.tracking.target import DEAD, WALKING, Target
 
-LOWEST, HIGHEST = -0.4, 2.8  # the floor and a raised hand, with room for elevation noise
+CONFIRM, DELETE = 0.99, 0.5  # existence probabilities
 MAX_TARGETS = 32
-HALF_VIEW = math.radians(58)
-# How far from a person who gives no points they may turn up, in metres: at first, and once they have long been still.
-STRAYED, STIRRED = 1.6, 1.1
-UPRIGHT_REACH = 0.75  # of `reach`; beyond it, the points about somebody upright are mostly other people's echoes
-SPARSE = 8  # points; a frame with fewer is clustered together with the one before
-MAX_NOISE_STEP = 8
+LOWEST, HIGHEST = -0.4, 2.8  # the floor and a raised hand, with room for elevation noise
+NEAREST, FARTHEST, VIEW = 0.6, 10.0, math.radians(80)  # where a radar can find a body, rather than its own artefacts
+STRAYED = 2.5  # metres from where somebody was lost on the move, within which a newcomer is taken for them
+SPLIT = -4.0  # the log odds, against a limb, of what appears beside somebody: nobody comes from nowhere
 # Seconds.
-FIRST_STEP = 0.1
-MAX_STEP = 0.33
-LOST_AFTER = 0.15
-STILL_AFTER = 0.35
-LONG_STILL_AFTER = 1.5
-FIXTURE_AFTER = 1.0
+PROVEN = 2.0  # of points from somebody beyond doubt, after which they are established
+MAX_STEP = 0.33  # to predict over
+MAX_GAP = 600.0  # between frames; after more, nobody can be vouched for
+RETURN = 30.0  # for which somebody who has left can get their id back
 
 
 class TrackerSettings(Settings):
     reach: float = Field(1.2, ge=0.6, le=3, description="Points this near a person on the floor plan are theirs (m)")
-    hold: float = Field(8.0, ge=0.5, le=86400, description="How long a person who gives no points is kept (s)")
-    settled_hold: float = Field(
-        60.0,
-        ge=0.5,
-        le=86400,
-        description="The same for one who was seen to walk in and stop, or lies on the floor (s)",
+    hold: float = Field(
+        8.0, ge=0.5, le=86400, description="Longest time without points for somebody new, or who was walking away (s)"
     )
-    still_speed: float = Field(0.1, ge=0.01, le=1, description="Points with less Doppler than this do not move (m/s)")
+    settled_hold: float = Field(
+        86400.0, ge=0.5, le=86400, description="Longest time without points for somebody who was not seen to leave (s)"
+    )
+    still_speed: float = Field(0.05, ge=0.01, le=1, description="Points with less Doppler than this do not move (m/s)")
     echo_share: float = Field(
-        0.14, ge=0, le=1, description="This share of a person's points may be echoes; thrice it, if farther and dimmer"
+        0.14, ge=0, le=1, description="Points in an echo, as a share of its source's. Raise it if echoes become people"
     )
     fixed_radius: float = Field(0.0, ge=0, le=2, description="Use plain DBSCAN of this radius; 0 for A-DBSCAN (m)")
 
@@ -60,48 +56,79 @@ class Tracker:
         self._room = Polygon(rig.room) if rig.room else None
         self._masks = [Polygon(mask) for mask in rig.masks]
         self._last_id = 0
-        self._t = -math.inf
-        self._forget()
+        self._restart(-math.inf)
 
-    def _forget(self) -> None:
-        self._people: list[Target] = []
-        self._candidates: list[Target] = []
-        self._clutter = ClutterMap()
-        self._strays = no_points()
-        self._noise = 0.0  # strays a frame, over the last second
+    def _restart(self, t: float) -> None:
+        self._t, self._period, self._frames = t, 0.1, 0
+        self._targets: list[Target] = []
+        self._lost: list[Target] = []
+        self._background, self._initiator = Background(), Initiator()
 
     def step(self, cloud: Cloud) -> list[Track]:
-        """The people in this frame. An id is never used for a second person."""
-        dt = self._advance(cloud.t)
-        t, settings = self._t, self.settings
-        points, votes = self._clutter.sift(self._in_bounds(cloud.points), t, dt, settings.still_speed)
-        targets = self._people + self._candidates
+        """The people in this frame, by id. A clock that jumps back, or far ahead, starts afresh."""
+        gap = cloud.t - self._t
+        if not -LATE < gap < MAX_GAP:
+            self._restart(cloud.t - 0.1)
+        elif gap > 2 * LATE:
+            # Some drivers and files leave the empty frames out.
+            for t in np.linspace(self._t, cloud.t, 12)[1:-1].tolist():
+                self._step(t, no_points())
+        return self._step(cloud.t, self._in_bounds(cloud.points))
+
+    def move(self, change: Transform) -> None:
+        """The rig has moved: `change` takes its last coordinates to its new ones. Who is now out of view is deleted."""
+        turn, shift = complex(*change.rotation[:2, 0]), complex(*change.translation[:2])
+        for target in self._targets + self._lost:
+            target.move(turn, shift)
+        self._targets = [target for target in self._targets if target.active or self._is_ahead(target.position)]
+        self._initiator.strays = change.apply(self._initiator.strays)
+        self._background = Background()
+
+    def drop_since(self, t: float) -> None:
+        """Forget the background, and whoever was first seen after `t`."""
+        self._targets = [target for target in self._targets if target.born <= t]
+        self._background = Background()
+
+    def _step(self, t: float, points: Array) -> list[Track]:
+        dt = self._advance(t)
+        settings, period, targets = self.settings, self._period, self._targets.copy()
+        speeds = np.abs(points[:, VELOCITY])
+        has_doppler = speeds >= settings.still_speed
+        cells, foreground, fresh = self._background.classify(points, has_doppler, period)
+        # On a radar that measures no Doppler, whatever is not background moves.
+        points, moving = points[foreground], ~(speeds[foreground] < settings.still_speed)
+        measured = np.nan_to_num(points) if math.isnan(np.vdot(points, points)) else points
+        ranges = np.sqrt(np.square(points[:, :3] - self._sensor(0j)).sum(axis=1))
+
         for target in targets:
             target.predict(dt)
-        shares = share_out(points, votes, self._people, self._candidates, settings.reach)
-        for target, support in zip(targets, shares.supports, strict=True):
-            target.update(support, t, dt)
-        strays = points[shares.unexplained & (votes > 0)]
-        # A newcomer's first frame is all strays, and must not pass for a noisy room.
-        self._noise += dt * (min(len(strays), self._noise + MAX_NOISE_STEP) - self._noise)
-        judge = Judge(targets, max(len(strays), self._noise), dt, settings.echo_share)
-        first = len(self._people)
-        self._judge_candidates(shares.supports[first:], [points[owned] for owned in shares.owned[first:]], judge)
-        self._people = [person for person in self._people if self._stays(person, judge)]
-        self._mute_fixtures(targets, points)
-        self._find_candidates(strays)
-        self._clutter.learn(points[shares.nobodys], t, dt, settings.still_speed)
-        return [self._track(person, points[shares.owned[targets.index(person)]]) for person in self._people]
+        traits = (moving, moving & fresh[foreground], ranges)
+        owned, detections, unexplained = associate(targets, measured, traits, settings.reach)
+        threshold = self._initiator.threshold
+        for target, detection in zip(targets, detections, strict=True):
+            target.update(detection, threshold, self._t, period)
+            target.distance = abs(target.position - complex(*self._sensor(target.position).tolist()[:2]))
+        for target in targets:
+            update_odds(target, targets, period, settings.echo_share)
+        for target in sorted(targets, key=lambda target: not target.confirmed):
+            self._review(target, dt)
+        for centre in self._initiator.clusters(points[unexplained], period, settings.fixed_radius):
+            self._initiate(centre)
+
+        # People never become background while they move.
+        if established := [row for row, target in enumerate(targets) if target.established]:
+            has_doppler[foreground] &= owned[established].any(axis=0)
+            cells = cells[~(has_doppler & foreground)]
+        self._background.learn(cells, period)
+        people = [(target, row) for row, target in enumerate(targets) if target.confirmed and target in self._targets]
+        return sorted((self._track(person, points[owned[row]]) for person, row in people), key=lambda track: track.id)
 
     def _advance(self, t: float) -> float:
-        """The time to predict over. A clock that jumps back, or a long silence, starts afresh."""
-        dt = t - self._t
-        if dt < -LATE or longer_than(dt, self.settings.hold):
-            self._t = t
-            self._forget()
-            return FIRST_STEP
-        self._t = max(t, self._t)
-        return min(max(dt, 0), MAX_STEP)
+        """The time to predict over. Stamps may come in bunches, so the frame period is an average."""
+        dt, self._t = min(max(t - self._t, 0), MAX_STEP), max(t, self._t)
+        self._frames += 1
+        self._period = max(self._period + (dt - self._period) / min(self._frames, 30), 0.005)
+        return dt
 
     def _in_bounds(self, points: Array) -> Array:
         points = np.ascontiguousarray(points, np.float32)
@@ -113,78 +140,90 @@ class Tracker:
             inside &= ~mask.contains(floor_of(points))
         return points.compress(inside, axis=0)
 
-    def _judge_candidates(self, supports: list[Support], clouds: list[Array], judge: Judge) -> None:
-        for candidate, support, points in zip(self._candidates.copy(), supports, clouds, strict=True):
-            sensor = complex(*self._sensor(candidate)[:2])
-            if support.votes > 1 and is_leakage(points, sensor):
-                support = support._replace(votes=float(STILL) * support.core)
-            nearest = min(self._people, key=lambda person: person.cores_from(candidate.position), default=None)
-            lost = nearest if nearest and self._may_be(nearest, candidate) else None
-            verdict = judge.weigh(candidate, support, sensor, None if lost else nearest)
-            if verdict is Verdict.OPEN:
-                continue
-            self._candidates.remove(candidate)
-            if verdict is Verdict.PERSON and lost:
-                candidate.id, candidate.born, candidate.proof = lost.id, lost.born, lost.proof
-                candidate.presence.take_over(lost.presence)
-                self._people[self._people.index(lost)] = candidate
-            elif verdict is Verdict.PERSON:
-                candidate.id = self._last_id = self._last_id + 1
-                self._people.append(candidate)
+    def _review(self, target: Target, dt: float) -> None:
+        """Take a target through its life: tentative, confirmed, established, deleted."""
+        existence = target.existence
+        if not target.confirmed:
+            if target.odds.strays <= DEAD or target.odds.limb < 2.5 * SPLIT:
+                self._targets.remove(target)
+            elif existence > CONFIRM:
+                self._confirm(target)
+        elif existence < DELETE or self._has_left(target):
+            self._delete(target)
+        elif existence > CONFIRM and target.detection:
+            target.proven += dt
+            target.established |= target.proven > PROVEN
 
-    def _may_be(self, person: Target, candidate: Target) -> bool:
-        """Whether a person who gives no points may have turned up as this candidate."""
-        within = STIRRED if self._unseen_for(person, LONG_STILL_AFTER) else STRAYED
-        return self._unseen_for(person, LOST_AFTER) and abs(person.position - candidate.position) < within
+    def _has_left(self, person: Target) -> bool:
+        """Who vanishes while walking has left, and the sooner the faster they walked. Who stopped is still there."""
+        hold = self.settings.hold
+        if person.pace > WALKING:
+            return self._t - person.updated > hold * (WALKING / person.pace) ** 2
+        return self._t - person.seen > (max(self.settings.settled_hold, hold) if person.established else hold)
 
-    def _unseen_for(self, person: Target, seconds: float) -> bool:
-        return longer_than(self._t - person.presence.seen, seconds)
+    def _delete(self, person: Target) -> None:
+        self._targets.remove(person)
+        self._lost = [*self._lost[1 - MAX_TARGETS :], person]
+        # Where one body was taken for two, the one that remains has the older id.
+        for other in self._targets if person.odds.limb < 1 else ():
+            if other.confirmed and person in other.parents:
+                other.id, person.id = sorted((other.id, person.id))
 
-    def _mute_fixtures(self, targets: list[Target], points: Array) -> None:
-        """They would otherwise be found again, or capture the track of whoever walks past."""
-        for target in targets:
-            fixed = target.is_fixture and longer_than(self._t - target.born, FIXTURE_AFTER)
-            if fixed and all(abs(person.position - target.position) > self.settings.reach for person in self._people):
-                self._clutter.mute(points[np.abs(floor_of(points) - target.position) < CORE / 2], self._t)
+    def _confirm(self, target: Target) -> None:
+        """Make a target a person: somebody who fell silent or was lost nearby, or else somebody new."""
 
-    def _stays(self, person: Target, judge: Judge) -> bool:
-        holds = (self.settings.hold, self.settings.settled_hold)
-        left = person.presence.has_left(self._t, *holds, self._at_edge(person), person.on_floor)
-        return not left and judge.review(person, complex(*self._sensor(person)[:2])) is Verdict.PERSON
+        def remoteness(person: Target) -> float:
+            on_the_move = person.pace > WALKING or target.born - person.updated < 3
+            gap = min(abs(person.position - target.position), abs(person.position - target.origin))
+            return gap / (STRAYED if on_the_move else self.settings.reach)
 
-    def _find_candidates(self, strays: Array) -> None:
-        """Cluster what no target explains."""
-        earlier, self._strays = self._strays, strays
-        if len(strays) < 2 or len(strays) + len(earlier) < 4:
-            return
-        points = np.concatenate([strays, earlier]) if len(strays) < SPARSE else strays
-        radius = self.settings.fixed_radius
-        labels = dbscan(points, radius) if radius else adbscan(points)
-        sizes = np.bincount(labels[labels != NOISE])
-        for label in np.argsort(-sizes, kind="stable")[: MAX_TARGETS - len(self._people) - len(self._candidates)]:
-            x, y, z = ((labels == label) @ points[:, :3] / sizes[label]).tolist()
-            if all(target.cores_from(complex(x, y)) > EXPLAINED for target in self._people + self._candidates):
-                self._candidates.append(Target(complex(x, y), z, self._t))
+        people = [other for other in self._targets if other.confirmed]
+        silent = [person for person in people if not person.active or person.rate < 0.15 * target.rate]
+        before = min(silent + [p for p in self._lost if self._t - p.seen < RETURN], key=remoteness, default=None)
+        target.confirmed = True
+        if before is None or remoteness(before) > 1:
+            target.id = self._last_id = self._last_id + 1
+            # One of the two may be a chair that the other has pushed back, so each has to prove itself.
+            for parent in target.parents:
+                if parent.active:
+                    parent.established, parent.proven = False, 0.0
+        elif before in silent:
+            self._targets.remove(before)
+            target.id, target.born = before.id, before.born
+            target.established, target.proven = before.established, before.proven
+        else:
+            self._lost.remove(before)
+            target.id = before.id
 
-    def _at_edge(self, person: Target) -> bool:
-        """Whether the next step would take a person who has vanished out of the room, or of every radar's view."""
-        if not self._unseen_for(person, STILL_AFTER):
-            return False
-        ahead = person.position + 0.5 * person.presence.heading
-        if self._room and not self._room.contains(np.array([ahead]))[0]:
-            return True
-        sights = (pose.inverse().apply(np.array([ahead.real, ahead.imag, 1.0])) for pose in self.sensors.values())
-        return bool(self.sensors) and all(abs(math.atan2(y, x)) > HALF_VIEW for x, y, _ in sights)
+    def _initiate(self, centre: Array) -> None:
+        place = complex(centre[0], centre[1])
+        near = [other for other in self._targets if abs(other.position - place) < self.settings.reach + 0.3]
+        explained = any(abs(other.position - place) < EXPLAINED * other.radius for other in near)
+        if len(self._targets) < MAX_TARGETS and not explained and self._is_in_view(centre):
+            self._targets.append(target := Target(place, float(centre[Z]), self._t))
+            target.parents = near
+            if any(parent.established for parent in near):
+                target.odds.limb = SPLIT
 
-    def _sensor(self, target: Target) -> Array:
+    def _is_in_view(self, point: Array) -> bool:
+        sights = [((point - pose.translation) @ pose.rotation).tolist() for pose in self.sensors.values()]
+        return not sights or any(NEAREST < math.hypot(*sight) < sight[0] / math.cos(VIEW) for sight in sights)
+
+    def _is_ahead(self, place: complex) -> bool:
+        """Whether any radar faces a place on the floor, however near it is."""
+        for pose in self.sensors.values():
+            sight = (place - complex(*pose.translation[:2])) * complex(*pose.rotation[:2, 0]).conjugate()
+            if abs(sight) < min(FARTHEST, sight.real / math.cos(VIEW)):
+                return True
+        return False
+
+    def _sensor(self, place: complex) -> Array:
+        """Where the nearest radar stands."""
         sensors = [pose.translation for pose in self.sensors.values()] or [np.zeros(3)]
-        return sensors[0] if len(sensors) == 1 else min(sensors, key=lambda at: abs(complex(*at[:2]) - target.position))
+        return sensors[0] if len(sensors) == 1 else min(sensors, key=lambda at: abs(complex(*at[:2]) - place))
 
     def _track(self, person: Target, points: Array) -> Track:
-        place, velocity, unseen = person.position, person.filter.velocity, self._t - person.presence.seen
+        place, velocity = person.position, person.filter.velocity
         position, velocity_3d = np.array([(place.real, place.imag, person.height), (velocity.real, velocity.imag, 0)])
-        if not person.followed or longer_than(unseen, STILL_AFTER):
-            points = no_points()
-        elif person.is_upright(self._t):
-            points = points.compress(np.abs(floor_of(points) - place) < UPRIGHT_REACH * self.settings.reach, axis=0)
-        return Track(person.id, position, velocity_3d, points, self._sensor(person), unseen)
+        points = points if person.detection else no_points()
+        return Track(person.id, position, velocity_3d, points, self._sensor(place), self._t - person.seen)
