@@ -27,6 +27,9 @@ def command(
     snr: Snr = None,
     units: Units = None,
     columns: Columns = None,
+    stature: Annotated[
+        float | None, typer.Option(help="Everybody's height in metres.", show_default="estimated for each person")
+    ] = None,
     params: Annotated[Path | None, typer.Option(help="The parameter file that `mmkp run` was given.")] = None,
     recording: Annotated[
         str | None, typer.Option(help="Of a dataset, only the recordings of this name or subject.")
@@ -45,7 +48,7 @@ def command(
     from mmkp_ros.perception.pipeline import Pipeline
     from mmkp_ros.perception.tuning import load_tuning
 
-    tuning = load_tuning(params, height=height, tilt=tilt, model=model)
+    tuning = load_tuning(params, height=height, tilt=tilt, model=model, stature=stature)
     given = {"rig_file": rig, "height": tuning.height, "tilt": tuning.tilt, "topic": topic, "cfg": cfg, "rate": rate}
     given |= {"axes": axes, "snr": snr, "units": units, "columns": columns}
     with ExitStack() as stack:
