@@ -1,6 +1,6 @@
 """From clouds in the sensors' frames to followed people in `rig`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from mmkp_ros.perception.tracking.tracker import Tracker, TrackerSettings
 
 @dataclass(frozen=True, slots=True)
 class Tracked:
-    cloud: Cloud  # in `rig`
+    cloud: Cloud  # in `rig`; on a moving rig, without the static world
     tracks: list[Track]
 
 
@@ -30,6 +30,7 @@ class Frontend:
         self._elevation = [ElevationCheck(radar.name) for radar in rig.radars]
         self._merger = Merger()
         self._ego_motion = EgoMotion()
+        self._rig_pose: Transform | None = None
         self._tracks: list[Track] = []
 
     @property
@@ -65,15 +66,32 @@ class Frontend:
             return []
         self.tracker.sensors[radar] = pose
         placed = Cloud(cloud.t, pose.apply(cloud.points), RIG_FRAME)
-        clouds = self._merger.add(placed, radar) if len(self.mounts) > 1 else [placed]
-        frames = [Tracked(merged, self.tracker.step(merged)) for merged in clouds]
+        movers = self._without_ego_motion(placed, pose, odometry)
+        clouds = self._merger.add(movers, radar) if len(self.mounts) > 1 else [movers]
+        frames = [self._track(merged) for merged in clouds]
         if frames:
             self._tracks = frames[-1].tracks
-        mount.check(placed, self._tracks)
+        if not self.moving:
+            mount.check(placed, self._tracks)
         return frames
 
     def finish(self) -> list[Tracked]:
         """End a recording: refuse one that was flat but too short to be sure of, and give what still waited."""
         for check in self._elevation:
             check.finish()
-        return [Tracked(merged, self.tracker.step(merged)) for merged in self._merger.flush()]
+        return [self._track(merged) for merged in self._merger.flush()]
+
+    def _without_ego_motion(self, placed: Cloud, radar: Transform, odometry: Transform | None) -> Cloud:
+        """Keeps the tracks where they are on the ground while `rig` moves under them."""
+        was_moving = self.moving
+        movers, change = self._ego_motion.step(placed, radar.translation, self._tracks, odometry)
+        if change:
+            if not was_moving:  # until now, the furniture passed for walkers
+                self.tracker.drop_since(self._ego_motion.since)
+            self.tracker.move(change)
+            self._rig_pose = (self._rig_pose or IDENTITY) @ change.inverse()
+        return movers
+
+    def _track(self, cloud: Cloud) -> Tracked:
+        tracks = self.tracker.step(cloud)
+        return Tracked(cloud, [replace(t, rig_pose=self._rig_pose) for t in tracks] if self._rig_pose else tracks)

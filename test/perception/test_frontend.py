@@ -75,7 +75,7 @@ def test_a_person_seen_by_two_radars_is_one(mars):
 def test_a_flat_capture_is_refused_before_it_gives_a_person(shared_data, name):
     frontend, tracks = Frontend(load_rig(height=1.0, tilt=10)), []
     with pytest.raises(MmkpError, match=r"no elevation.*channelCfg"):
-        for cloud in capture_clouds(shared_data / "uart" / name):
+        for cloud in capture_clouds(shared_data / "uart" / name, rate=10):
             tracks += frontend.step(cloud)[0].tracks
     assert not tracks
 
@@ -113,7 +113,7 @@ def after(clouds, rig, pose=None):
 def test_the_mount_is_measured_from_a_walker_and_only_then_are_people_given(walk, given):
     frontend, steps = after(walk, load_rig(**given))
     pose = frontend.mounts[0].pose
-    assert pose.translation[2] == pytest.approx(MOUNT.height, abs=0.1)
+    assert pose.translation[2] == pytest.approx(MOUNT.height, abs=0.15)  # its stated sigma
     assert np.degrees(np.arcsin(-pose.rotation[2, 0])) == pytest.approx(MOUNT.tilt, abs=3)
     assert not any(steps[:100])
     assert len(steps[-1][0].tracks) == 1
@@ -138,3 +138,17 @@ def test_a_right_mount_is_not_doubted_and_tf_places_a_radar_that_has_no_height(w
     assert after(walk, load_rig(), from_tf)[0].status == ""
     assert after(walk[:5], load_rig(height=5), from_tf)[0].mounts[0].pose.translation[2] == 5
     assert after(take_of(mars[3], 0, 400).clouds(), load_rig(height=0.94))[0].status == ""
+
+
+def test_several_people_give_no_mount(walk):
+    def with_another(cloud, other):
+        return Cloud(cloud.t, np.concatenate([cloud.points, other.points + np.float32([1, 3, 0, 0, 0])]))
+
+    frontend, _ = after(map(with_another, walk, walk), load_rig())
+    assert not frontend.placed
+
+
+def test_placeholder_frames_do_not_make_a_radar_flat(walk):
+    placeholders = [Cloud(step / 10 - 10, np.zeros((1, 5), np.float32)) for step in range(100)]
+    _, steps = after(placeholders + walk[:50], Rig(radars=(MOUNT,)))
+    assert len(steps[-1][0].tracks) == 1

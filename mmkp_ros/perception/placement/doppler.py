@@ -3,16 +3,19 @@
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import VELOCITY
+from mmkp_ros.core.cloud import SNR, VELOCITY, Z
 from mmkp_ros.perception.area import floor_of
 
 MAX_POINTS = 128  # a denser cloud is sampled
 OBJECT_RADIUS = 0.7  # metres on the floor, within which points count as one object
+# A strong reflector also fills the bins about its own: this far on the floor and in height (m), and in Doppler.
+LOBE_RADIUS, LOBE_HEIGHT, LOBE_BINS = 0.2, 0.3, 2.1
 MAX_SPEED = 3.0
 # A static point's Doppler errs by this much (m/s), and more by the radar's errors in speed and in angle (radians).
 DOPPLER_ERROR, SPEED_ERROR, ANGLE_ERROR = 0.08, 0.05, 0.15
 CHANGE_COST = 4.0  # objects of support that a change of 1 m/s from the last velocity must gain
 MOVER_POINTS, MOVER_SHARE = 3.0, 0.25
+DOUBTFUL_VOTE = 0.4
 _DRAWS = np.random.default_rng(0).random((2, 32))  # RANSAC's, fixed so that a replay gives what the live run gave
 
 
@@ -22,9 +25,11 @@ class DopplerScan:
     Support is counted in objects, not points, so that one person with many points cannot outvote the furniture.
     """
 
-    def __init__(self, points: Array, sensor: Array, doppler_step: float) -> None:
+    def __init__(self, points: Array, sensor: Array, doppler_step: float, people: Array) -> None:
+        """`people` are the places on the floor of those already tracked, who are no part of the static world."""
+        self._known = (np.abs(floor_of(points)[:, None] - people) < OBJECT_RADIUS).any(axis=1)
         self._points, self._sensor, self._step = points, sensor, doppler_step
-        sample = points[:: -(-len(points) // MAX_POINTS) or 1]
+        sample = _thinned(_peaks(_thinned(points[~self._known], 4 * MAX_POINTS), doppler_step), MAX_POINTS)
         self.floor, self.doppler = floor_of(sample), sample[:, VELOCITY]
         self._sights = self._sights_to(sample)
         self._near = (np.abs(self.floor[:, None] - self.floor) < OBJECT_RADIUS).astype(np.float32)
@@ -47,24 +52,26 @@ class DopplerScan:
         guesses = guesses[np.abs(guesses) < MAX_SPEED]
         velocities = np.vstack([last, np.column_stack([guesses.real, guesses.imag, 0 * guesses.real])])
         support = self.support(velocities)
-        change = np.minimum(np.linalg.norm(velocities - last, axis=1), 0.5)
+        change = np.minimum(np.linalg.norm(velocities - last, axis=1), 1)
         best = np.argmax(support.sum(axis=1) - CHANGE_COST * change)
         # Directions that the points leave open keep the last velocity, and the vertical one tends to zero.
         prior, weighted = np.array([0.3, 0.3, 0.5]), self._sights.T * support[best]
         expected = np.append((velocities[best, :2] + last[:2]) / 2, 0)
         return np.linalg.solve(weighted @ self._sights + np.diag(prior), prior * expected - weighted @ doppler)
 
-    def movers(self, velocity: Array) -> Array:
-        """The points of whatever moves over the ground, with their Doppler over the ground."""
+    def movers(self, velocity: Array) -> tuple[Array, Array]:
+        """The moving points of the known people, and those of anything else, with their Doppler over the ground."""
         moving = ~self._is_static(self._sights, self.doppler, velocity)
         # Multipath and sidelobes put static things in wrong directions, but cannot make them faster than the radar.
         ahead = float(velocity @ self._sights.mean(axis=0)) if len(moving) else 0.0
-        share = -self.doppler * np.sign(ahead) / max(float(np.linalg.norm(velocity)), 1e-3)
-        votes = moving * np.where((share > 0) & (share < 1.1), 0.4, 1.0)
+        half = np.copysign(np.linalg.norm(velocity) / 2, ahead)
+        votes = moving * np.where(np.abs(self.doppler + half) < 1.1 * (abs(half) + self._step), DOUBTFUL_VOTE, 1.0)
         near = np.abs(floor_of(self._points)[:, None] - self.floor) < OBJECT_RADIUS
-        kept = self._points[near @ votes >= np.maximum(MOVER_POINTS, MOVER_SHARE * near.sum(axis=1))]
-        kept[:, VELOCITY] += self._sights_to(kept) @ velocity
-        return kept
+        found = near @ votes >= np.maximum(MOVER_POINTS, MOVER_SHARE * near.sum(axis=1))
+        points, sights = self._points.copy(), self._sights_to(self._points)
+        known = self._known & ~self._is_static(sights, points[:, VELOCITY], velocity)
+        points[:, VELOCITY] += sights @ velocity
+        return points[known], points[found & ~self._known]
 
     def _sights_to(self, points: Array) -> Array:
         offsets = points[:, :3] - self._sensor.astype(np.float32)
@@ -76,3 +83,19 @@ class DopplerScan:
         across = np.sqrt(np.maximum(speed * speed - along * along, 0))
         tolerance = max(DOPPLER_ERROR, 0.55 * self._step) + SPEED_ERROR * speed + ANGLE_ERROR * across
         return np.abs(doppler + along) < tolerance
+
+
+def _thinned(points: Array, most: int) -> Array:
+    return np.ascontiguousarray(points[:: -(-len(points) // most) or 1])
+
+
+def _peaks(points: Array, doppler_step: float) -> Array:
+    """Without the main lobes of stronger points, as the firmware's peak grouping would leave them."""
+    floor, doppler, snr = floor_of(points), points[:, VELOCITY], points[:, SNR]
+    bins = np.abs(doppler[:, None] - doppler) / doppler_step
+    lobe = (
+        (np.abs(floor[:, None] - floor) < LOBE_RADIUS)
+        & (np.abs(points[:, Z, None] - points[:, Z]) < LOBE_HEIGHT)
+        & (bins < LOBE_BINS)
+    )
+    return points[~(lobe & (snr > snr[:, None])).any(axis=1)]

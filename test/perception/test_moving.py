@@ -1,0 +1,62 @@
+"""A radar that drives or is carried, and a fixed one that must not think so."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import mmkp_ros
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.datasets.simulated import write_capture
+from mmkp_ros.evaluation import moving
+from mmkp_ros.perception.frontend import Frontend
+from mmkp_ros.simulation.propagation import Surroundings
+from mmkp_ros.simulation.room import Room
+
+SEEDS = range(100, 103)
+
+
+@pytest.mark.parametrize("case", [moving.empty_corridor, moving.carried_through_an_office])
+def test_furniture_is_nobody(case):
+    assert min(moving.share_right(case(seed)) for seed in SEEDS) >= 0.98
+
+
+@pytest.mark.parametrize("odometry", [False, True], ids=["doppler", "odometry"])
+@pytest.mark.parametrize("drive", [moving.STOP_AND_GO, moving.WEAVING], ids=["stop and go", "weaving"])
+def test_a_real_person_is_found_among_the_furniture(mars, drive, odometry):
+    runs = map(partial(moving.toward_a_person, mars, drive), SEEDS)
+    assert np.mean([moving.share_right(run, odometry) for run in runs]) >= 0.95
+
+
+def test_the_skeleton_stands_still_on_the_ground(mars):
+    run = moving.toward_a_person(mars, moving.STOP_AND_GO, SEEDS[0])
+    scenes = list(mmkp_ros.Pipeline(moving.RIG).replay(run.clouds))[40:80]
+    people = [(run.drive(scene.t)[0], person) for scene in scenes for person in scene.people]
+    assert len(people) == len(scenes)
+    assert np.median([np.linalg.norm(person.velocity) for _, person in people]) < 0.2
+    assert "walking" not in {person.posture for _, person in people}
+    places = [rig.apply(person.positions.mean(axis=0))[:2] for rig, person in people]
+    assert np.linalg.norm(places - run.person[:2], axis=1).max() < 0.5
+
+
+def test_a_capture_from_a_robot_needs_no_option(mmkp, tmp_path):
+    furniture = tuple(map(tuple, moving.corridor(20, 12, np.random.default_rng(SEEDS[0])).tolist()))
+    corridor = Surroundings(((-0.3, -1.6), (13, 1.6)), furniture=furniture)
+    write_capture(tmp_path / "drive.bin", Room([], surroundings=corridor, seconds=8, drive=moving.STRAIGHT))
+    lines = mmkp("predict", tmp_path / "drive.bin", "--height", 1).stdout.splitlines()
+    assert len(lines) == 80
+    assert all('"people":[]' in line for line in lines[10:])
+
+
+@pytest.mark.parametrize("name", ["room2_fixed_013_77ghz", "room2_fixed_089_77ghz", "room2_fixed_022_60ghz"])
+def test_a_real_walkers_echoes_are_no_motion_and_give_a_level_mount(shared_data, name):
+    stored = dict(np.load(shared_data / "rooms" / "walk" / f"{name}.npz"))
+    frames = np.split(stored["points"], stored["offsets"][1:-1])
+    frontend = Frontend(mmkp_ros.load_rig())
+    for t, points in zip(stored["t"][:1500], frames, strict=False):
+        frontend.step(Cloud(float(t), points))
+        assert not frontend.moving
+    pose = frontend.mounts[0].pose
+    assert pose.rotation == pytest.approx(np.eye(3))
+    assert pose.translation[2] == pytest.approx(1.0, abs=0.375)
+    assert "+- 0.15 m" in frontend.mounts[0].note
