@@ -13,7 +13,7 @@ from std_msgs.msg import Header, String
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.pointcloud2 import stamp_seconds
+from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds
 from mmkp_ros.core.radar_messages import CloudReader
 from mmkp_ros.core.rig import RIG_FRAME
 from mmkp_ros.core.track import Track
@@ -45,7 +45,7 @@ class FusionNode(MmkpNode):
         super().__init__(node_name, **options)
         rig = self.settings.load_rig()
         self._origin = self.frame(RIG_FRAME)
-        self._radar_faults = [""] * len(rig.radars)
+        self._radar_faults: dict[int, str] = {}  # of the radars whose node is ours
         self._readers = [CloudReader(radar) for radar in rig.radars]
         self._topics = [radar.points_topic for radar in rig.radars]
         self._clouds = Meter()  # of all radars, without those that a driver only sent again
@@ -91,10 +91,15 @@ class FusionNode(MmkpNode):
         self._radar_faults[radar] = message.data
 
     def _on_message(self, radar: int, message: Any) -> None:
-        if fault := self._radar_faults[radar]:
+        if fault := self._radar_faults.get(radar):
             raise MmkpError(fault)
-        for cloud in self._readers[radar].read(message, self.get_clock().now().nanoseconds / 1e9):
-            if cloud.t == stamp_seconds(message.header.stamp):
+        t = stamp_seconds(message.header.stamp)
+        if radar in self._radar_faults:  # our own node needs no mending, and a still room may repeat its points
+            clouds = [Cloud(t, points_from_message(message), message.header.frame_id)]
+        else:
+            clouds = self._readers[radar].read(message, self.get_clock().now().nanoseconds / 1e9)
+        for cloud in clouds:
+            if cloud.t == t:
                 self._stamps.append((cloud.t, message.header.stamp))
             self._clouds.tick()
             self._track(radar, cloud)

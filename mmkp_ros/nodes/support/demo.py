@@ -24,7 +24,7 @@ from mmkp_ros.nodes.support.watcher import Watcher
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.board import EmulatedBoard
 
-_DISCOVERY_SECONDS = 2.0  # for a bag that is being played; a rig is known at once by its claims
+_DISCOVERY_SECONDS = 5.0  # Fast DDS may find another process only at its next announcement, one in three seconds
 _PATIENCE = 5.0  # seconds without a frame, after the board has sent its last
 _QUIET = ["--ros-args", "--log-level", "error"]  # a log line would break up the live table
 
