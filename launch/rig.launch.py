@@ -61,7 +61,7 @@ def rig_nodes(context):
     nodes = radars | {
         "frames": Node(executable="frames", parameters=parameters(*MOUNT), **common),
         "fusion": Node(executable="fusion", parameters=parameters(*MOUNT), **common),
-        "pose": Node(executable="pose", parameters=parameters("model"), **common),
+        "pose": Node(executable="pose", parameters=parameters("model", "stature"), **common),
         "monitor": Node(executable="monitor", parameters=parameters(*MOUNT, "journal"), **common),
         "markers": Node(executable="markers", parameters=parameters("rig"), **common),
         "humans": Node(executable="humans", parameters=parameters(), **common),

@@ -19,6 +19,7 @@ from mmkp_ros.perception.pose.estimator import PoseEstimator
 
 class PoseParameters(Settings):
     model: str | None = Field(None, description="A shipped model's name, or a model's folder.")
+    stature: float | None = Field(None, ge=0.8, le=2.5, description="The people's height (m); by default estimated.")
     posture: PostureSettings = PostureSettings()
 
 
@@ -29,7 +30,7 @@ class PoseNode(MmkpNode):
 
     def __init__(self, node_name: str, **options: Any) -> None:
         super().__init__(node_name, **options)
-        self._estimator = PoseEstimator(load_model(self.settings.model))
+        self._estimator = PoseEstimator(load_model(self.settings.model), self.settings.stature)
         self._postures = PostureClassifier(self.settings.posture)
         self._latency, self._greeted = 0.0, False
         self._skeletons = self.create_publisher(SkeletonArray, "skeletons", RELIABLE)

@@ -1,5 +1,6 @@
 """Records the rig's topics in bags, without rosbag2."""
 
+import errno
 import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -63,7 +64,13 @@ class RecorderNode(MmkpNode):
         self._disk = ThreadPoolExecutor(1, "recorder")
         self._syncing: Future[None] | None = None
         ros2_types()  # slow to build, so not while messages arrive
-        self._open()
+        try:
+            self._open()
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self._failure = f"{given.bag}: {error.strerror}"  # a full disk must not keep a monitor from restarting
+            return
         self.every(SYNC_PERIOD, self._sync)
 
         for radar in rig.radars:
@@ -80,17 +87,16 @@ class RecorderNode(MmkpNode):
             self.create_subscription(kind, topic, write, _ALL_LATCHED if topic in latched else RELIABLE, raw=True)
 
     def health(self) -> Health:
-        values: dict[str, object] = {"bag": self._bag.path, "messages": self._written}
         if self._failure:
-            return Health(ERROR, f"recording has stopped: {self._failure}", values)
-        return Health(message="recording", values=values)
+            return Health(ERROR, f"recording has stopped: {self._failure}", {"messages": self._written})
+        return Health(message="recording", values={"bag": self._bag.path, "messages": self._written})
 
     def close(self) -> None:
         self._disk.shutdown()
-        self._bag.close()
-        recording.sync(self._bag.path)
         if self._failure:
             raise MmkpError(self._failure)
+        self._bag.close()
+        recording.sync(self._bag.path)
 
     def _record_radar(self, topic: str, foreign: bool) -> None:
         def write(serialized: bytes) -> None:

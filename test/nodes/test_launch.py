@@ -137,6 +137,22 @@ def test_the_robots_arguments_and_environment_stay_its_own(robot, user, given, u
     assert launch.stop() == 0
 
 
+def test_the_include_in_the_manual_keeps_the_robots_arguments_out(spawn, user, tmp_path):
+    include = (share_dir() / "docs" / "running.md").read_text().partition("```python")[2].partition("```")[0]
+    include = include.replace("/etc/robot", str(tmp_path)).replace(
+        '"radar_rig"', f'"{user.namespace}", "nodes": "radar"'
+    )
+    (tmp_path / "rig.yaml").write_text(f"radars: [{{port: {tmp_path}/radar}}]")
+    (tmp_path / "robot.launch.py").write_text(
+        "from launch import *; from launch.actions import *; from launch.substitutions import *\n"
+        "from launch_ros.substitutions import *\n"
+        f"def generate_launch_description(): return LaunchDescription([{include}])"
+    )
+    launch = spawn("ros2", "launch", tmp_path / "robot.launch.py", f"port:={tmp_path}/lidar", "rviz:=true")
+    user.status("radar", f"{tmp_path}/radar: no such port")
+    assert launch.stop() == 0
+
+
 def test_in_a_group_a_respawned_node_stays_private_and_records_on(robot, user, radar, until, mmkp, tmp_path):
     given = {"port": radar.port, "height": "0.94", "rate": "10", "record": "bag", "nodes": "radar,frames"}
     launch = robot(group=True, **given)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,19 @@ def test_the_bag_is_synced_while_it_is_written(user, until, tmp_path, monkeypatc
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(Path(f"/proc/self/fd/{descriptor}").resolve()))
     user.start(height=1, nodes="frames", record=tmp_path / "room")
     until(lambda: {tmp_path / "room/room_0.mcap", tmp_path / "room", tmp_path} <= set(synced))
+
+
+def test_a_rig_starts_on_a_full_disk(run, user, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "nr_inodes=1", "full", disk]).returncode:
+        pytest.skip("making a full disk needs root")
+    try:
+        program = run("--topic", "points", "--nodes", "frames", "--record", disk / "room")
+        user.status("recorder", "No space left")
+        assert program.stop() == 1
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 def test_a_folder_that_is_no_recording_is_refused(user, tmp_path):

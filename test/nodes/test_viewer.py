@@ -24,9 +24,12 @@ def shown(viewer, until, words):
 
 def stream(user, topic, points):
     publisher = user.speak(PointCloud2, topic)
-    return user.node.create_timer(
-        0.1, lambda: publisher.publish(messages.cloud_message(messages.header(time.time(), "sensor"), points))
-    )
+
+    def publish():
+        fresh = points * (1, 1, 1, 1, 1 + time.time() % 1)  # the very same cloud again would mean a stuck driver
+        publisher.publish(messages.cloud_message(messages.header(time.time(), "sensor"), fresh))
+
+    return user.node.create_timer(0.1, publish)
 
 
 def test_without_a_height_the_points_and_the_cause_are_shown(user, clouds, until):

@@ -35,6 +35,7 @@ def command(
     rate: Rate = None,
     cfg: Cfg = None,
     model: ModelName = None,
+    stature: Annotated[float | None, typer.Option(help="The people's height in metres; by default estimated.")] = None,
     view: Annotated[bool, typer.Option("--view", help="Show the room in a browser on this computer.")] = False,
     mqtt: Annotated[str | None, _option("Monitoring", "MQTT broker for alarms: mqtt://user@host:port.")] = None,
     journal: Annotated[str | None, _option("Monitoring", "File that events are added to, or none.")] = None,

@@ -37,6 +37,7 @@ class Arguments(MountParameters):
     loop: bool | None = Field(None, description="Play the capture again and again.")
     save: Path | None = Field(None, description="A new file for the first radar's raw bytes.")
     model: str | None = Field(None, description="A shipped model's name, or a model's folder.")
+    stature: float | None = Field(None, description="The people's height (m); by default estimated.")
     params: Path | None = Field(None, description="ROS parameter file, such as a copy of config/params.yaml.")
     namespace: str = Field("", description="Namespace of the nodes and topics, and prefix of the frame ids.")
     private: bool = Field(True, description="Keep the topics on this computer. False opens them to the network.")

@@ -4,6 +4,7 @@ import importlib
 import time
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakSet
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
@@ -13,10 +14,12 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.radar_messages import CloudReader, is_scan_type
 from mmkp_ros.core.rig import Radar
 from mmkp_ros.nodes.support.base import DEPTH, MmkpNode
+from mmkp_ros.nodes.support.health import Input
 from mmkp_ros.nodes.support.messages import cloud_message, header
 
-CHECK_PERIOD = 0.5
+CHECK_PERIOD = 0.25
 SCAN_DEPTH = 2000  # TI's RadarScan is one message a point
+_inputs: "WeakSet[SensorInput]" = WeakSet()  # of this process
 
 
 def type_name(kind: type) -> str:
@@ -55,7 +58,11 @@ class SensorInput:
         self.kind, self.topic_name = kind, node.resolve_topic_name(topic)
         self._node, self._qos = node, qos
         self._subscribe = lambda: subscribe(self.kind, topic, callback, self._qos, **options)
-        self._subscription: Subscription | None = self._subscribe()
+        self._subscription: Subscription | None = None
+        _inputs.add(self)
+        if steady:
+            node.inputs.setdefault(topic, Input())
+        node.guarded(self._match_publishers)()
         node.every(CHECK_PERIOD, self._match_publishers)
 
     @classmethod
@@ -67,21 +74,24 @@ class SensorInput:
         return cls(node, PointCloud2, topic, callback, QoSProfile(depth=DEPTH, reliability=reliability), **options)
 
     def _match_publishers(self) -> None:
-        # DDS allows a process one type for a topic, so its other nodes get a period to let go of the old one.
-        if self._subscription is None:
-            self._subscription = self._subscribe()
-            return
         publishers = self._node.get_publishers_info_by_topic(self.topic_name)
-        types = {publisher.topic_type for publisher in publishers}
-        best_effort = ReliabilityPolicy.BEST_EFFORT
+        types, best_effort = {publisher.topic_type for publisher in publishers}, ReliabilityPolicy.BEST_EFFORT
         if types and type_name(self.kind) not in types:
             self.kind, self._qos = self._scan_type(types.pop()), QoSProfile(depth=SCAN_DEPTH, reliability=best_effort)
-            self._node.destroy_subscription(self._subscription)
-            self._subscription = None
-        elif self._qos.reliability != best_effort and any(p.qos_profile.reliability == best_effort for p in publishers):
+        elif any(publisher.qos_profile.reliability == best_effort for publisher in publishers):
             self._qos = QoSProfile(depth=self._qos.depth, reliability=best_effort)
-            self._node.destroy_subscription(self._subscription)
+        if old := self._subscription:
+            outdated = (old.msg_type, old.qos_profile.reliability) != (self.kind, self._qos.reliability)
+            if outdated and self._node.destroy_subscription(old) and self._node.executor:
+                self._node.executor.create_task(self._forget)  # by when the executor has let go of it too
+            return
+        # DDS allows a process one type for a topic, so its other nodes must have let go of the old one.
+        others = (other._subscription for other in _inputs if other.topic_name == self.topic_name)
+        if all(other.msg_type is self.kind for other in others if other):
             self._subscription = self._subscribe()
+
+    def _forget(self) -> None:
+        self._subscription = None
 
     def _scan_type(self, name: str) -> type:
         package = name.partition("/")[0]
