@@ -14,8 +14,7 @@ MAX_SPEED = 3.0
 # A static point's Doppler errs by this much (m/s), and more by the radar's errors in speed and in angle (radians).
 DOPPLER_ERROR, SPEED_ERROR, ANGLE_ERROR = 0.08, 0.05, 0.15
 CHANGE_COST = 4.0  # objects of support that a change of 1 m/s from the last velocity must gain
-MOVER_POINTS, MOVER_SHARE = 3.0, 0.25
-DOUBTFUL_VOTE = 0.4
+DOUBTFUL_VOTE, MISPLACED, MAX_VOTES = 0.7, 0.35, 4.0
 _DRAWS = np.random.default_rng(0).random((2, 32))  # RANSAC's, fixed so that a replay gives what the live run gave
 
 
@@ -59,19 +58,23 @@ class DopplerScan:
         expected = np.append((velocities[best, :2] + last[:2]) / 2, 0)
         return np.linalg.solve(weighted @ self._sights + np.diag(prior), prior * expected - weighted @ doppler)
 
-    def movers(self, velocity: Array) -> tuple[Array, Array]:
-        """The moving points of the known people, and those of anything else, with their Doppler over the ground."""
+    def votes(self, velocity: Array) -> Array:
+        """How strongly each sampled point says that something moves over the ground. One object's add up to a limit."""
         moving = ~self._is_static(self._sights, self.doppler, velocity)
         # Multipath and sidelobes put static things in wrong directions, but cannot make them faster than the radar.
         ahead = float(velocity @ self._sights.mean(axis=0)) if len(moving) else 0.0
         half = np.copysign(np.linalg.norm(velocity) / 2, ahead)
         votes = moving * np.where(np.abs(self.doppler + half) < 1.1 * (abs(half) + self._step), DOUBTFUL_VOTE, 1.0)
-        near = np.abs(floor_of(self._points)[:, None] - self.floor) < OBJECT_RADIUS
-        found = near @ votes >= np.maximum(MOVER_POINTS, MOVER_SHARE * near.sum(axis=1))
+        # Among many static points, a few are always misplaced.
+        total = self._near @ votes
+        return votes * np.clip(total - MISPLACED * (self._near @ ~moving), 0, MAX_VOTES) / np.maximum(total, 1e-3)
+
+    def over_the_ground(self, velocity: Array, movers: Array) -> Array:
+        """The points that `movers` marks and the moving points of known people, with the radar's Doppler taken off."""
         points, sights = self._points.copy(), self._sights_to(self._points)
-        known = self._known & ~self._is_static(sights, points[:, VELOCITY], velocity)
+        kept = np.where(self._known, ~self._is_static(sights, points[:, VELOCITY], velocity), movers)
         points[:, VELOCITY] += sights @ velocity
-        return points[known], points[found & ~self._known]
+        return points[kept]
 
     def _sights_to(self, points: Array) -> Array:
         offsets = points[:, :3] - self._sensor.astype(np.float32)

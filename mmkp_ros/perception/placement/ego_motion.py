@@ -23,7 +23,7 @@ CHANCE_OBJECTS, CHANCE_PER_SPEED, CHANCE_PER_MOVER = 1.2, 1.8, 0.35
 THRESHOLD, MAX_EVIDENCE = 0.8, 8.0
 MIN_OBJECTS = 3
 MIN_SUPPORT = 0.9  # objects
-MOVER_FRAMES = 2  # of the last few, in which a mover must have shown before
+MOVER_VOTES, VOTE_LIFE = 1.5, 1.05  # votes times seconds that a newcomer needs, within so many seconds
 MATCH_RANGE, MATCH_ANGLE = 0.08, 0.2  # metres and radians
 MAX_TURN = 0.4  # radians by which a frame's heading may differ from the predicted one
 SHRINKAGE = 8.0  # pairs of points that the predicted heading counts as
@@ -53,7 +53,7 @@ class EgoMotion:
         self._t = self._probed = self._moved = -math.inf
         self._odometry: tuple[float, Transform] | None = None
         self._landmarks: deque[tuple[float, Array]] = deque(maxlen=32)
-        self._movers: deque[tuple[float, Array]] = deque(maxlen=16)
+        self._votes = np.empty((0, 4))  # rows of x, y, time and votes
         self._evidence = 0.0
         self._doppler_step = MAX_DOPPLER_STEP
 
@@ -92,8 +92,9 @@ class EgoMotion:
         change = Transform.from_rpy(self.velocity * (dt, dt, 0), (0, 0, math.degrees(turn))).inverse()
         if not has_doppler:
             return cloud, change
-        known, others = scan.movers(self.velocity + self._turn_rate * np.array([-sensor[1], sensor[0], 0]))
-        return Cloud(t, np.concatenate([known, self._lasting(others)]), cloud.frame_id), change
+        velocity = self.velocity + self._turn_rate * np.array([-sensor[1], sensor[0], 0])
+        movers = self._movers(cloud.points, scan.floor, scan.votes(velocity) * dt, change)
+        return Cloud(t, scan.over_the_ground(velocity, movers), cloud.frame_id), change
 
     @property
     def _stopped(self) -> bool:
@@ -103,12 +104,14 @@ class EgoMotion:
     def _in_motion(self, min_speed: float) -> bool:
         return math.hypot(*self.velocity[:2]) > min_speed or abs(self._turn_rate) > MIN_TURN_RATE
 
-    def _lasting(self, movers: Array) -> Array:
-        """Two reflectors that share a range and Doppler bin pass for one mover, but only for a frame."""
-        recent = [cells for then, cells in self._movers if 0 < self._t - then < LANDMARK_LIFE]
-        self._movers.append((self._t, floor_of(movers)[:: len(movers) // 16 + 1]))
-        frames = sum((np.abs(floor_of(movers)[:, None] - cells) < OBJECT_RADIUS).any(axis=1) for cells in recent)
-        return movers[np.broadcast_to(frames >= MOVER_FRAMES, len(movers))]
+    def _movers(self, points: Array, places: Array, votes: Array, change: Transform) -> Array:
+        """Which points lie where votes have gathered. Two reflectors that share a bin pass for a mover, but briefly."""
+        earlier = self._votes[self._t - self._votes[:, 2] < VOTE_LIFE]
+        earlier[:, :2] = earlier[:, :2] @ change.rotation[:2, :2].T + change.translation[:2]
+        new = np.column_stack([places.real, places.imag, np.full(len(places), self._t), votes])[votes > 0]
+        self._votes = np.vstack([earlier[earlier[:, 2] <= self._t], new])
+        near = np.abs(floor_of(points)[:, None] - (self._votes[:, 0] + 1j * self._votes[:, 1])) < OBJECT_RADIUS
+        return near @ self._votes[:, 3] >= MOVER_VOTES
 
     def _differentiate(self, t: float, pose: Transform) -> None:
         before, self._odometry = self._odometry, (t, pose)
