@@ -20,17 +20,19 @@ class Form:
     snr: SnrScale | None = None
     rate: float | None = None  # of its frame counter
     columns: tuple[str, ...] = ()  # that tell a table of this form, as `plain_name` gives them
+    omits_empty: bool = False  # a number that its counter skips is a frame without points
 
 
 OUR_CLOUD = Form("PointCloud2", "ros", "db")
 # TI's ROS drivers pass on the people-tracking firmware's linear ratio in the field where they otherwise put dB.
+TI_CLOUD = Form("PointCloud2 of TI's ROS driver", "ros")
 OTHER_CLOUD = Form("PointCloud2")
 TI_SCAN = Form("RadarScan of TI's ROS driver", "ros", columns=("pointid", "headerstamp"))
 RADAR_MSGS = Form("radar_msgs/RadarScan", "ros", "db")
 DEMO_REPLAY = Form("replay of TI's visualizer", "ti", "db")
 TRACKING_REPLAY = Form("replay of TI's visualizer, people tracking", "ti", "linear")
-MMGAIT_77 = Form("mmGait table, 77 GHz", "ti", "linear", 10, ("frame", "obj", "intensity", "hour"))
-MMGAIT_60 = Form("mmGait table, 60 GHz", "ti", "tenths", 10, ("frame", "obj", "", "hour"))
+MMGAIT_77 = Form("mmGait table, 77 GHz", "ti", "linear", 10, ("frame", "obj", "intensity", "hour"), omits_empty=True)
+MMGAIT_60 = Form("mmGait table, 60 GHz", "ti", "tenths", 10, ("frame", "obj", "", "hour"), omits_empty=True)
 TABLES = (
     TI_SCAN,
     MMGAIT_77,
@@ -66,6 +68,11 @@ def from_ti_axes(points: Array) -> Array:
     return turned
 
 
+def without_placeholders(points: Array) -> Array:
+    """A copy. Loggers write a point at the origin for an empty frame."""
+    return points.compress(points[:, :3].any(axis=1), axis=0)
+
+
 class Reading:
     """One source's axes and SNR scale. They are settled once, and points that contradict them are refused.
 
@@ -86,6 +93,7 @@ class Reading:
             note("its SNR is too large for dB; reading it as a linear ratio (--snr linear)")
         self._block: list[Array] = []
         self._block_points = 0
+        self._seen_ahead = False  # from then on, points beside the radar are a person who stands there
         self._axes_fault = ""
         self.snr_fault = ""  # once set, clouds have no SNR
 
@@ -113,7 +121,7 @@ class Reading:
         return Cloud(cloud.t, points, cloud.frame_id)
 
     def _converted(self, points: Array) -> Array:
-        points = points[points[:, :3].any(axis=1)]  # loggers write a point at the origin for an empty frame
+        points = without_placeholders(points)
         if self.snr == "tenths":
             points[:, SNR] /= 10
         elif self.snr == "linear":
@@ -123,7 +131,8 @@ class Reading:
     def _judge(self, frames: list[Array]) -> None:
         points = np.concatenate([no_points(), *frames])
         self._axes_fault = ""
-        if self._checks_axes and (_behind(points) or (self.axes == "ros" and _beside(points))):
+        self._seen_ahead = self._seen_ahead or (len(points) > 0 and not _beside(points))
+        if self._checks_axes and (_behind(points) or (self.axes == "ros" and not self._seen_ahead and _beside(points))):
             self._axes_fault = f"read as {_AXES[self.axes]}, its points lie behind or beside the radar; {_SAY_AXES}"
         # A damaged frame or two are no reason to doubt the rest.
         if (points[:, SNR] > MAX_DECIBELS).sum() > 0.01 * len(points) and _loud_frames(frames) > 2:

@@ -65,12 +65,19 @@ def points_from_message(message: Any) -> Array:
     row_step = max(message.row_step, width * step)
     if len(message.data) < (needed := (height - 1) * row_step + width * step):
         raise MmkpError(f"a cloud of {height * width} points needs {needed} bytes, but has {len(message.data)}")
-    points = np.full((height, width, 6), (*[np.nan] * 5, 0), np.float32)
+    points = np.full((height, width, 5), np.nan, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for column, dtype, offset in columns:
-            points[..., column] = np.ndarray((height, width), dtype, message.data, offset, (row_step, step))
-        points[..., SNR] -= points[..., _NOISE]
-    return usable_points(np.ascontiguousarray(points[..., :5]).reshape(-1, 5))
+            values = np.ndarray((height, width), dtype, message.data, offset, (row_step, step))
+            if column == _NOISE:
+                points[..., SNR] -= values
+            else:
+                points[..., column] = values
+    return usable_points(points.reshape(-1, 5))
+
+
+def has_velocity(message: Any) -> bool:
+    return any(plain_name(field.name) in COLUMN_NAMES[VELOCITY] for field in message.fields)
 
 
 def usable_points(points: Array) -> Array:

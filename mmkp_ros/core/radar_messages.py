@@ -10,7 +10,7 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import MAX_POINTS, SNR, VELOCITY, Cloud, no_points
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.forms import OTHER_CLOUD, OUR_CLOUD, RADAR_MSGS, TI_SCAN, Form, Reading, from_spherical
+from mmkp_ros.core.forms import OTHER_CLOUD, OUR_CLOUD, RADAR_MSGS, TI_CLOUD, TI_SCAN, Form, Reading, from_spherical
 from mmkp_ros.core.pointcloud2 import OUR_FIELDS, points_from_message, stamp_seconds, usable_points
 from mmkp_ros.core.rig import Radar
 
@@ -20,6 +20,7 @@ SCAN_GAP = 0.025  # seconds between two of TI's point messages that parts frames
 RESENT_POINTS = 6  # this many points do not recur bit for bit by chance
 _LONGEST_STEP = 0.25  # seconds; a longer one holds frames without points
 _TI_POINT_STEP = 32
+_FORMS_BY_STEP = {4 * len(OUR_FIELDS): OUR_CLOUD, _TI_POINT_STEP: TI_CLOUD}  # both have our fields
 
 
 def is_scan_type(message_type: str) -> bool:
@@ -108,8 +109,9 @@ class MessageReader:
         if not hasattr(message, "point_step"):
             raise MmkpError("its messages are neither PointCloud2, radar_msgs' RadarScan nor TI's RadarScan")
         points = points_from_message(message)
-        ours = message.point_step == 4 * len(OUR_FIELDS) and tuple(f.name for f in message.fields) == OUR_FIELDS
-        self.form = OUR_CLOUD if ours else OTHER_CLOUD
+        if len(points):  # an empty cloud may have no fields
+            known = tuple(field.name for field in message.fields) == OUR_FIELDS
+            self.form = _FORMS_BY_STEP.get(message.point_step, OTHER_CLOUD) if known else OTHER_CLOUD
         # TI's driver leaves velocity at 0 under SDK 1 and 2, whose fixed-point positions tell them from a still room.
         if (
             message.point_step == _TI_POINT_STEP

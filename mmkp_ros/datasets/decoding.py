@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mmkp_ros.datasets.readers.stream import Note, ReadOptions
-from mmkp_ros.datasets.sources import kind_of, open_recording
+from mmkp_ros.datasets.sources import kind_of, open_recording, recording_in
 from mmkp_ros.radar.capture import decode_file
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.decoder import Decoder
@@ -17,6 +17,7 @@ Progress = Callable[[int, int | None], object]  # hears how much is done, and of
 
 def decoded_frames(path: Path, say: Note, progress: Progress, **given: Any) -> Iterator[dict[str, Any]]:
     """`given` are ReadOptions. Neither a rate nor a mount is needed, and a capture need not be fit for pose."""
+    path = recording_in(path, say)
     if kind_of(path) == "capture":
         yield from _capture_frames(path, ReadOptions(**given), say, progress)
         return

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mmkp_ros.core.cloud import Cloud
-from mmkp_ros.core.errors import MmkpError, naming
+from mmkp_ros.core.errors import MmkpError, naming, printable
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.datasets.readers import echo_dump
 from mmkp_ros.datasets.readers.csv_points import SAMPLE_ROWS, read_csv
-from mmkp_ros.datasets.readers.stream import RadarFrame, ReadOptions
+from mmkp_ros.datasets.readers.stream import Note, RadarFrame, ReadOptions
 from mmkp_ros.datasets.readers.ti_replay import Replay, replay_files
 from mmkp_ros.radar.capture import capture_clouds
 from mmkp_ros.radar.cfg import read_cfg
@@ -21,11 +21,13 @@ from mmkp_ros.radar.layouts import MAGIC
 if TYPE_CHECKING:
     from mmkp_ros.datasets.readers.bags import Bag
 
-__all__ = ["ReadOptions", "Source", "bag_source", "kind_of", "open_recording", "read_clouds"]
+__all__ = ["ReadOptions", "Source", "bag_source", "kind_of", "open_recording", "read_clouds", "recording_in"]
 
 _BAG_STARTS = (b"#ROSBAG", b"\x89MCAP", b"SQLite format", b"\x28\xb5\x2f\xfd")
 _BAG_ENDS = (".bag", ".mcap", ".db3")
 _TABLE_ENDS = (".csv", ".tsv")
+_OTHER_ENDS = (*_TABLE_ENDS, ".txt", ".json", ".bin", ".dat")
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b\x08")
 _UTF16_STARTS = (b"\xff\xfe", b"\xfe\xff")  # as Excel's "Unicode Text" begins
 _ONLY_FOR = {"topic": "bag", "units": "table", "columns": "table"}
 
@@ -40,7 +42,9 @@ class Source:
 @contextmanager
 def open_recording(path: Path, **given: Any) -> Iterator[Source]:
     """The rig and frames of a recording, whose kind is told from its content. `given` are ReadOptions."""
-    options, kind = ReadOptions(**given), kind_of(path)
+    options = ReadOptions(**given)
+    path = recording_in(path, options.note)
+    kind = kind_of(path)
     for option, wanted in _ONLY_FOR.items():
         if getattr(options, option) and kind != wanted:
             raise MmkpError(f"{path}: is a {kind}, and --{option} is for a {wanted}")
@@ -89,6 +93,21 @@ def read_clouds(path: str | Path, **given: Any) -> Iterator[Cloud]:
         yield from (frame.cloud for frame in source.frames if frame.radar == 0)
 
 
+def recording_in(path: Path, note: Note) -> Path:
+    """`path`, unless it is only a folder around one recording."""
+    if not path.is_dir() or replay_files(path):
+        return path
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+    found = [entry for entry in entries if entry.is_dir() or entry.suffix.lower() in _OTHER_ENDS]
+    if not found or any(entry.is_file() and end in entry.name.lower() for entry in entries for end in _BAG_ENDS):
+        return path
+    if len(found) > 1:
+        names = ", ".join(entry.name for entry in found[:5]) + ", ..." * (len(found) > 5)
+        raise MmkpError(f"{path}: is a folder of several things ({names}); name one recording")
+    note(printable(f"{path}: reading {found[0].name}"))
+    return recording_in(found[0], note)
+
+
 def kind_of(path: Path) -> str:
     """One of bag, replay, text dump, table and capture."""
     if path.is_dir() or path.name == "metadata.yaml":
@@ -101,7 +120,7 @@ def kind_of(path: Path) -> str:
         raise MmkpError(f"{path}: the file is empty")
     if head.startswith(_BAG_STARTS) or path.suffix.lower() in _BAG_ENDS:
         return "bag"
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(_ARCHIVE_STARTS):
         raise MmkpError(f"{path}: is a spreadsheet or an archive; save it as CSV, or unpack it")
     if MAGIC in head or (
         b"\0" in head and not head.startswith(_UTF16_STARTS) and path.suffix.lower() not in _TABLE_ENDS

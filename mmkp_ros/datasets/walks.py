@@ -20,7 +20,7 @@ def fit_recorded_walk(path: Path, rig: Rig, topic: str | None, note: Callable[[s
         raise MmkpError(f"{path}: give a bag, or the reflectors' positions as YAML")
     radar = rig.radars[0]
     with Bag(path, note) as bag:
-        source = bag_source(bag, ReadOptions(topic=topic or radar.topic, note=note))
+        source = bag_source(bag, ReadOptions(topic=topic or radar.topic, axes=radar.axes, snr=radar.snr, note=note))
         clouds = (cloud for cloud, index, *_ in source.frames if index == 0)
         fit = align_by_walk(clouds, _in_camera_frame(bag, recorded_rig(bag) or rig), str(path), radar.height)
     if radar.tilt is not None and abs(radar.tilt - fit.mount["tilt"]) > 3:

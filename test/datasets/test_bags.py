@@ -36,6 +36,11 @@ def test_a_ros1_bag_as_tis_driver_writes_it(tmp_path, ti_bag, clouds, assert_sam
     assert {frame.pose for frame in frames} == {None}
 
 
+def test_tis_driver_has_ros_axes_wherever_the_person_stands(tmp_path, ti_bag, clouds, assert_same):
+    left = [replace(cloud, points=cloud.points + np.float32([0, 3.5, 0, 0, 0])) for cloud in clouds]
+    assert_same(read_clouds(ti_bag(tmp_path / "ti.bag", left)), left)
+
+
 def test_tis_older_driver_has_the_velocities_on_another_topic(tmp_path, ti_bag, clouds, assert_same):
     # One place may give several points, which differ only in Doppler.
     twice = [replace(cloud, points=np.vstack([cloud.points, cloud.points[:2] * [1, 1, 1, -1, 1]])) for cloud in clouds]
@@ -218,6 +223,13 @@ def test_finding_the_cloud_topic(tmp_path, ros2_bag, clouds, assert_same, transf
     none = ros2_bag(tmp_path / "none", [("/tf", 1, transform("a", "b", (0, 0, 0)))])
     with pytest.raises(MmkpError, match="no PointCloud2 or RadarScan message; its topics are /tf"):
         list(read_clouds(none))
+
+
+def test_the_radar_is_told_from_a_lidar_by_its_doppler(tmp_path, ros2_bag, clouds, assert_same):
+    scan, notes = cloud_message(clouds[0]), []
+    lidar = [("/lidar", clouds[0].t, replace(scan, fields=scan.fields[:4]))]
+    assert_same(read_clouds(ros2_bag(tmp_path / "bag", lidar + on("/mmwave", clouds)), note=notes.append), clouds)
+    assert "reading /mmwave, since there is no Doppler on /lidar" in notes[0]
 
 
 def test_the_radars_of_a_rig_file_come_in_time_order_and_one_may_be_absent(tmp_path, ros2_bag, clouds):

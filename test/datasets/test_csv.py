@@ -54,6 +54,9 @@ SAVED_AS = {
     "reordered": each_line(lambda line: ",".join(line.split(",")[::-1])),
     "extra columns": each_line(lambda line: f",{line},note," if "x" in line else f'7,{line},"a, b",'),
     "empty first column, tabs": each_line(lambda line: "\t" + line.replace(",", "\t")),
+    "cut in a frame number": lambda text: text + "10",
+    "cut in a coordinate": lambda text: text + "1003,2.5,0.1,0",
+    "cut by a power failure": lambda text: text + "1003,2.5,0.1,0" + "\0" * 40_000,
     "true minus": lambda text: text.replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -137,6 +140,11 @@ def test_points_that_contradict_the_reading_late_in_a_file_are_refused(read, clo
     later = [replace(cloud, points=cloud.points * change) for cloud in clouds * 3]
     with pytest.raises(MmkpError, match=f"read as .*; give {option}"):
         read(table(clouds + later), sample_points=500)
+
+
+def test_a_person_may_go_and_stand_beside_the_radar(read, clouds):
+    beside = [replace(cloud, points=cloud.points * [0.1, 1, 1, 1, 1] + [0, 3, 0, 0, 0]) for cloud in clouds * 3]
+    assert len(read(table(clouds + beside), sample_points=500)) == 160
 
 
 def test_other_units_are_converted(read, clouds, assert_same):

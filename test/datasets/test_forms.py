@@ -1,6 +1,7 @@
 """Other people's files: small ones with known contents, and real clouds written again in each form."""
 
 import json
+import re
 import tracemalloc
 from dataclasses import replace
 
@@ -66,6 +67,11 @@ def test_each_form_gives_the_reference_walk(inputs, name, frames, options):
 def test_an_echo_table_may_be_cut_by_ctrl_c(inputs, tmp_path):
     (tmp_path / "cut.csv").write_text((inputs / "echo_p_bunched.csv").read_text() + "17000000016")
     same(read_clouds(tmp_path / "cut.csv"), reference(inputs))
+
+
+def test_bunched_stamps_do_not_contradict_the_true_rate(inputs):
+    stamped, rated = (list(read_clouds(inputs / "echo_p_bunched.csv", rate=rate)) for rate in (None, 10))
+    assert [cloud.t for cloud in rated] == [cloud.t for cloud in stamped]
 
 
 def test_a_time_column_under_another_name_is_the_clock(inputs):
@@ -205,10 +211,26 @@ def test_a_replay_that_was_cut_or_lacks_a_file_gives_its_whole_frames(tmp_path, 
     assert [note.split(": ")[1][:20] for note in notes] == ["replay_3.json is cut", "replay_5.json is cut"]
 
 
+def test_a_replay_whose_first_file_is_empty_keeps_its_mount(tmp_path, tracked):
+    folder = save_replay(tmp_path / "run", tracked[:9])
+    (folder / "replay_1.json").write_text("")
+    same(read_clouds(folder), tracked[3:9], period=0.055)
+
+
+def test_a_folder_around_one_recording_is_that_recording(tmp_path, tracked, inputs):
+    (tmp_path / "binData").mkdir()
+    save_replay(tmp_path / "binData" / "monday", tracked[:6])
+    lines, said = run("decode", tmp_path)
+    assert (len(lines), said.count("reading monday")) == (6, 1)
+    (tmp_path / "binData" / "walk.csv").write_text((inputs / "reference.csv").read_text())
+    with pytest.raises(MmkpError, match=r"binData: .*\(monday, walk.csv\); name one"):
+        list(read_clouds(tmp_path))
+
+
 # mmGait's tables
 
 
-def mmgait_table(path, clouds, tenths, period=0.1):
+def mmgait_table(path, clouds, tenths, period=0.1, first=5):
     """As published: first the port's backlog from an earlier run, and stamps that the host gave late."""
     rows = [f"Frame #,# Obj,X,Y,Z,Doppler,{'' if tenths else 'Intensity'},y,m,d,h,m,s"]
     rows += [f"{8030 + i},1,1,2,0.5,0,163,2019,7,13,11,18,{i * 0.006:.3f}" for i in range(40)]
@@ -217,7 +239,7 @@ def mmgait_table(path, clouds, tenths, period=0.1):
         minute, second = divmod(55 + i * period + late[i], 60)
         for x, y, z, doppler, snr in cloud.points.tolist() or [[0, 0, 0, 0, 16]] * tenths:
             level = round(10 * snr if tenths else 10 ** (snr / 10))
-            rows.append(f"{i + 5},1,{-y},{x},{z},{doppler},{level},2019,7,13,11,{18 + minute:.0f},{second:.3f}")
+            rows.append(f"{i + first},1,{-y},{x},{z},{doppler},{level},2019,7,13,11,{18 + minute:.0f},{second:.3f}")
     path.write_text("\n".join(rows))
     return path
 
@@ -228,12 +250,21 @@ def room(shared_data, name, frames):
     return [Cloud(i / 10, points[offsets[i] : offsets[i + 1]]) for i in range(frames)]
 
 
-@pytest.mark.parametrize("band", [60, 77])
-def test_an_mmgait_table_is_read_from_its_own_run_on(tmp_path, shared_data, band):
+@pytest.mark.parametrize(("band", "first"), [(60, 5), (77, 5), (77, 20_000)])
+def test_an_mmgait_table_is_read_from_its_own_run_on_with_its_empty_frames(tmp_path, shared_data, band, first):
     clouds, notes = room(shared_data, f"walk/room2_fixed_002_{band}ghz", 120), []
-    read = read_clouds(mmgait_table(tmp_path / "002.csv", clouds, band == 60), note=notes.append)
-    same(read, [cloud for cloud in clouds if band == 60 or len(cloud.points)])
+    waiting = [replace(clouds[0], points=clouds[0].points[:0])] * 7
+    path = mmgait_table(tmp_path / "002.csv", waiting + clouds, band == 60, first=first)
+    same(read_clouds(path, note=notes.append), clouds)
     assert "left out its first 40 frames" in notes[0]
+
+
+def test_a_gap_in_the_counter_counts_only_as_far_as_the_stamps_allow(tmp_path, clouds):
+    empty = replace(clouds[0], points=clouds[0].points[:0])
+    path = mmgait_table(tmp_path / "a.csv", clouds[:20] + [empty] * 1500 + clouds[20:], False, first=500)
+    path.write_text(path.read_text().replace("\n510,", "\n0,"))
+    times = [cloud.t for cloud in read_clouds(path) if len(cloud.points)]
+    assert times == pytest.approx([i / 10 + 150 * (i >= 20) for i in range(40)])
 
 
 def test_the_same_logger_at_another_rate_is_timed_by_its_stamps(tmp_path, shared_data):
@@ -264,6 +295,13 @@ def test_an_echo_dump_gives_evenly_timed_frames(tmp_path, shared_data, ros2):
     text = "WARNING: topic does not appear to be published yet\n" + echo_dump(clouds, ros2)
     (tmp_path / "walk.txt").write_text(text + echo_dump(clouds[:1])[:130], newline="\r\n" if ros2 else "\n")
     same(read_clouds(tmp_path / "walk.txt", note=notes.append), clouds, period=0.03)
+
+
+def test_a_dump_without_stamps_is_timed_by_the_rate(tmp_path, clouds):
+    (tmp_path / "dump").write_text(re.sub(r"secs: +\d+", "secs: 0", echo_dump(clouds[:5])))
+    same(read_clouds(tmp_path / "dump", rate=10), clouds[:5])
+    with pytest.raises(MmkpError, match="give --rate"):
+        list(read_clouds(tmp_path / "dump"))
 
 
 def test_dumps_of_the_other_message_types(tmp_path):

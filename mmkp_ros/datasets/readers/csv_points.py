@@ -32,7 +32,7 @@ from mmkp_ros.datasets.readers.csv_columns import (
     parse_number,
     with_units,
 )
-from mmkp_ros.datasets.readers.stream import LoggedFrame, ReadOptions, logged_clouds
+from mmkp_ros.datasets.readers.stream import LoggedFrame, Note, ReadOptions, logged_clouds
 
 MAX_LINE = 1 << 14
 SAMPLE_ROWS = 2000
@@ -57,6 +57,8 @@ def read_csv(path: Path, radar: Radar, options: ReadOptions) -> Iterator[Cloud]:
 
 def _lines(file: TextIO) -> Iterator[str]:
     while line := file.readline(MAX_LINE):
+        if not (line := line.strip("\0")):  # a power cut leaves zeros for what was not yet written
+            continue
         if "\0" in line:
             raise MmkpError("not UTF-8 text; save it as 'CSV UTF-8'")
         if len(line) == MAX_LINE:
@@ -76,7 +78,7 @@ class _Table:
         self._columns, self.form = find_columns(self._header, options.units)
         self._scans = self.form.name == TI_SCAN.name
         self._axes = CARTESIAN if "x" in self._columns else SPHERICAL
-        rows = self._data_rows(lines, separator, skipped)
+        rows = self._data_rows(lines, separator, skipped, options.note)
         sample = list(islice(rows, SAMPLE_ROWS))
         if sample and (header := with_units(self._header, sample[0][1])):
             self._columns, self.form = find_columns(header, options.units)
@@ -104,11 +106,16 @@ class _Table:
             number = round(self._given(rows[0], self._frame)) if self._frame else None
             yield LoggedFrame(number, self._stamp(rows[0]), self._points(rows))
 
-    def _data_rows(self, lines: Iterator[str], separator: str, header_line: int) -> Iterator[Row]:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    def _data_rows(self, lines: Iterator[str], separator: str, header_line: int, note: Note) -> Iterator[Row]:
+        text, usual = "", 0  # the latest line, and the cells in the row before it
+        reader = csv.reader(((text := line) for line in lines), delimiter=separator, skipinitialspace=True)
         width, x = len(self._header), self._columns[self._axes[0]].index
         for cells in reader:
             line = header_line + reader.line_num
+            if len(cells) < usual and not text.endswith("\n"):
+                note(f"left out line {line}, which is cut off")
+                continue
+            usual = min(len(cells), width)
             if len(cells) > width and "".join(cells[width:]).strip() and not (self._named or cells[0].startswith("#")):
                 raise MmkpError(f"line {line} has more cells than the header; with decimal commas, separate by ';'")
             cells += [""] * (width - len(cells))

@@ -36,8 +36,6 @@ def _clouds(file: TextIO, reader: MessageReader, options: ReadOptions) -> Iterat
     for number, text in enumerate(_documents(file)):
         try:
             message = _ti_point(text) if "\npoint_id:" in text else _attributes(_yaml(text))
-            if not (message.header.stamp.sec or message.header.stamp.nanosec):
-                raise MmkpError("its messages have no stamps; record the topic as a bag, which keeps their times")
             clouds = reader.read(message, 0.0)
         except (YAMLError, AttributeError, KeyError, TypeError, ValueError, RecursionError):
             if not number and "'...'" in text:

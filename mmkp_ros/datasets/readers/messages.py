@@ -18,6 +18,7 @@ from mmkp_ros.core.resources import share_dir
 from mmkp_ros.core.skeleton import Scene
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
+RADAR_SCAN = "radar_msgs/msg/RadarScan"
 SKELETONS = "mmkp_ros/msg/SkeletonArray"
 SAMPLE = "mmkp_ros/msg/Sample"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
@@ -26,7 +27,7 @@ TEXT = "std_msgs/msg/String"
 _RADAR_RETURN = "\n".join(
     f"float32 {name}" for name in ("range", "azimuth", "elevation", "doppler_velocity", "amplitude")
 )
-_RADAR_SCAN = "std_msgs/Header header\nradar_msgs/RadarReturn[] returns"
+_RETURNS = "std_msgs/Header header\nradar_msgs/RadarReturn[] returns"
 _TI_SCAN = (
     "std_msgs/Header header\nuint16 point_id\nfloat32 x\nfloat32 y\nfloat32 z\nfloat32 range\nfloat32 velocity\n"
     "uint16 doppler_bin\nfloat32 bearing\nfloat32 intensity"
@@ -59,9 +60,9 @@ def recorded_types(message_type: str, definition: str, ros1: bool) -> Typestore:
             store.register(get_types_from_msg(definition, message_type))
             return store
     if is_scan_type(message_type) and not ros1:  # SQLite bags from before Iron hold no definitions
-        store, package = get_typestore(Stores.ROS2_JAZZY), message_type.partition("/")[0]
+        store = get_typestore(Stores.ROS2_JAZZY)
         store.register(get_types_from_msg(_RADAR_RETURN, "radar_msgs/msg/RadarReturn"))
-        store.register(get_types_from_msg(_RADAR_SCAN if package == "radar_msgs" else _TI_SCAN, message_type))
+        store.register(get_types_from_msg(_RETURNS if message_type == RADAR_SCAN else _TI_SCAN, message_type))
         return store
     return ros1_types() if ros1 else ros2_types()
 

@@ -13,7 +13,7 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import MAX_POINTS, Cloud
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.forms import DEMO_REPLAY, TRACKING_REPLAY
+from mmkp_ros.core.forms import DEMO_REPLAY, TRACKING_REPLAY, without_placeholders
 from mmkp_ros.core.pointcloud2 import usable_points
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.transform import Transform
@@ -37,7 +37,12 @@ class Replay:
 
     def __init__(self, path: Path) -> None:
         self._files = replay_files(path) if path.is_dir() else [path]
-        cfg, demo = _about(self._files[0])
+        if not (about := next(filter(None, map(_about, self._files)), None)):
+            raise MmkpError(
+                "is JSON, but no replay of TI's visualizer; write it as a table with a row for each point: "
+                "frame,x,y,z,velocity,snr"
+            )
+        cfg, demo = about
         self._commands = {words[0]: words[1:] for line in cfg if (words := line.split())}
         # The firmware with Capon beamforming gives SNR as a ratio. Without the chirp file, the demo's name tells it.
         tracking = "cfarCfg" not in self._commands and re.search("People|Vital", demo)
@@ -96,17 +101,14 @@ def _as_measured(points: Array) -> bool:
     return bool(len(points) > 1 and (np.abs(steps - steps.round()) < 1e-3).all())
 
 
-def _about(path: Path) -> tuple[list[str], str]:
+def _about(path: Path) -> tuple[list[str], str] | None:
     """The chirp file's lines and the demo's name, which stand before the frames or after them."""
     with path.open("rb") as file:
         head = file.read(_READ)
         file.seek(max(file.tell(), path.stat().st_size - _READ))
         text = (head + file.read()).decode(errors="replace")
     if '"frameData"' not in text:
-        raise MmkpError(
-            "is JSON, but no replay of TI's visualizer; write it as a table with a row for each point: "
-            "frame,x,y,z,velocity,snr"
-        )
+        return None
     try:
         cfg, demo = (re.search(rf'"{key}"\s*:\s*', text) for key in ("cfg", "demo"))
         lines = (cfg and json.JSONDecoder().raw_decode(text, cfg.end())[0]) or []
@@ -140,7 +142,7 @@ def _logged_frames(path: Path, note: Note) -> Iterator[LoggedFrame]:
             data = entry["frameData"]
             rows = data.get("pointCloud", [])[: min(int(data.get("numDetectedPoints", MAX_POINTS)), MAX_POINTS)]
             points = np.array([row[:5] for row in rows], float).reshape(len(rows), 5)
-            points = points[np.isfinite(points[:, :3]).all(axis=1) & points[:, :3].any(axis=1)]
+            points = without_placeholders(points[np.isfinite(points[:, :3]).all(axis=1)])
             stamp = int(entry["timestamp"] * 1e3) / 1e3  # in ms, or in some versions seconds
             yield LoggedFrame(int(data["frameNum"]), stamp / 1e3 if stamp > 1e11 else stamp, points)
         except _BAD_FRAME:  # the visualizer saves what it could not parse, too

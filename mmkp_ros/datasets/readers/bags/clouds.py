@@ -11,14 +11,14 @@ import orjson
 
 from mmkp_ros.core.cloud import VELOCITY, Cloud
 from mmkp_ros.core.errors import MmkpError, naming
-from mmkp_ros.core.pointcloud2 import usable_points
+from mmkp_ros.core.pointcloud2 import has_velocity, usable_points
 from mmkp_ros.core.radar_messages import MessageReader, is_scan_type
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.settings import validated
 from mmkp_ros.datasets.readers.bags.frames import FrameTree
 from mmkp_ros.datasets.readers.bags.reader import Bag, matching
 from mmkp_ros.datasets.readers.bags.ti_scans import TiScans
-from mmkp_ros.datasets.readers.messages import CLOUD, SAMPLE, TEXT
+from mmkp_ros.datasets.readers.messages import CLOUD, RADAR_SCAN, SAMPLE, TEXT
 from mmkp_ros.datasets.readers.stream import Note, RadarFrame, ReadOptions, converter, look_ahead
 
 _DERIVED = ("/radar/clusters", "/radar/fused", "/radar/merged")
@@ -56,10 +56,19 @@ def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Note) 
         return named
     if named and (ours or rig.radars[0].topic):
         return named
-    raw = [topic for topic in clouds if not topic.endswith(_DERIVED)] or clouds or scans
-    if len(raw) > 1:
-        raise MmkpError(f"{bag.path}: has several cloud topics; choose one with --topic: {', '.join(raw)}")
-    return {0: raw[0]}
+    raw = [topic for topic in clouds if not topic.endswith(_DERIVED)] or clouds
+    returns, radars = bag.topics(RADAR_SCAN), raw or scans
+    if len(raw + returns) > 1:  # a lidar or a depth camera gives clouds too
+        radars = [topic for topic in raw if _has_doppler(bag, topic)] or returns or raw
+    if len(radars) > 1:
+        raise MmkpError(f"{bag.path}: has several cloud topics; choose one with --topic: {', '.join(radars)}")
+    if others := [topic for topic in raw if topic not in radars]:
+        note(f"{bag.path}: reading {radars[0]}, since there is no Doppler on {', '.join(others)}")
+    return {0: radars[0]}
+
+
+def _has_doppler(bag: Bag, topic: str) -> bool:
+    return next((has_velocity(message) for _, message in bag.messages(topic, CLOUD) if message.fields), False)
 
 
 def frame_count(bag: Bag, topics: Collection[str]) -> int | None:

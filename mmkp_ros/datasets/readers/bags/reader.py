@@ -172,7 +172,7 @@ def _bag_files(path: Path) -> list[Path]:
     # A crash while compressing leaves a whole file beside the start of its compressed copy.
     files = [file for file in files if not (file.suffix == ".zstd" and file.with_suffix("").exists())]
     if not files:
-        raise MmkpError(f"{path}: is a folder with no .mcap, .db3, .bag or replay_N.json file in it")
+        raise MmkpError(f"{path}: is a folder with no bag or other recording in it")
     parts = {_part(file): file for file in files}
     if len(parts) < len(files) or len({name for name, _ in parts}) > 1:
         names = ", ".join(sorted(file.name for file in files)[:5])
