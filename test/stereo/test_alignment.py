@@ -122,3 +122,15 @@ def test_a_bag_without_skeletons_is_named_as_such(command, tmp_path):
         bag.write_cloud("radar/points", Cloud(1.0, np.ones((3, 5), np.float32), "radar"))
     with pytest.raises(MmkpError, match=r"has no skeletons on stereo/skeletons.*radar/points"):
         command("calibrate", "radar", tmp_path / "bag", "--rig", tmp_path / "rig.yaml")
+
+
+def test_a_walk_is_read_with_the_axes_and_snr_of_the_rig_file(command, tmp_path, monkeypatch):
+    def first_point(clouds, *_):
+        raise MmkpError(next(clouds).points[0].tolist())
+
+    monkeypatch.setattr("mmkp_ros.datasets.walks.align_by_walk", first_point)
+    with BagWriter(tmp_path / "bag") as bag:
+        bag.write_cloud("radar/points", Cloud(1.0, np.float32([[1, 2, 3, 4, 50]]), "radar"))
+    (tmp_path / "rig.yaml").write_text("radars: [{axes: ti, snr: tenths}]")
+    with pytest.raises(MmkpError, match=r"\[2.0, -1.0, 3.0, 4.0, 5.0\]"):
+        command("calibrate", "radar", tmp_path / "bag", "--rig", tmp_path / "rig.yaml")
