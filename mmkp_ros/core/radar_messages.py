@@ -43,9 +43,9 @@ class Debuncher:
 
     def time(self, stamp: float) -> float:
         step, self._stamp = stamp - self._stamp, stamp
-        if step < 0:
-            self._t = stamp
-            return stamp
+        if step < 0:  # the clock went back: by that much, however far the frames before were spread
+            self._t = self._t + step if step > -np.inf else stamp
+            return self._t
         self._steps.append(min(step, _LONGEST_STEP))
         period = sum(self._steps) / len(self._steps)
         self._t = max(stamp, self._t + (0.9 * period if step < SAME_BUNCH else min(period, step) / 2))
@@ -78,8 +78,9 @@ class MessageReader:
         self._stamp, self._received, self._content = stamp, received, content
         if repeated and stuck:  # TI's driver publishes its last cloud again for each frame without points
             return [Cloud(self._time(self._t), no_points(), frame_id)]
-        # Other drivers publish on a timer, and go on after the radar has stopped.
-        self.resent = self.resent + 1 if repeated else 0
+        # Other drivers publish on a timer, and go on after the radar has stopped. From ours, a still room may repeat.
+        resent = repeated and (self.form is not OUR_CLOUD or (np.abs(points[:, VELOCITY]) > 0).any())
+        self.resent = self.resent + 1 if resent else 0
         return [] if self.resent * len(points) >= RESENT_POINTS else [Cloud(self._time(self._t), points, frame_id)]
 
     def finish(self) -> list[Cloud]:

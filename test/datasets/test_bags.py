@@ -302,3 +302,14 @@ def test_a_recording_replaces_only_an_earlier_recording_and_only_when_asked(tmp_
     BagWriter(tmp_path / "bag", overwrite=True).close()
     with pytest.raises(MmkpError, match="something other than an earlier recording"):
         BagWriter(tmp_path, overwrite=True)
+
+
+def test_a_still_room_in_our_own_bag_is_no_dead_radar(tmp_path, ros2_bag, clouds, assert_same):
+    still = [replace(cloud, points=clouds[0].points * np.float32([1, 1, 1, 0, 1])) for cloud in clouds]
+    assert_same(read_clouds(ros2_bag(tmp_path / "bag", on("/radar/points", still))), still)
+
+
+def test_spreading_out_frames_does_not_lengthen_a_step_back(tmp_path, ros2_bag, clouds):
+    stamps = np.cumsum([100, 0.1, 0.1, 0.1, 0.001, 0.001, -0.9, 0.1])
+    entries = [("/points", i, replace(cloud, t=t)) for i, (cloud, t) in enumerate(zip(clouds, stamps, strict=False))]
+    assert np.diff([cloud.t for cloud in read_clouds(ros2_bag(tmp_path / "bag", entries))]).min() == pytest.approx(-0.9)
