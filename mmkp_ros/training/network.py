@@ -44,3 +44,10 @@ def masked_mean(values: tf.Tensor, labels: Labels) -> tf.Tensor:
     """The mean over valid joints of `values`, which is (batch, n, J, any) for the last n frames."""
     valid = labels.valid[:, -values.shape[1] :]
     return tf.reduce_sum(tf.reduce_mean(values, axis=-1) * valid) / tf.maximum(tf.reduce_sum(valid), 1.0)
+
+
+def root_mpjpe(joints: tf.Tensor, labels: Labels, root: int) -> tf.Tensor:
+    """The mean distance of the joints from their labels, once the two roots coincide."""
+    errors = joint_errors(joints, labels)
+    distances = tf.sqrt(tf.reduce_sum((errors - errors[:, :, root, None]) ** 2, axis=-1, keepdims=True) + 1e-6)
+    return masked_mean(distances, Labels(labels.joints, labels.valid * labels.valid[..., root, None]))
