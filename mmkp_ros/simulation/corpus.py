@@ -21,22 +21,22 @@ from mmkp_ros.simulation.sensor import Sensor
 
 # Of the frames.
 SHARES = {
-    "walk": 0.2,
-    "workout": 0.22,
-    "exercise": 0.07,
-    "mocap": 0.06,
-    "reenacted": 0.08,
-    "stand": 0.1,
-    "sit": 0.12,
-    "fall": 0.09,
-    "lie": 0.06,
+    "walk": 0.15,
+    "workout": 0.32,
+    "exercise": 0.06,
+    "mocap": 0.05,
+    "stand": 0.08,
+    "sit": 0.11,
+    "fall": 0.12,
+    "lie": 0.08,
+    "reenacted": 0.15,
 }
 SECONDS = (15.0, 40.0)
 SIGNAL_CHAIN_SHARE = 0.02  # of the episodes, which then take a quarter of the time
 HIGH_MOUNT = 1.4
 TILT_ERROR = 0.07  # radians: people seldom measure the tilt of a radar on a wall
 SHORTEST_CLIP = 2.0
-_PART_CYCLE = ("train",) * 4 + ("validate",) + ("train",) * 4 + ("test",)
+_PART_CYCLE = ("train",) * 4 + ("validate",) + ("train",) * 4 + ("test",) + ("train",) * 15
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def episodes(
     sensor: Sensor | None = None,
     recorded: Sequence[tuple[str, Motion]] = (),
 ) -> Iterator[Episode]:
-    """At least `frames` frames. Of every ten clips, and ten runs of a kind, one is `validate` and one `test`.
+    """At least `frames` frames. Of every ten clips, and 25 runs of a kind, one is `validate` and one `test`.
 
     `recorded` are real people's names and motions, facing a radar at the origin.
     """
@@ -66,11 +66,12 @@ def episodes(
     while made.total() < frames:
         rng = np.random.default_rng([seed, count.total()])
         kind = min(kinds, key=lambda kind: made[kind] / SHARES[kind])
-        radar = sensor or (_any_sensor(rng) if rng.random() < SIGNAL_CHAIN_SHARE else any_detector(rng))
+        on_the_spot = kind in ("workout", "reenacted")
+        radar = sensor or (_any_sensor(rng) if rng.random() < SIGNAL_CHAIN_SHARE else any_detector(rng, on_the_spot))
         mount, stage = _any_mount(radar, kind, rng)
         if isinstance(radar, Detector) and (mount.height or 0) > HIGH_MOUNT:
             radar = replace(radar, elevation_bias=radar.elevation_bias + rng.normal(0, TILT_ERROR))
-        seconds, name, part, subject = rng.uniform(*SECONDS), kind, _PART_CYCLE[count[kind] % 10], ""
+        seconds, name, part, subject = rng.uniform(*SECONDS), kind, _PART_CYCLE[count[kind] % 25], ""
         if kind == "mocap":
             clip, part = usable[rng.choice(len(usable), p=weights / weights.sum())]
             motion = _staged(_excerpt(clip.by(Figure(rng.uniform(*STATURES), rng)), seconds, rng), stage, rng)

@@ -106,7 +106,9 @@ DETECTORS = {
         elevation_bias=0.02,
     ),
 }
-_SHARES = {"mars": 0.17, "mmfi": 0.27, "mmgait-77": 0.12, "mmgait-60": 0.14, "people-tracking": 0.25, "radhar": 0.05}
+# Of DETECTORS in turn. Limbs are hardest to follow on the sparse ones, so people who exercise meet those more often.
+_SHARES = (0.14, 0.2, 0.17, 0.19, 0.26, 0.04)
+_EXERCISE_SHARES = (0.24, 0.5, 0.06, 0.07, 0.1, 0.03)
 _RATES = (5, 6.25, 7.5, 10, 12.5, 15, 18.18, 20, 30)
 
 
@@ -116,9 +118,9 @@ def find_detector(name: str) -> Detector:
     return DETECTORS[name.lower()]
 
 
-def any_detector(rng: np.random.Generator) -> Detector:
+def any_detector(rng: np.random.Generator, exercising: bool = False) -> Detector:
     """One of DETECTORS with every figure varied, now and then by far."""
-    base = DETECTORS[rng.choice(list(_SHARES), p=list(_SHARES.values()))]
+    base = DETECTORS[rng.choice(list(DETECTORS), p=_EXERCISE_SHARES if exercising else _SHARES)]
     far = rng.random() < 0.35
     width = 1.6 if far else 0.8
 

@@ -12,6 +12,8 @@ from mmkp_ros.core.cloud import Z
 from mmkp_ros.core.track import Track
 from mmkp_ros.datasets.labelled.recording import Recording
 
+FIRST_POINTS = 3
+
 
 def loose_tracks(recording: Recording, rng: np.random.Generator) -> Iterator[tuple[int, Track]]:
     """An alpha-beta filter on the centroid of the points near the labelled person: each frame, with its track."""
@@ -32,7 +34,7 @@ def loose_tracks(recording: Recording, rng: np.random.Generator) -> Iterator[tup
     position, velocity, start = None, 0j, 0
     intervals = np.diff(recording.t, prepend=recording.t[0] - 0.1).tolist()
     for number, (count, total, interval) in enumerate(zip(counts.tolist(), totals.tolist(), intervals, strict=True)):
-        if position is None and not count:
+        if position is None and count < FIRST_POINTS:
             continue
         position = total / count if position is None else position + velocity * interval
         gain = interval / (interval + seconds) * count / (count + half_trusted)

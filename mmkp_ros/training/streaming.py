@@ -69,7 +69,7 @@ class StreamingNetwork(Network):
         velocity = masked_mean(tf.abs(offsets[:, 1:] - offsets[:, :-1]), steps)
         sigma = outputs["sigma"][..., None]
         nll = masked_mean(np.sqrt(2) * tf.stop_gradient(true_error) / sigma + tf.math.log(sigma), labels)
-        return 10 * position + 12 * velocity + 0.1 * nll + 0.1 * self._build_loss(outputs, labels), outputs
+        return 10 * position + 6 * velocity + 0.1 * nll + 0.1 * self._build_loss(outputs, labels), outputs
 
     def _nearer_sides(self, joints: tf.Tensor, labels: Labels) -> Labels:
         """Each clip's labels, with left and right swapped if that is clearly nearer.
