@@ -12,6 +12,7 @@ import pytest
 from mmkp_ros.core.cloud import SNR, VELOCITY, no_points
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import MARS, bones
+from mmkp_ros.core.transform import Transform
 from mmkp_ros.perception.model import load_model
 from mmkp_ros.perception.pose.estimator import PoseEstimator
 from mmkp_ros.perception.tracking.tracker import Tracker
@@ -80,13 +81,36 @@ def test_sigma_grows_for_an_arm_that_gives_no_points(mars, model):
 
 def test_a_still_person_keeps_their_pose_with_growing_sigma(model, both_arms):
     pose = PoseEstimator(model)
-    (last,) = [pose.step(t, [track]) for t, track in both_arms][-1]
-    t, track = both_arms[-1]
-    soon, later = (pose.step(t + wait, [replace(track, points=no_points())])[0] for wait in (1, 5))
+    for t, track in both_arms:
+        pose.step(t, [track])
+    last, soon, later = (pose.step(t + wait, [replace(track, points=no_points())])[0] for wait in (1, 2, 5))
     np.testing.assert_array_equal(later.positions, last.positions)
     assert (last.sigmas < soon.sigmas).all()
     assert (soon.sigmas < later.sigmas).all()
     assert pose.step(t + 6, []) == []
+
+
+@pytest.mark.parametrize("stature", [1.55, 1.95])
+def test_a_given_stature_sets_the_height_and_keeps_the_feet_on_the_floor(model, both_arms, stature):
+    pose = PoseEstimator(model, stature)
+    joints = np.array([pose.step(t, [track])[0].positions for t, track in both_arms][SETTLED:])
+    assert np.median(joints[:, MARS.index("head"), 2]) == pytest.approx(0.93 * stature, abs=0.05)
+    assert np.median(joints[:, MARS.index("left_ankle"), 2]) == pytest.approx(0.08, abs=0.05)
+
+
+@pytest.mark.parametrize("stature", [0, 172, np.nan])
+def test_an_impossible_stature_is_refused(model, stature):
+    with pytest.raises(MmkpError, match=r"stature: .* metres"):
+        PoseEstimator(model, stature)
+
+
+def test_the_motion_of_the_rig_moves_no_limb(model, both_arms):
+    fixed, driven = PoseEstimator(model), PoseEstimator(model)
+    for t, track in both_arms[:100]:
+        rig = Transform.from_rpy((0.5 * t, 0, 0), (0, 0, 0))
+        moved = {name: rig.inverse().apply(getattr(track, name)) for name in ("position", "points", "sensor")}
+        (seen,), (expected,) = driven.step(t, [replace(track, **moved, rig_pose=rig)]), fixed.step(t, [track])
+        np.testing.assert_allclose(rig.apply(seen.positions), expected.positions, atol=2e-3)
 
 
 def test_people_do_not_share_state(mars, model, both_arms):

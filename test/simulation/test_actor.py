@@ -4,6 +4,7 @@ import pytest
 from mmkp_ros.core.joints import KINECT, MARS, bones
 from mmkp_ros.core.skeleton import POSTURES
 from mmkp_ros.simulation.actor import FALLS, Actor
+from mmkp_ros.simulation.exercises import EXERCISES
 from mmkp_ros.simulation.figure import JOINT
 from mmkp_ros.simulation.routines import IN_VIEW, ROUTINES, perform
 
@@ -49,6 +50,31 @@ def test_a_walker_reaches_the_goal_on_feet_that_stop_at_each_step():
     speed = np.linalg.norm(np.diff(motion.joints[60:140, JOINT["left_ankle"]], axis=0), axis=1) * motion.rate
     assert np.percentile(speed, 25) < 0.4
     assert speed.max() > 2.2
+
+
+def test_walkers_surge_at_each_step_and_vary_in_cadence_as_real_ones_do():
+    rates, ripples = [], []
+    for seed in range(10):
+        motion = Actor(0, 0, 0, seed=seed).walk((12, 0), speed=1.1).motion()
+        speed = np.diff(motion.joints[100:500, PELVIS, 0]) * motion.rate
+        rates.append(np.abs(np.fft.rfft(speed - speed.mean(), 4000)).argmax() * motion.rate / 4000)
+        ripples.append(speed.std())
+    assert 1.45 < min(rates) < 1.8 < 2.1 < max(rates) < 2.6
+    assert 0.07 < min(ripples) < max(ripples) < 0.2
+
+
+@pytest.mark.parametrize("kind", EXERCISES)
+def test_an_exercise_moves_a_limb_and_ends_where_it_began(kind):
+    joints = Actor(2, 0, seed=1).exercise(kind, 2).wait(0.5).motion().joints
+    assert np.linalg.norm(joints - joints[0], axis=2).max() > 0.2
+    assert np.linalg.norm(joints[-1] - joints[0], axis=1).max() < 0.12
+
+
+@pytest.mark.parametrize("kind", ["lunge", "side_lunge", "kick", "raise_leg"])
+def test_one_foot_stays_in_place_while_the_other_moves(kind):
+    ankles = Actor(2, 0, seed=2).exercise(kind).motion().joints[:, [JOINT["left_ankle"], JOINT["right_ankle"]], :2]
+    stays, moves = sorted(np.linalg.norm(ankles - ankles[0], axis=2).max(axis=0))
+    assert stays < 0.05 < 0.25 < moves
 
 
 @pytest.mark.parametrize("style", FALLS)

@@ -15,7 +15,8 @@ SPEED_SECONDS = 0.5
 PHASE_GAIN = 7.0  # per second, for evidence that is certain
 TYPICAL_RATE = 1.8  # at 1 m/s; it grows with the root of the speed
 MIN_SPEED = 0.2
-LOCKED_POWER = 0.04  # in the strongest resonator, where steady and certain evidence gives 1
+LOCKED_POWER = 0.08  # in the strongest resonator, where steady and certain evidence gives 1
+LOCKED_SHARE = 0.4  # of the evidence's own power
 LOCKED_SECONDS = 1.5
 
 
@@ -28,12 +29,13 @@ class StepTracker:
         self.walking = False
         self._resonators = np.zeros(len(RATES), complex)
         self._spectrum = np.zeros(len(RATES))
-        self._speed = self._walked = self._power = 0.0
+        self._speed = self._walked = self._power = self._input_power = 0.0
 
     @property
     def gait(self) -> Gait | None:
         """None unless the radar sees the steps."""
-        if not (self.walking and self._walked >= LOCKED_SECONDS and self._power >= LOCKED_POWER):
+        rhythmic = self._power >= max(LOCKED_POWER, LOCKED_SHARE * self._input_power)
+        if not (self.walking and self._walked >= LOCKED_SECONDS and rhythmic):
             return None
         return Gait(self._speed, self.rate, self._speed / self.rate)
 
@@ -44,7 +46,7 @@ class StepTracker:
         self._walked = min(max(self._walked + (interval if self.walking else -interval), 0), 2 * LOCKED_SECONDS)
         self.phase += math.tau * self.rate * interval
         if not self._walked:
-            self._resonators[:] = self._speed = 0
+            self._resonators[:] = self._speed = self._input_power = 0
             return
         # About the mean resultant of that distribution: its length is 1 for a phase that is certain.
         evidence = complex(cosine, sine) / math.sqrt(cosine**2 + sine**2 + 3)
@@ -56,6 +58,7 @@ class StepTracker:
         kept = math.exp(-interval / RESONATOR_SECONDS)
         self._resonators *= kept * np.exp(1j * math.tau * interval * RATES)
         self._resonators += (1 - kept) * evidence
+        self._input_power += (1 - kept) * (abs(evidence) ** 2 - self._input_power)
         if not self.walking:
             return
         power = np.abs(self._resonators) ** 2
