@@ -55,6 +55,7 @@ class RadarNode(MmkpNode):
         self._fault_publisher = self.create_publisher(String, fault_topic(self._setup.name), LATCHED)
         self._why_no_pose: str | None = None
         self._last_stamp = 0.0
+        self._announced = 0  # connections
         self._driver: Driver | None = None
         self._capture: CaptureWriter | None = None
         self._cancelled, self._spinning = threading.Event(), threading.Event()
@@ -148,6 +149,10 @@ class RadarNode(MmkpNode):
         if not self._cancelled.is_set():
             self.keep_pace(self._stream.clock.period)
         self._publish_fault()
+        if (driver := self._driver) and driver.connections > self._announced:
+            self._announced = driver.connections
+            facts = (driver.firmware, f"{self._stream.rate:.3g} Hz" if self._stream.rate else "")
+            self.get_logger().info("; ".join(filter(None, (f"frames come from {driver.port}", *facts))))
         stamp = cloud.t
         if self.get_parameter("use_sim_time").value:
             # Simulated time may pause or race, so the radar's own period says nothing about it.

@@ -26,6 +26,7 @@ _SHIPPED = {
     "xWR68xx": ["iwr6843"],
     "xWR68xx_AOP": ["iwr6843aop", "iwr6843ods"],
 }
+_SHIPPED_TRACKING = ["iwr6843-tracking", "iwr6843aop-tracking", "iwr6843ods-tracking"]
 RESET = "press the board's reset button or cut its power; the driver then carries on by itself"
 
 
@@ -52,15 +53,15 @@ class Console:
         self.firmware = ", SDK ".join(value.strip() for value in facts.values())
         self.platform = facts.get("Platform", "").strip()
 
-    def suitable_cfgs(self) -> str:
-        """The shipped chirp files for the firmware that `identify` found, as options; empty if there are none."""
-        names = _SHIPPED.get(self.platform, [])
+    def describe(self) -> tuple[str, str]:
+        """The firmware that `identify` found, told by its commands, and the shipped chirp files for it as options."""
         commands = self._ask(Command(0, "help"))
-        if "fineMotionCfg" in commands:
-            names = [f"{board}-tracking" for board in ("iwr6843", "iwr6843aop", "iwr6843ods")]
-        elif "cfarFovCfg" not in commands:
-            names = []
-        return " or ".join(f"--cfg {name}" for name in names)
+        kind, names = "other firmware", []
+        if "dynamicRACfarCfg" in commands:
+            kind, names = "3D people tracking", _SHIPPED_TRACKING if "fineMotionCfg" in commands else []
+        elif "cfarFovCfg" in commands:
+            kind, names = "the SDK 3 out-of-box demo", _SHIPPED.get(self.platform, [])
+        return f"{kind} ({self.firmware or 'no version'})", " or ".join(f"--cfg {name}" for name in names)
 
     def exception(self) -> str | None:
         """The assertion that the firmware has reported since the last command, if any."""
@@ -133,11 +134,10 @@ class Console:
         if not complaint or "Ignored" in complaint[0]:
             raise _NoReply(f"{said}; {RESET}")
         if unknown or "Invalid usage" in reply or "Full configuration" in reply or str(command) not in reply:
-            shipped = self.suitable_cfgs()
+            firmware, shipped = self.describe()
             raise (MmkpError if str(command) in reply else _NoReply)(
-                f"{said}; the file looks written for {self._script.firmware} and the board runs "
-                f"{self.firmware or 'unnamed firmware'}; flash the other firmware, or give a .cfg made for this one"
-                + (f", such as {shipped}" if shipped else "")
+                f"the board runs {firmware}, so give {shipped or 'a .cfg made for that'}, or flash other firmware; "
+                f"this file looks written for {self._script.firmware}: {said}"
             )
         raise MmkpError(f"{said}; a value is outside what this device allows; see docs/troubleshooting.md")
 

@@ -36,9 +36,10 @@ def examine(setup: Setup, capture: Path | None = None, seconds: float = 3.0) -> 
 
 def _describe(cfg: ChirpConfig) -> str:
     budget = frame_budget(cfg)
+    reach = min([cfg.max_range, *(fov[3] for fov in cfg.script.all("cfarFovCfg", 1) if len(fov) == 4 and fov[1] == 0)])
     return (
         f"for {cfg.script.firmware}; {cfg.rate:.3g} Hz, {cfg.tx} transmitters; "
-        f"range to {cfg.max_range:.1f} m by {100 * cfg.range_resolution:.1f} cm; "
+        f"range to {reach:.1f} m by {100 * cfg.range_resolution:.1f} cm; "
         f"velocity to {cfg.max_velocity:.1f} m/s by {cfg.velocity_resolution:.2f}; "
         f"time for {max(budget.points, 0)} of the firmware's {budget.most_points} points a frame"
     )
@@ -97,7 +98,8 @@ def _ask_firmware(cli_port: str) -> tuple[Finding, str]:
                 Level.WARN, f"{cli_port}: no answer; the ports may be swapped, or {why_no_answer(cli_port)}"
             ), ""
         console.identify()
-        return Finding(Level.OK, console.firmware or "answers, but gives no version"), console.suitable_cfgs()
+        firmware, cfgs = console.describe()
+        return Finding(Level.OK, firmware), cfgs
 
 
 def _watch(driver: Driver, seconds: float) -> tuple[list[Finding], float]:

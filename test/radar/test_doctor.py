@@ -33,7 +33,7 @@ def test_a_missing_port_fails(mmkp, tmp_path):
 def test_a_fresh_board_is_identified_and_left_alone(board, quirks, cfg):
     radar = board(**quirks)
     report = dict(examine(Setup.of(Rig(), None, radar.port, radar.cli_port, None)))
-    assert report["firmware"].text.endswith("xx, SDK 03.06.00.00")
+    assert report["firmware"].text.endswith("xx, SDK 03.06.00.00)")
     assert {finding.level for finding in report.values()} == {Level.OK}
     assert report["sensor"].text.split("--cfg ")[1].split()[0] == cfg
     assert set(radar.commands) == {"", "version", "help"}

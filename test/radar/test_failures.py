@@ -56,7 +56,7 @@ def test_a_file_for_other_antennas_or_firmware_names_the_right_one(board, drive)
     assert "--cfg iwr6843aop or --cfg iwr6843ods" in drive(aop).says("wrong angles").text
     assert "sensorStart" not in aop.commands
     assert drive(board(), Path("iwr6843ods")).says("angles are wrong").level == Level.WARN
-    drive(board(people_tracking=True)).says("such as --cfg iwr6843-tracking")
+    drive(board(people_tracking=True)).says("people tracking (xWR68xx, SDK 03.06.00.00), so give --cfg iwr6843-tr")
 
 
 def test_people_tracking_is_reset_so_that_it_starts_again(board, drive):
@@ -107,7 +107,7 @@ def test_without_a_cfg_nothing_is_written(board, drive):
 
 def test_a_cfg_for_another_sdk_is_named(board, drive, shared_data):
     finding = drive(board(), shared_data / "cfg/AsteriosPar/mars_config.cfg").says("line 6: adcbufCfg")
-    assert "written for the SDK 1 or 2 demo and the board runs xWR68xx, SDK 03.06" in finding.text
+    assert re.search(r"runs the SDK 3 out-of-box demo \(xWR68xx, SDK 03.06.*written for the SDK 1 or 2", finding.text)
 
 
 @pytest.mark.parametrize(("sdk", "line"), [((3, 4), "calibData 0 0 0"), ((3, 6), "")])
