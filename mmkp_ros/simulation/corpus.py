@@ -109,9 +109,11 @@ def _any_mount(sensor: Sensor | Detector, kind: str, rng: Random) -> tuple[Radar
     height = rng.uniform(HIGH_MOUNT, 2.5) if high else rng.uniform(0.7, HIGH_MOUNT)
     near = rng.uniform(0.9, 1.6) + 0.5 * on_the_spot
     far = rng.uniform(3, 4.5 if on_the_spot else 7 if kind == "walk" else 5.5)
+    if high and not on_the_spot and rng.random() < 0.3:  # almost under the radar, where bodies are seen from above
+        near, far = 0.7, rng.uniform(1.6, 3)
     if isinstance(sensor, Sensor):
         far = max(min(far, sensor.max_range - 0.8), near + 0.5)
-    tilt = np.degrees(np.arctan2(height - 1, (near + far) / 2)) + rng.normal(0, 3)
+    tilt = np.degrees(np.arctan2(height - 1, max((near + far) / 2, 2.5))) + rng.normal(0, 3)
     return Radar(height=round(height, 3), tilt=round(tilt, 2)), Stage(near, far, rng.uniform(10, 50))
 
 

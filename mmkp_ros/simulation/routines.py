@@ -82,7 +82,7 @@ def _workout(actor: Actor, stage: Stage, rng: Random) -> None:
     """One exercise again and again, on the spot."""
     kind = rng.choice([*EXERCISES, "raise_arm", "raise_arm", "raise_arms", "gesture", "squat", "lunge", "side_lunge"])
     hold = rng.exponential(0.7) * (rng.random() < 0.2)
-    actor.exercise(str(kind), int(rng.integers(3, 11)), rng.triangular(1.3, 2.0, 4.5), hold)
+    actor.exercise(str(kind), int(rng.integers(4, 16)), rng.triangular(1.2, 1.8, 4.2), hold)
 
 
 def _keep_still(actor: Actor, rng: Random, longest: float) -> None:

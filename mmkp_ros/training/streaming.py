@@ -61,9 +61,8 @@ class StreamingNetwork(Network):
         offsets = joint_errors(outputs["joints"], labels)
         error = tf.abs(offsets)
         # Before its bones are fitted the pose must be near too, or their directions could flip.
-        position = masked_mean(
-            0.8 * error + 0.2 * true_error + 0.3 * tf.abs(joint_errors(outputs["unconstrained"], labels)), labels
-        )
+        unfitted = tf.abs(joint_errors(outputs["unconstrained"], labels))
+        position = masked_mean(0.8 * error + 0.2 * true_error + 0.3 * unfitted, labels)
         # An error that changes from frame to frame is seen as jitter.
         steps = Labels(labels.joints[:, 1:], labels.valid[:, 1:] * labels.valid[:, :-1])
         velocity = masked_mean(tf.abs(offsets[:, 1:] - offsets[:, :-1]), steps)

@@ -15,8 +15,8 @@ SPEED_SECONDS = 0.5
 PHASE_GAIN = 7.0  # per second, for evidence that is certain
 TYPICAL_RATE = 1.8  # at 1 m/s; it grows with the root of the speed
 MIN_SPEED = 0.2
-LOCKED_POWER = 0.08  # in the strongest resonator, where steady and certain evidence gives 1
-LOCKED_SHARE = 0.4  # of the evidence's own power
+LOCKED_POWER = 0.06  # in the strongest resonator, where steady and certain evidence gives 1
+LOCKED_SHARE = 0.3  # of the evidence's own power
 LOCKED_SECONDS = 1.5
 
 

@@ -101,14 +101,8 @@ class PointStream(StreamingNetwork):
         measured, build_sums = self._build(tf.nn.silu(hidden), build_sums, BUILD_FRAMES)
         hidden = tf.nn.silu(hidden + self.length_embedding(measured["build"]))
         hidden += self.refine(hidden)
-        return (
-            measured
-            | self._pose(hidden, hidden)
-            | {
-                "gait": self.gait_head(hidden),
-                "state": tf.concat([motions[:, -1], build_sums, memories[:, -1], *histories], -1),
-            }
-        )
+        state = tf.concat([motions[:, -1], build_sums, memories[:, -1], *histories], -1)
+        return measured | self._pose(hidden, hidden) | {"gait": self.gait_head(hidden), "state": state}
 
     def _pool(self, points: tf.Tensor, context: tf.Tensor, packed: bool) -> tuple[tf.Tensor, ...]:
         """Each frame's sum of features, count and mean velocity. `packed` is faster, but not for LiteRT."""
@@ -116,9 +110,8 @@ class PointStream(StreamingNetwork):
         count = tf.reduce_sum(points[..., PRESENT:], axis=2)
         mean_velocity = tf.reduce_sum(points[..., VELOCITY : VELOCITY + 1], axis=2) / tf.maximum(count, 1)
         distance, elevation, level = (context[..., column : column + 1] for column in (RANGE, ELEVATION, LEVEL))
-        radar = tf.concat(
-            [distance, 0 * distance, -TRUNK_HEIGHT - distance * tf.sin(elevation) / tf.cos(elevation)], -1
-        )
+        height = TRUNK_HEIGHT + distance * tf.sin(elevation) / tf.cos(elevation)
+        radar = tf.concat([distance, 0 * distance, -height], -1)  # the origin, as seen from it
         shared = tf.reshape(tf.concat([radar, distance / tf.cos(elevation), mean_velocity, level], -1), (-1, 6))
         if packed:
             rows = tf.reshape(points, (-1, width))
@@ -135,10 +128,8 @@ class PointStream(StreamingNetwork):
         radar, origin_range, mean_velocity, level = tf.split(shared, [3, 1, 1, 1], axis=-1)
         xyz, velocity, snr = rows[..., :3], rows[..., VELOCITY:SNR], rows[..., SNR:PRESENT]
         beyond = tf.sqrt(tf.reduce_sum((xyz + radar) ** 2, axis=-1, keepdims=True)) - origin_range
-        values = (
-            tf.concat([xyz, velocity, snr + level, beyond, (velocity - mean_velocity) * tf.tanh(4 * mean_velocity)], -1)
-            - POINT_CENTRE
-        ) * POINT_SCALE
+        faster = (velocity - mean_velocity) * tf.tanh(4 * mean_velocity)
+        values = (tf.concat([xyz, velocity, snr + level, beyond, faster], -1) - POINT_CENTRE) * POINT_SCALE
         return self.sum_features(self.embed(tf.concat([values, tf.sin(self.fourier(values))], axis=-1)))
 
     def _follow_motion(self, frames: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
@@ -152,10 +143,8 @@ class PointStream(StreamingNetwork):
     def _remember(self, motions: tf.Tensor, interval: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
         """Each unit moves towards its input at a rate that the motion sets, whatever the frame rate."""
         gates = tf.sigmoid(self.memory_gate(motions) + tf.math.log(interval / TYPICAL_INTERVAL))
-        states = []
-        for kept, added in zip(
-            *(tf.unstack(x, axis=1) for x in (1 - gates, gates * self.memory_input(motions))), strict=True
-        ):
+        inputs, states = gates * self.memory_input(motions), []
+        for kept, added in zip(tf.unstack(1 - gates, axis=1), tf.unstack(inputs, axis=1), strict=True):
             state = kept * state + added
             states.append(state)
         return tf.stack(states, axis=1)
@@ -197,6 +186,8 @@ _ANYWHERE = Recipe(
 )
 RECIPES = {
     "anywhere": _ANYWHERE,
+    # For a corpus of millions of simulated frames.
+    "pretrain": replace(_ANYWHERE, schedule=replace(_ANYWHERE.schedule, epochs=19, batch=96)),
     # For the very people and room that were recorded.
     "familiar": replace(
         _ANYWHERE,
