@@ -109,19 +109,24 @@ def corpus(
 
 @command.command()
 def compare(
-    dataset: Annotated[Path, typer.Argument(help="Real clouds with skeletons: a MARS folder or a dataset.")],
+    dataset: Annotated[Path, typer.Argument(help="Real clouds: a dataset, or a folder of MARS, MM-Fi or rooms.")],
     cfg: Cfg = None,
     board: Board = "mars",
     detector: Annotated[str | None, typer.Option(help="Use this detector of the corpus, not the signal chain.")] = None,
     part: Annotated[str, typer.Option(help="Which frames to use: train, validate or test.")] = "validate",
     seed: Seed = 0,
 ) -> None:
-    """Simulate the skeletons of a real recording, and print figures of both sets of clouds."""
+    """Simulate what the people of a real recording did, and print figures of both sets of clouds."""
     from mmkp_ros.cli.progress import progress_bars
     from mmkp_ros.datasets.labelled.store import read_recordings
+    from mmkp_ros.datasets.rooms import read_rooms
     from mmkp_ros.datasets.simulated import compare_with_real
+    from mmkp_ros.evaluation.realism import side_by_side
     from mmkp_ros.simulation.detectors import find_detector
 
+    if (dataset / "truth.json").is_file():
+        print(side_by_side(read_rooms(dataset)).markdown())
+        return
     sensor = find_detector(detector) if detector else _sensor(board, cfg)
     with progress_bars() as bars:
         real, simulated = compare_with_real(bars.track(read_recordings(dataset)), part, sensor, seed, dataset)

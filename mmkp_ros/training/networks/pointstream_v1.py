@@ -78,7 +78,7 @@ class PointStreamV1(StreamingNetwork):
 RECIPES = {
     preset: replace(
         recipe,
-        build=partial(PointStreamV1, mirrored=preset == "anywhere"),
+        build=partial(PointStreamV1, mirrored=preset != "familiar"),
         inputs=InputSettings(encoder="points"),
         schedule=replace(recipe.schedule, learning_rate=3.5e-3, optimizer="adamw"),
         sigma_scale=1.4 if preset == "anywhere" else 1.0,
