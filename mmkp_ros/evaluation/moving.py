@@ -63,11 +63,11 @@ def carried_through_an_office(seed: int) -> Run:
     return _nobody(CARRIED, StaticScene(reflectors, detection=0.5, angle_error=5, misplaced=0.2), seed)
 
 
-def signal_level_corridor(seed: int, people: Sequence[Motion] = ()) -> Run:
+def signal_level_corridor(seed: int, people: Sequence[Motion] = (), drive: Drive = STOP_AND_GO) -> Run:
     """Through the FMCW signal chain, with its multipath, sidelobes and merged reflectors."""
     furniture = tuple(map(tuple, corridor(20, 12, np.random.default_rng(seed)).tolist()))
     room = Room(people, RIG, surroundings=Surroundings(((-0.3, -1.6), (13, 1.6)), furniture=furniture), seconds=SECONDS)
-    return Run(list(replace(room, seed=seed, drive=STOP_AND_GO).clouds()), STOP_AND_GO)
+    return Run(list(replace(room, seed=seed, drive=drive).clouds()), drive)
 
 
 def signal_level_exerciser(seed: int) -> Run:
@@ -92,6 +92,7 @@ def moving_table(mars: Sequence[Recording], seeds: Sequence[int]) -> Table:
     def rows() -> Iterator[list[str]]:
         cases: dict[str, Callable[[int], Run]] = {
             "Corridor of 14 reflectors at 0.5 m/s: nobody": empty_corridor,
+            "Corridor at 0.5 m/s, through the signal chain: nobody": partial(signal_level_corridor, drive=STRAIGHT),
             "Stop and go, through the signal chain: nobody": signal_level_corridor,
             "Carried through an office at 1.2 m/s: nobody": carried_through_an_office,
             "Stop and go toward a simulated person, through the signal chain: just them": signal_level_exerciser,

@@ -26,13 +26,12 @@ class DopplerScan:
 
     def __init__(self, points: Array, sensor: Array, doppler_step: float, people: Array) -> None:
         """`people` are the places on the floor of those already tracked, who are no part of the static world."""
-        self._known = (np.abs(floor_of(points)[:, None] - people) < OBJECT_RADIUS).any(axis=1)
         self._points, self._sensor, self._step = points, sensor, doppler_step
-        sample = _thinned(_peaks(_thinned(points[~self._known], 4 * MAX_POINTS), doppler_step), MAX_POINTS)
+        sample = _thinned(_peaks(_thinned(points, 4 * MAX_POINTS), doppler_step), MAX_POINTS)
         self.floor, self.doppler = floor_of(sample), sample[:, VELOCITY]
         self._sights = self._sights_to(sample)
         self._near = (np.abs(self.floor[:, None] - self.floor) < OBJECT_RADIUS).astype(np.float32)
-        self.weights = 1 / self._near.sum(axis=0)
+        self.weights = ~near_any(self.floor, people) / self._near.sum(axis=0)
 
     def support(self, velocities: Array) -> Array:
         """Each sampled point's part of a static object, for each velocity. Limbs disagree, so a person gives little."""
@@ -70,11 +69,10 @@ class DopplerScan:
         return votes * np.clip(total - MISPLACED * (self._near @ ~moving), 0, MAX_VOTES) / np.maximum(total, 1e-3)
 
     def over_the_ground(self, velocity: Array, movers: Array) -> Array:
-        """The points that `movers` marks and the moving points of known people, with the radar's Doppler taken off."""
-        points, sights = self._points.copy(), self._sights_to(self._points)
-        kept = np.where(self._known, ~self._is_static(sights, points[:, VELOCITY], velocity), movers)
-        points[:, VELOCITY] += sights @ velocity
-        return points[kept]
+        """The points that `movers` marks, with the radar's own Doppler taken off."""
+        points = self._points[movers]
+        points[:, VELOCITY] += self._sights_to(points) @ velocity
+        return points
 
     def _sights_to(self, points: Array) -> Array:
         offsets = points[:, :3] - self._sensor.astype(np.float32)
@@ -86,6 +84,10 @@ class DopplerScan:
         across = np.sqrt(np.maximum(speed * speed - along * along, 0))
         tolerance = max(DOPPLER_ERROR, 0.55 * self._step) + SPEED_ERROR * speed + ANGLE_ERROR * across
         return np.abs(doppler + along) < tolerance
+
+
+def near_any(floor: Array, places: Array) -> Array:
+    return (np.abs(floor[:, None] - places) < OBJECT_RADIUS).any(axis=1)
 
 
 def _thinned(points: Array, most: int) -> Array:

@@ -12,7 +12,7 @@ from mmkp_ros.core.cloud import VELOCITY, Cloud, no_points
 from mmkp_ros.core.track import Track
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.perception.area import floor_of
-from mmkp_ros.perception.placement.doppler import OBJECT_RADIUS, DopplerScan
+from mmkp_ros.perception.placement.doppler import OBJECT_RADIUS, DopplerScan, near_any
 
 # A walker's echoes off the walls have just the Doppler of a static world, but they flicker, and landmarks do not.
 # Motion is therefore found by a CUSUM test on the static objects that are seen again where the velocity puts them.
@@ -24,6 +24,7 @@ THRESHOLD, MAX_EVIDENCE = 0.8, 8.0
 MIN_OBJECTS = 3
 MIN_SUPPORT = 0.9  # objects
 MOVER_VOTES, VOTE_LIFE = 1.5, 1.05  # votes times seconds that a newcomer needs, within so many seconds
+KNOWN_VOTES = 0.5  # the same for somebody who is already tracked
 MATCH_RANGE, MATCH_ANGLE = 0.08, 0.2  # metres and radians
 MAX_TURN = 0.4  # radians by which a frame's heading may differ from the predicted one
 SHRINKAGE = 8.0  # pairs of points that the predicted heading counts as
@@ -93,7 +94,7 @@ class EgoMotion:
         if not has_doppler:
             return cloud, change
         velocity = self.velocity + self._turn_rate * np.array([-sensor[1], sensor[0], 0])
-        movers = self._movers(cloud.points, scan.floor, scan.votes(velocity) * dt, change)
+        movers = self._movers(cloud.points, scan.floor, scan.votes(velocity) * dt, change, people)
         return Cloud(t, scan.over_the_ground(velocity, movers), cloud.frame_id), change
 
     @property
@@ -104,14 +105,14 @@ class EgoMotion:
     def _in_motion(self, min_speed: float) -> bool:
         return math.hypot(*self.velocity[:2]) > min_speed or abs(self._turn_rate) > MIN_TURN_RATE
 
-    def _movers(self, points: Array, places: Array, votes: Array, change: Transform) -> Array:
+    def _movers(self, points: Array, places: Array, votes: Array, change: Transform, people: Array) -> Array:
         """Which points lie where votes have gathered. Two reflectors that share a bin pass for a mover, but briefly."""
         earlier = self._votes[self._t - self._votes[:, 2] < VOTE_LIFE]
         earlier[:, :2] = earlier[:, :2] @ change.rotation[:2, :2].T + change.translation[:2]
         new = np.column_stack([places.real, places.imag, np.full(len(places), self._t), votes])[votes > 0]
         self._votes = np.vstack([earlier[earlier[:, 2] <= self._t], new])
         near = np.abs(floor_of(points)[:, None] - (self._votes[:, 0] + 1j * self._votes[:, 1])) < OBJECT_RADIUS
-        return near @ self._votes[:, 3] >= MOVER_VOTES
+        return near @ self._votes[:, 3] >= np.where(near_any(floor_of(points), people), KNOWN_VOTES, MOVER_VOTES)
 
     def _differentiate(self, t: float, pose: Transform) -> None:
         before, self._odometry = self._odometry, (t, pose)

@@ -22,14 +22,14 @@ WALKING_SPEED = 0.4
 BODY_RADIUS = 0.75
 MIN_POINTS = 5
 MAX_FRAMES = 2400
-MIN_SECONDS = 12.0  # of walking
+MIN_SECONDS = 18.0  # of walking
 # Errors are alike within a stretch of distance, where the same echoes return, so each stretch counts once.
 STRETCH, MIN_STRETCHES, MIN_FRAMES_A_STRETCH = 0.5, 5, 6
 UPPER_BODY = 1.3  # metres: the mean height of the upper half of an adult's points
 LIFT = 0.33  # metres, times the sine of the depression: from above, a radar sees less of the legs
-FOOT, FOOT_SPREAD = 0.19, 0.12  # metres: the height of a swinging foot
+FOOT, FOOT_SPREAD, SHIN = 0.14, 0.08, 0.25  # metres: the height of a swinging foot, and from it to the shin
 FOOT_SPEED = 1.7  # times the body's
-MIN_FOOT_POINTS = 20
+MIN_FOOT_POINTS = 35
 # What no length of walking removes: stature, and a board's own bias in elevation.
 HEIGHT_SIGMA, TILT_SIGMA = 0.15, 3.0
 
@@ -76,7 +76,9 @@ class Survey:
         upper = side_view[body[:, Z].argsort()[len(body) // 2 : math.ceil(0.95 * len(body))]]
         self._uppers.append(complex(upper.sum()) / len(upper))
         receding = (complex(*tracks[0].velocity[:2]) * cmath.rect(1, -cmath.phase(place - radar))).real
-        self._fast.append(side_view[body[:, VELOCITY] / receding > FOOT_SPEED] if abs(receding) > 0.3 else upper[:0])
+        self._fast.append(
+            side_view[body[:, VELOCITY] / receding > FOOT_SPEED][:16] if abs(receding) > 0.3 else upper[:0]
+        )
         self._seconds += dt
         if self._seconds < self._due:
             return None
@@ -99,14 +101,13 @@ def _level(uppers: Array, fast: Array) -> Level:
 
 
 def _height(uppers: Array, fast: Array) -> float:
-    """The feet are a peak in the heights of the fast points, found by mean shift from the floor."""
-    floor = feet = float(np.median(_without_lift(uppers).imag)) - UPPER_BODY
-    for _ in range(20):
-        weights = np.exp(-0.5 * np.square((fast.imag - feet) / FOOT_SPREAD))
-        feet = float(weights @ fast.imag / (weights.sum() + 1e-9))
-    shins = np.exp(-0.5 * np.square((fast.imag - feet) / FOOT_SPREAD - 2))
-    found = weights.sum() > max(MIN_FOOT_POINTS, 1.15 * shins.sum()) and abs(feet - FOOT - floor) < 3 * HEIGHT_SIGMA
-    return FOOT - feet if found else -floor
+    """Going up through the heights of the fast points, the feet are where their density leaps and then levels off."""
+    floor = float(np.median(_without_lift(uppers).imag)) - UPPER_BODY
+    feet = floor + FOOT + np.linspace(-3, 3, 31) * HEIGHT_SIGMA
+    heights = feet + np.array([[-SHIN], [0], [SHIN]])
+    below, at, above = np.exp(-0.5 * np.square((fast.imag - heights[..., None]) / FOOT_SPREAD)).sum(axis=-1)
+    found = feet[(at > MIN_FOOT_POINTS) & (at > 3 * below) & (above < 1.4 * at)]
+    return FOOT - float(found[0]) if len(found) else -floor
 
 
 def _without_lift(uppers: Array) -> Array:
