@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import Cloud, no_points
+from mmkp_ros.core.cloud import VELOCITY, Cloud, no_points
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.datasets.labelled.mars import PERIOD, RADAR_HEIGHT
@@ -27,6 +27,7 @@ MOUNT = Transform.from_rpy((0, 0, RADAR_HEIGHT), (0, 0, 0))
 SECONDS = 16
 SETTLING = 1.0  # seconds that a person may take to be found
 SAME_PLACE = 0.6
+COARSE_STEP = 0.356  # m/s, as in MARS
 PERSON_AT = 7.0  # metres ahead of the start
 STRAIGHT = Drive([(0, 0.5, 0), (SECONDS, 0.5, 0)])
 STOP_AND_GO = Drive([(0, 0, 0), (2, 0, 0), (3, 0.5, 0), (8, 0.5, 0), (9, 0, 0), (11, 0, 0), (12, 0.3, 0), (16, 0.3, 0)])
@@ -88,6 +89,12 @@ def toward_a_person(mars: Sequence[Recording], drive: Drive, seed: int) -> Run:
     return Run(list(driven(clouds, drive, MOUNT, StaticScene(corridor(20, 12, rng, 4)), seed)), drive, place)
 
 
+def with_coarse_doppler(run: Run) -> Run:
+    for cloud in run.clouds:
+        cloud.points[:, VELOCITY] = np.round(cloud.points[:, VELOCITY] / COARSE_STEP) * COARSE_STEP
+    return run
+
+
 def moving_table(mars: Sequence[Recording], seeds: Sequence[int]) -> Table:
     def rows() -> Iterator[list[str]]:
         cases: dict[str, Callable[[int], Run]] = {
@@ -98,6 +105,7 @@ def moving_table(mars: Sequence[Recording], seeds: Sequence[int]) -> Table:
             "Stop and go toward a simulated person, through the signal chain: just them": signal_level_exerciser,
             "Stop and go toward a real person: just them": partial(toward_a_person, mars, STOP_AND_GO),
             "Weaving toward a real person: just them": partial(toward_a_person, mars, WEAVING),
+            "The same with coarse Doppler": lambda seed: with_coarse_doppler(toward_a_person(mars, WEAVING, seed)),
         }
         for name, case in cases.items():
             shares = np.array([[share_right(run), share_right(run, odometry=True)] for run in map(case, seeds)])

@@ -113,7 +113,7 @@ def after(clouds, rig, pose=None):
 def test_the_mount_is_measured_from_a_walker_and_only_then_are_people_given(walk, given):
     frontend, steps = after(walk, load_rig(**given))
     pose = frontend.mounts[0].pose
-    assert pose.translation[2] == pytest.approx(MOUNT.height, abs=0.15)  # its stated sigma
+    assert pose.translation[2] == pytest.approx(MOUNT.height, abs=0.15)
     assert np.degrees(np.arcsin(-pose.rotation[2, 0])) == pytest.approx(MOUNT.tilt, abs=3)
     assert not any(steps[:100])
     assert len(steps[-1][0].tracks) == 1

@@ -31,7 +31,7 @@ FOOT, FOOT_SPREAD, SHIN = 0.14, 0.08, 0.25  # metres: the height of a swinging f
 FOOT_SPEED = 1.7  # times the body's
 MIN_FOOT_POINTS = 35
 # What no length of walking removes: stature, and a board's own bias in elevation.
-HEIGHT_SIGMA, TILT_SIGMA = 0.15, 3.0
+HEIGHT_SIGMA, TILT_SIGMA = 0.2, 3.0
 
 
 class Level(NamedTuple):
@@ -103,7 +103,7 @@ def _level(uppers: Array, fast: Array) -> Level:
 def _height(uppers: Array, fast: Array) -> float:
     """Going up through the heights of the fast points, the feet are where their density leaps and then levels off."""
     floor = float(np.median(_without_lift(uppers).imag)) - UPPER_BODY
-    feet = floor + FOOT + np.linspace(-3, 3, 31) * HEIGHT_SIGMA
+    feet = floor + FOOT + np.linspace(-0.45, 0.45, 31)
     heights = feet + np.array([[-SHIN], [0], [SHIN]])
     below, at, above = np.exp(-0.5 * np.square((fast.imag - heights[..., None]) / FOOT_SPREAD)).sum(axis=-1)
     found = feet[(at > MIN_FOOT_POINTS) & (at > 3 * below) & (above < 1.4 * at)]
