@@ -79,7 +79,8 @@ class FusionNode(MmkpNode):
             values["mount"] = "; ".join(self._measured.values())
         warnings = [f"{topic}: {r.warning}" for topic, r in zip(self._topics, self._readers, strict=True) if r.warning]
         if self._clouds.silence > SILENT_AFTER:
-            return Health(ERROR, "; ".join(warnings) if inputs.level == OK and warnings else inputs.message, values)
+            stuck = "; ".join(warnings) if inputs.level == OK else ""
+            return Health(ERROR, stuck or f"nothing arrives on {', '.join(self._topics)}", values)
         if status := "; ".join(filter(None, (self._frontend.status, *warnings))):
             return Health(WARN, status, values)
         values["people"] = self._people

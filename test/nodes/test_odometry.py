@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from nav_msgs.msg import Odometry as OdometryMessage
 
+from mmkp_ros.core.cloud import no_points
 from mmkp_ros.core.rig import Parent
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.nodes.support import tf
@@ -50,3 +51,13 @@ def test_the_pose_is_found_for_clouds_that_are_newer_than_the_odometry(user, dri
     np.testing.assert_allclose(found.translation, true.translation, atol=0.002)
     np.testing.assert_allclose(found.rotation, true.rotation, atol=0.002)
     assert odometry.at(102) is None
+
+
+def test_the_fusion_node_knows_that_the_rig_moves(user, drive, send, tmp_path):
+    (tmp_path / "rig.yaml").write_text(f"{{radars: [{{height: 1}}], parent: {{frame: {user.namespace}/base}}}}")
+    user.start(rig=tmp_path / "rig.yaml", nodes="fusion")
+    assert user.status("fusion")[1]["rig moves"] == "False"
+    for t in np.arange(100, 101, 0.1):
+        drive(t)
+        send([no_points()], start=t + 0.04)
+    assert user.status("fusion")[1]["rig moves"] == "True"

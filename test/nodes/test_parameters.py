@@ -88,7 +88,8 @@ def test_a_robots_own_file_with_keys_that_only_some_nodes_have(with_file):
     text = """
 amcl: {ros__parameters: {max_particles: 2000, window: 9}}
 camera: {ros__parameters: {video_device: /dev/video0}}
-/**: {ros__parameters: {robot_radius: 0.3, window: 2, right: cam1, posture: {zone_margin: 0.5}}}
+/**:
+  ros__parameters: {robot_radius: 0.3, plugins: [a, b], window: 2, right: cam1, posture: {zone_margin: 0.5}}
 """
     settings = with_file(text, "fusion,pose,monitor")
     assert (settings["fusion"].window, settings["monitor"].posture.zone_margin) == (2, 0.5)
@@ -119,11 +120,12 @@ def test_what_ros2_param_dump_writes_is_accepted(with_file):
         ("fusion: {ros__parameters: {colour: red}}", "unknown parameter 'colour'"),
         ("/**: {ros__parameters: {windw: 3}}", "did you mean 'window'"),
         ("/**: {ros__parameters: {tracker: {colour: 3}}}", "unknown parameter 'tracker.colour'"),
-        ("fusion:\n  ros__parameters:\n    window:\n", "params.yaml.*line 3"),
+        ("fusion:\n  ros__parameters:\n    window:\n    align: true\n", "params.yaml.*line 3"),
         ("fusion: {ros_parameters: {window: 3}}", "write 'ros__parameters'"),
         ("fusion: {window: 3}", "ros__parameters"),
         ("fusion: {ros__parameters: {window: 0}}", "window: Input should be greater"),
         ("fusion: {ros__parameters: {rig: rig.yaml}}", "as an argument"),
+        ("fusion:\n  ros__parameters:\n", "without values; delete it"),
         ("[1, 2]", "expected a node's name"),
     ],
 )

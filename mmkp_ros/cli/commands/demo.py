@@ -10,7 +10,7 @@ def command(
     recording: Annotated[
         Path | None, typer.Option(help="Play this capture, bag, CSV, dataset or MARS folder instead.")
     ] = None,
-    seconds: Annotated[float, typer.Option(min=0.5, max=60, help="How much of it to play.")] = 20.0,
+    seconds: Annotated[float, typer.Option(min=0.5, max=60, help="How much of it to play.")] = 34.0,
     output: Annotated[Path | None, typer.Option(help="A new folder; by default mmkp-demo, mmkp-demo-2, ...")] = None,
     view: Annotated[bool, typer.Option("--view", help="Wait for a browser, and also show it there.")] = False,
     model: ModelName = None,

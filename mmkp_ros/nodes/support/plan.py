@@ -156,6 +156,8 @@ def _chosen(needed: dict[str, str], only: str | None) -> dict[str, str]:
 def _check_sections(path: Path, kinds: dict[str, str], namespace: str) -> None:
     """rcl reads the parameter file, but passes over what matches nothing. Point out what was meant for our nodes."""
     for title, values in read_sections(path).items():
+        if not values:
+            raise MmkpError(f"{path}: {title}: ROS refuses a section without values; delete it")
         space, _, name = title.rpartition("/")
         if space.strip("/") not in ("", "*", "**", namespace):
             continue

@@ -85,7 +85,9 @@ def _starting_ros() -> Iterator[None]:
     """A wrong argument, domain id or keystore shows when the context or the first node is made."""
     try:
         yield
-    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+    except rclpy_implementation.UnknownROSArgsError as error:
+        raise MmkpError(f"unknown arguments after --ros-args: {error}") from None
+    except rclpy_implementation.RCLError as error:
         raise MmkpError(f"ROS cannot start: {str(error).partition(', at /')[0]}") from None
 
 
