@@ -16,7 +16,7 @@ from mmkp_ros.core.cloud import Y
 from mmkp_ros.core.joints import mirror_order
 from mmkp_ros.perception.pose.features import BEARING, ORIGIN_VY
 from mmkp_ros.training.kinematics import TINY, Bones
-from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean
+from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean, root_mpjpe
 from mmkp_ros.training.sequences import Sequence, mean_lengths, mean_pose
 
 DISAGREEMENT_FRAMES = 15
@@ -30,12 +30,15 @@ Outputs = dict[str, tf.Tensor]
 class StreamingNetwork(Network):
     """A subclass gives `_forward`, and the layers `length_head`, `place` and `sigma_head`."""
 
+    root_weight = 0.0  # in the loss, of the error that is left when the pelvises are made to coincide
+
     def __init__(
         self, names: tuple[str, ...], sequences: list[Sequence], state: tuple[int, int], mirrored: bool
     ) -> None:
         """`state` has the widths of the subclass's two states, which lie before and after that of the bone lengths."""
         super().__init__()
         self.bones = Bones(names)
+        self.root = names.index("pelvis") if "pelvis" in names else 0
         self.twins = tuple(mirror_order(names) or ()) if mirrored else ()
         self.pass_state = (state[0], len(self.bones) + 1, state[1])
         self.state_parts = (sum(self.pass_state), sum(self.pass_state), len(names) + 1)
@@ -68,7 +71,8 @@ class StreamingNetwork(Network):
         velocity = masked_mean(tf.abs(offsets[:, 1:] - offsets[:, :-1]), steps)
         sigma = outputs["sigma"][..., None]
         nll = masked_mean(np.sqrt(2) * tf.stop_gradient(true_error) / sigma + tf.math.log(sigma), labels)
-        return 10 * position + 6 * velocity + 0.1 * nll + 0.1 * self._build_loss(outputs, labels), outputs
+        pose = 10 * position + 6 * velocity + self.root_weight * root_mpjpe(outputs["joints"], labels, self.root)
+        return pose + 0.1 * nll + 0.1 * self._build_loss(outputs, labels), outputs
 
     def _nearer_sides(self, joints: tf.Tensor, labels: Labels) -> Labels:
         """Each clip's labels, with left and right swapped if that is clearly nearer.

@@ -17,7 +17,7 @@ from mmkp_ros.core.cloud import SNR, VELOCITY
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import ELEVATION, INTERVAL, LEVEL, PRESENT, RANGE, TRUNK_HEIGHT
 from mmkp_ros.training.augmentation import Augmentation
-from mmkp_ros.training.network import Labels, root_mpjpe
+from mmkp_ros.training.network import Labels
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence
 from mmkp_ros.training.streaming import Outputs, StreamingNetwork, running_mean
@@ -43,10 +43,10 @@ class PointStream(StreamingNetwork):
         width: int = 192,
         dropout: float = 0.0,
         mirrored: bool = True,
-        root_weight: float = 0.0,
+        root_weight: float = 5.0,
     ) -> None:
         super().__init__(names, sequences, (width, width + len(HISTORY_FRAMES) * (POINT_FEATURES + 1)), mirrored)
-        self.root_weight, self.root = root_weight, names.index("pelvis") if "pelvis" in names else 0
+        self.root_weight = root_weight
         rng = np.random.default_rng(0)
         frequencies = rng.normal(size=(len(FREQUENCY_SPREAD), FREQUENCIES)) * FREQUENCY_SPREAD[:, None]
         self.fourier = layers.Dense(
@@ -74,8 +74,6 @@ class PointStream(StreamingNetwork):
 
     def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, Outputs]:
         loss, outputs = super().fit_batch(inputs, labels)
-        if self.root_weight:
-            loss += self.root_weight * root_mpjpe(outputs["joints"], labels, self.root)
         known, walking, phase = labels.gait[..., 0], labels.gait[..., 1], labels.gait[..., 2:]
         odds, evidence = outputs["gait"][..., 0], outputs["gait"][..., 1:]
         walking_nll = tf.nn.sigmoid_cross_entropy_with_logits(walking, odds)
@@ -187,7 +185,9 @@ _ANYWHERE = Recipe(
 RECIPES = {
     "anywhere": _ANYWHERE,
     # For a corpus of millions of simulated frames.
-    "pretrain": replace(_ANYWHERE, schedule=replace(_ANYWHERE.schedule, epochs=19, batch=96)),
+    "pretrain": replace(
+        _ANYWHERE, schedule=replace(_ANYWHERE.schedule, epochs=13, batch=96, learning_rate=1.7e-3, weight_decay=0.1)
+    ),
     # For the very people and room that were recorded.
     "familiar": replace(
         _ANYWHERE,
