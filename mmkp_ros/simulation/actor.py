@@ -148,6 +148,15 @@ class Actor:
         self._move({"pitch": 32, "hip": 100, "knee": 80, "arm": 30, "elbow": 30}, 0.6 * seconds)
         return self._settle(seated, 0.4 * seconds, "sitting")
 
+    def sit_on_floor(self, seconds: float = 3.0) -> Actor:
+        """From standing, as when sliding down a wall. The legs end stretched out or drawn up."""
+        vary = self._rng.uniform
+        recline, raised = vary(-35, 10), vary(0, 45)
+        seated = {"pitch": recline, "bend": vary(5, 35), "hip": 93 + raised + recline, "knee": 2 * raised}
+        seated |= {"hip_out": vary(0, 20), "arm": vary(-20, 40), "elbow": vary(10, 70)}
+        self._move(poses.CROUCH | {"pitch": vary(0, 35), "hip": 115}, 0.6 * seconds)
+        return self._settle(seated, 0.4 * seconds, "sitting")
+
     def lie_down(self, seconds: float = 6.0, bed: float = 0.0) -> Actor:
         """Slowly and on purpose: on the floor, or on a bed `bed` metres high."""
         if bed:
@@ -195,7 +204,8 @@ class Actor:
     def get_up(self, seconds: float | None = None) -> Actor:
         """From sitting or lying."""
         steps: list[Pose]
-        if self._posture == "sitting":
+        thigh = self._now[CHANNEL["left_hip"]] - self._now[CHANNEL["pitch"]]
+        if self._posture == "sitting" and thigh - self._now[CHANNEL["left_knee"]] < 40:  # shanks hang from a chair
             steps, seconds = [{"pitch": 35, "hip": 115, "knee": 92, "arm": 30, "elbow": 30}], seconds or 1.8
         else:
             lift = self._now[CHANNEL["lift"]]

@@ -131,12 +131,16 @@ def _stay_down_and_rise(actor: Actor, rng: Random) -> None:
 
 
 def _fall(actor: Actor, stage: Stage, rng: Random) -> None:
-    """Mostly at once; some sink down slowly, and some slip off a chair."""
-    if (choice := rng.random()) < 0.7:
+    """Mostly at once; some sink down slowly, slip off a chair, or end sitting on the floor."""
+    if (choice := rng.random()) < 0.6:
         walk_and_fall(actor, stage, rng)
     else:
         _go_somewhere(actor, stage, rng, margin=0.7)
-        if choice < 0.8:
+        if choice > 0.8:
+            _keep_still(actor.sit_on_floor(rng.uniform(1.2, 5)), rng, 15)
+            actor.get_up(rng.uniform(3, 6))
+            return
+        if choice < 0.67:
             actor.sit().wait(rng.uniform(1, 4))
         actor.fall(rng.uniform(0, 360), "collapse", rng.uniform(1.2, 4))
     _stay_down_and_rise(actor, rng)

@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 
 from mmkp_ros.cli import options
 from mmkp_ros.cli.eval_falls import falls
-from mmkp_ros.cli.eval_gait import gait
+from mmkp_ros.cli.eval_motion import gait, limbs
 from mmkp_ros.cli.eval_moving import moving
 from mmkp_ros.cli.pose_options import PoseAxes, PoseJoints, PoseUnit
 from mmkp_ros.core.errors import MmkpError, printable
@@ -231,4 +231,5 @@ def room(
 
 command.command()(falls)
 command.command()(gait)
+command.command()(limbs)
 command.command()(moving)
