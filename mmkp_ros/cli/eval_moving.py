@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-FIRST_SEED = 100  # those below it chose the settings
+FIRST_SEED = 200  # those below it chose the settings
 
 
 def moving(

@@ -14,6 +14,8 @@ MAX_SPEED = 3.0
 # A static point's Doppler errs by this much (m/s), and more by the radar's errors in speed and in angle (radians).
 DOPPLER_ERROR, SPEED_ERROR, ANGLE_ERROR = 0.08, 0.05, 0.15
 CHANGE_COST = 4.0  # objects of support that a change of 1 m/s from the last velocity must gain
+LOBE_VOTE = 0.3
+STEADINESS = 2.0  # objects that the last velocity counts as
 DOUBTFUL_VOTE, MISPLACED, MAX_VOTES = 0.7, 0.35, 4.0
 _DRAWS = np.random.default_rng(0).random((2, 32))  # RANSAC's, fixed so that a replay gives what the live run gave
 
@@ -53,17 +55,27 @@ class DopplerScan:
         change = np.minimum(np.linalg.norm(velocities - last, axis=1), 1)
         best = np.argmax(support.sum(axis=1) - CHANGE_COST * change)
         # Directions that the points leave open keep the last velocity, and the vertical one tends to zero.
-        prior, weighted = np.array([0.3, 0.3, 0.5]), self._sights.T * support[best]
-        expected = np.append((velocities[best, :2] + last[:2]) / 2, 0)
+        prior, weighted = np.array([STEADINESS / 2, STEADINESS, 0.5]), self._sights.T * support[best]
+        expected = last * (1, 1, 0)
         return np.linalg.solve(weighted @ self._sights + np.diag(prior), prior * expected - weighted @ doppler)
 
-    def votes(self, velocity: Array) -> Array:
-        """How strongly each sampled point says that something moves over the ground. One object's add up to a limit."""
+    def points_a_peak(self, velocity: Array) -> float:
+        """Of the typical static object. It is well above 1 on a radar that does not group its peaks."""
+        static = self.support(velocity)
+        crowd = (np.abs(self.floor[:, None] - floor_of(self._points)) < OBJECT_RADIUS).sum(axis=1)
+        return float(np.exp(static @ np.log(crowd / self._near.sum(axis=1)) / max(static.sum(), 1)))
+
+    def votes(self, velocity: Array, lobes: bool) -> Array:
+        """How strongly each sampled point says that something moves over the ground. One object's add up to a limit.
+
+        With `lobes`, the detector may have missed a reflector's own Doppler bin and reported those beside it.
+        """
         moving = ~self._is_static(self._sights, self.doppler, velocity)
         # Multipath and sidelobes put static things in wrong directions, but cannot make them faster than the radar.
         ahead = float(velocity @ self._sights.mean(axis=0)) if len(moving) else 0.0
         half = np.copysign(np.linalg.norm(velocity) / 2, ahead)
-        votes = moving * np.where(np.abs(self.doppler + half) < 1.1 * (abs(half) + self._step), DOUBTFUL_VOTE, 1.0)
+        bins, doubtful = (LOBE_BINS, LOBE_VOTE) if lobes else (1.1, DOUBTFUL_VOTE)
+        votes = moving * np.where(np.abs(self.doppler + half) < 1.1 * abs(half) + bins * self._step, doubtful, 1.0)
         # Among many static points, a few are always misplaced.
         total = self._near @ votes
         return votes * np.clip(total - MISPLACED * (self._near @ ~moving), 0, MAX_VOTES) / np.maximum(total, 1e-3)

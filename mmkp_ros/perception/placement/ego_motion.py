@@ -25,6 +25,7 @@ MIN_OBJECTS = 3
 MIN_SUPPORT = 0.9  # objects
 MOVER_VOTES, VOTE_LIFE = 1.5, 1.05  # votes times seconds that a newcomer needs, within so many seconds
 KNOWN_VOTES = 0.5  # the same for somebody who is already tracked
+LOBES = 2.0  # points a peak, above which the radar reports the lobes of its peaks
 MATCH_RANGE, MATCH_ANGLE = 0.08, 0.2  # metres and radians
 MAX_TURN = 0.4  # radians by which a frame's heading may differ from the predicted one
 SHRINKAGE = 8.0  # pairs of points that the predicted heading counts as
@@ -56,6 +57,7 @@ class EgoMotion:
         self._landmarks: deque[tuple[float, Array]] = deque(maxlen=32)
         self._votes = np.empty((0, 4))  # rows of x, y, time and votes
         self._evidence = 0.0
+        self._points_a_peak = LOBES
         self._doppler_step = MAX_DOPPLER_STEP
 
     def step(
@@ -94,7 +96,10 @@ class EgoMotion:
         if not has_doppler:
             return cloud, change
         velocity = self.velocity + self._turn_rate * np.array([-sensor[1], sensor[0], 0])
-        movers = self._movers(cloud.points, scan.floor, scan.votes(velocity) * dt, change, people)
+        self._points_a_peak += (scan.points_a_peak(velocity) - self._points_a_peak) * dt / TURN_MEMORY
+        movers = self._movers(
+            cloud.points, scan.floor, scan.votes(velocity, self._points_a_peak > LOBES) * dt, change, people
+        )
         return Cloud(t, scan.over_the_ground(velocity, movers), cloud.frame_id), change
 
     @property
