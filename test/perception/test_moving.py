@@ -11,12 +11,12 @@ from mmkp_ros.evaluation import moving
 from mmkp_ros.perception.frontend import Frontend
 from mmkp_ros.radar.encoder import encode_frame
 
-SEEDS = range(100, 103)
+SEEDS = range(100, 110)
 
 
 @pytest.mark.parametrize("case", [moving.empty_corridor, moving.carried_through_an_office])
 def test_furniture_is_nobody(case):
-    assert min(moving.share_right(case(seed)) for seed in SEEDS) >= 0.98
+    assert min(moving.share_right(case(seed)) for seed in SEEDS[:3]) >= 0.98
 
 
 @pytest.mark.parametrize("odometry", [False, True], ids=["doppler", "odometry"])
@@ -48,7 +48,7 @@ def test_a_capture_from_a_robot_needs_no_option(mmkp, tmp_path):
 
 @pytest.mark.xfail(strict=True, reason="without peak grouping, a clump of strong reflectors can pass for a person")
 def test_furniture_is_nobody_through_the_signal_chain():
-    runs = (moving.signal_level_corridor(seed, drive=moving.STRAIGHT) for seed in range(100, 110))
+    runs = (moving.signal_level_corridor(seed, drive=moving.STRAIGHT) for seed in SEEDS)
     assert all(moving.share_right(run) >= 0.95 for run in runs)
 
 

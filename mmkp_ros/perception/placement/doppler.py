@@ -14,9 +14,11 @@ MAX_SPEED = 3.0
 # A static point's Doppler errs by this much (m/s), and more by the radar's errors in speed and in angle (radians).
 DOPPLER_ERROR, SPEED_ERROR, ANGLE_ERROR = 0.08, 0.05, 0.15
 CHANGE_COST = 4.0  # objects of support that a change of 1 m/s from the last velocity must gain
-LOBE_VOTE = 0.3
 STEADINESS = 2.0  # objects that the last velocity counts as
-DOUBTFUL_VOTE, MISPLACED, MAX_VOTES = 0.7, 0.35, 4.0
+# The vote of a moving point whose Doppler a static one might have, on a radar without lobes and on one with them.
+DOUBTFUL_VOTE, LOBE_VOTE = 0.7, 0.3
+MISPLACED = 0.35  # false votes that each static point of an object may bring
+MAX_VOTES = 4.0
 _DRAWS = np.random.default_rng(0).random((2, 32))  # RANSAC's, fixed so that a replay gives what the live run gave
 
 
@@ -76,7 +78,6 @@ class DopplerScan:
         half = np.copysign(np.linalg.norm(velocity) / 2, ahead)
         bins, doubtful = (LOBE_BINS, LOBE_VOTE) if lobes else (1.1, DOUBTFUL_VOTE)
         votes = moving * np.where(np.abs(self.doppler + half) < 1.1 * abs(half) + bins * self._step, doubtful, 1.0)
-        # Among many static points, a few are always misplaced.
         total = self._near @ votes
         return votes * np.clip(total - MISPLACED * (self._near @ ~moving), 0, MAX_VOTES) / np.maximum(total, 1e-3)
 
