@@ -27,7 +27,8 @@ RIG = Rig(radars=(Radar(height=HEIGHT, tilt=0.0),))
 MOUNT_OPTIONS = ("--height", HEIGHT, "--tilt", 0, "--rate", RATE)
 DENSE = (300, 3000)
 MIN_FRAMES = 200
-SPOTS = ((2.0, 0.0), (3.0, 2.0), (3.0, -2.0), (5.0, 1.1), (5.0, -1.1))
+SPOTS = ((2.0, 0.0), (3.0, 2.0), (3.0, -2.0), (5.0, 1.1), (5.0, -1.1), (5.0, 3.3), (5.0, -3.3), (7.0, 0.0))
+SPACING = 37  # frames, so that one dense cloud is not a copy of the last
 BODY_REACH = 1.0
 
 
@@ -46,6 +47,7 @@ class Workload:
     data: Path | None = None
     effort: float = 1.0
     footage: Footage | None = None
+    rooms: Path | None = None
 
     def count(self, usual: int, least: int = 1) -> int:
         """How many rounds or frames to take."""
@@ -75,14 +77,14 @@ class Workload:
         return islice(cycle(self.frames), frames)
 
     def crowd(self, people: int, frames: int, points: int | None = None) -> list[Array]:
-        """Different stretches of the recording side by side. To reach `points`, a frame takes in those after it."""
+        """Different stretches of the recording side by side. To reach `points`, a frame takes in other frames'."""
         recording = self.recording
         place = np.median(recording.joints[recording.valid][:, :2], axis=0)
         near = np.linalg.norm(recording.points[:, :2] - place, axis=1) < BODY_REACH
         body, starts = recording.points[near], np.append(0, near.cumsum())[recording.offsets]
 
         def person(number: int, frame: int) -> Array:
-            frame = (frame + number * len(recording) // people) % len(recording)
+            frame = (frame * (SPACING if points else 1) + number * len(recording) // people) % len(recording)
             end = starts[frame] + points // people if points else starts[frame + 1]
             own = body.take(np.arange(starts[frame], end), axis=0, mode="wrap")
             own[:, :2] += SPOTS[number] - place
@@ -97,9 +99,9 @@ class Workload:
         for points, count in zip(DENSE, frames[1:], strict=True):
             yield f"{points:,} points", self.crowd(people, count, points)
 
-    def capture(self, clouds: Iterable[Array]) -> Path:
-        """The scratch capture, written anew."""
-        path = self.folder / "capture.bin"
+    def capture(self, clouds: Iterable[Array], name: str = "capture.bin") -> Path:
+        """A scratch capture, written anew."""
+        path = self.folder / name
         with path.open("wb") as file:
             file.writelines(on_the_wire(clouds))
         return path

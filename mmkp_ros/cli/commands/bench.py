@@ -15,6 +15,7 @@ def command(
     data: Annotated[
         Path | None, typer.Option(help="Real clouds: the MARS folder or a dataset.", show_default="simulated clouds")
     ] = None,
+    rooms: Annotated[Path | None, typer.Option(help="Real rooms with a truth.json, to time the pipeline.")] = None,
     stereo: Annotated[
         tuple[Path, Path, Path] | None,
         typer.Option(metavar="LEFT RIGHT CALIBRATION", help="Videos of a person, to time labelling."),
@@ -41,7 +42,7 @@ def command(
         path.stat()  # refuse a missing file now, not minutes later
     footage = Footage(*stereo, find_detector(detector)) if stereo else None
     with TemporaryDirectory(prefix="mmkp-bench-") as folder:
-        workload = Workload(Path(folder), data, effort, footage)
+        workload = Workload(Path(folder), data, effort, footage, rooms)
         clouds = workload.describe()
         if not json:
             print(f"{machine}.\n{clouds}; effort {effort:g}.")

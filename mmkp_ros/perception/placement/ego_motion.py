@@ -134,7 +134,9 @@ class EgoMotion:
             return False
         self._probed, self.velocity, self._turn_rate = cloud.t, np.zeros(3), 0.0
         cells = floor_of(cloud.points[cloud.points[:, VELOCITY] != 0]).round()
-        return len(set(cells.tolist())) > MIN_OBJECTS
+        several = len(set(cells.tolist())) > MIN_OBJECTS
+        self._probed += several * PROBE_EVERY  # the test itself costs more, and so waits longer if it finds nothing
+        return several
 
     def _scan(self, points: Array, sensor: Array, people: Array) -> DopplerScan:
         speeds = np.abs(points[:, VELOCITY])

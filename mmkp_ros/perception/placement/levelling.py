@@ -24,7 +24,7 @@ MIN_POINTS = 5
 MAX_FRAMES = 2400
 MIN_SECONDS = 18.0  # of walking
 # Errors are alike within a stretch of distance, where the same echoes return, so each stretch counts once.
-STRETCH, MIN_STRETCHES, MIN_FRAMES_A_STRETCH = 0.5, 5, 6
+STRETCH, MIN_STRETCHES, MIN_FRAMES_A_STRETCH = 0.5, 5, 4
 UPPER_BODY = 1.3  # metres: the mean height of the upper half of an adult's points
 LIFT = 0.33  # metres, times the sine of the depression: from above, a radar sees less of the legs
 FOOT, FOOT_SPREAD, SHIN = 0.14, 0.08, 0.25  # metres: the height of a swinging foot, and from it to the shin
@@ -60,7 +60,7 @@ class Survey:
 
     def add(self, cloud: Cloud, tracks: list[Track], pose: Transform) -> Level | None:
         """Take a cloud that `pose` has placed. Gives an estimate now and then, once there is enough walking."""
-        dt, self._t = min(max(cloud.t - self._t, 0), 0.2), cloud.t
+        dt, self._t = min(max(cloud.t - self._t, 0), 0.35), cloud.t
         if len(tracks) != 1 or math.hypot(*tracks[0].velocity[:2]) < WALKING_SPEED:
             return None
         if tracks[0].id != self._walker:

@@ -18,8 +18,8 @@ TILTED, WRONG = 2.0, 2.5
 MAX_TILT_SIGMA = 3.4  # degrees; a less certain measurement is not used
 PLAUSIBLE_HEIGHTS = (-0.1, 1.9)  # of the middle of what moves
 MAX_HEIGHT = 5.0
-GLANCE_EVERY = 0.27  # seconds
-GLANCES = 40
+CHECK_EVERY = 0.27  # seconds
+CHECKS = 40
 
 
 class Mount:
@@ -33,8 +33,8 @@ class Mount:
         aimed = 1.2 + 3 * math.sin(math.radians(radar.tilt or 0))
         self._trial = radar.model_copy(update={"height": aimed})
         self._scout = Tracker(Rig(radars=(self._trial,)))
-        self._heights: deque[float] = deque(maxlen=GLANCES)
-        self._glanced = -math.inf
+        self._heights: deque[float] = deque(maxlen=CHECKS)
+        self._checked = -math.inf
         self._doubt = ""
 
     @property
@@ -49,7 +49,7 @@ class Mount:
         if self._doubt:
             return f"{name}: the mount contradicts the data: {self._doubt}; check its height and tilt"
         low, high = PLAUSIBLE_HEIGHTS
-        if len(self._heights) >= GLANCES // 4 and not low < (middle := statistics.median(self._heights)) < high:
+        if len(self._heights) >= CHECKS // 4 and not low < (middle := statistics.median(self._heights)) < high:
             where = f"{abs(middle):.1f} m {'above' if middle > 0 else 'below'} the floor"
             return f"{name}: the mount contradicts the data: it puts what moves {where}; check its height and tilt"
         return ""
@@ -64,11 +64,12 @@ class Mount:
     def check(self, placed: Cloud, tracks: list[Track]) -> None:
         """Hold the pose against a cloud that it placed. A contradiction is reported and never acted on."""
         assert self.pose
-        if abs(placed.t - self._glanced) > GLANCE_EVERY:
-            self._glanced = placed.t
-            heights = placed.points[np.abs(placed.points[:, VELOCITY]) > 0.1, Z]
-            if len(heights) >= 6 and np.ptp(np.sort(heights)[[len(heights) // 4, -1 - len(heights) // 4]]) < 0.9:
-                self._heights.append(statistics.median(heights.tolist()))
+        if abs(placed.t - self._checked) < CHECK_EVERY:
+            return
+        self._checked = placed.t
+        heights = sorted(placed.points[np.abs(placed.points[:, VELOCITY]) > 0.1, Z].tolist())
+        if len(heights) >= 6 and heights[-1 - len(heights) // 4] - heights[len(heights) // 4] < 0.9:
+            self._heights.append(statistics.median(heights))
         if level := self._survey.add(placed, tracks, self.pose):
             self._doubt = _contradiction(level, self.pose)
 
