@@ -7,7 +7,8 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import VELOCITY, Z
 from mmkp_ros.perception.area import floor_of
-from mmkp_ros.perception.tracking.target import Detection, Target
+from mmkp_ros.perception.tracking.detection import Detection
+from mmkp_ros.perception.tracking.target import Target
 
 EXPLAINED = 1.3  # radii from a target, within which a point cannot start another
 TAIL = 0.06  # the least weight of a person's point, by which the track follows a body that lurches out of its radius

@@ -5,38 +5,27 @@ The test against strays is part of the target's update. Together the four give i
 
 import math
 
-from mmkp_ros.perception.tracking.target import FRAME_LIMIT, RADIUS, Detection, Target
+from mmkp_ros.perception.tracking.classifier import Weights, log_odds
+from mmkp_ros.perception.tracking.detection import Detection
+from mmkp_ros.perception.tracking.target import FRAME_LIMIT, RADIUS, Target
 
 CERTAIN = 15.0  # log odds, at which a test stops counting so that it can still change its mind
 FULL_FRAME = 0.1  # seconds: echoes and limbs flare for a time, however many frames that is
-POINTLIKE = 0.1  # metres: the spread of a reflector's points
-FRESH_POINTS = 4  # in a full frame: no reflector keeps putting more in new places
-BREATHING = 0.12  # m/s: slower points may come from one spot of a body at rest
+DOUBT_RATE = 3.0  # log odds a second: the fastest that somebody who has shown a body comes to look like a fixture
 SAME_PLACE, ARM_SPAN = 0.4, 1.4  # metres between two tracks
 USUAL_POINTS = 25  # of a body in a frame
 
 
-def update_odds(target: Target, others: list[Target], period: float, echo_share: float) -> None:
+def update_odds(targets: list[Target], threshold: float, period: float, echo_share: float, weights: Weights) -> None:
     """An established person is tested no more, but for standing in the place of another."""
-    odds, found, frames = target.odds, target.detection, min(period / FULL_FRAME, 1)
-    odds.limb = _clip(odds.limb + _against_limb(target, others, frames), -CERTAIN, CERTAIN)
-    if found and not target.established:
-        # A body's range changes smoothly, even where its Doppler reads zero.
-        change = target.ranges.add(found.range, found.depth, found.doppler) / 2
-        if not target.confirmed:  # a body shows itself in seconds, so a trickle of evidence is forgotten
-            change -= max(odds.reflector, 0) * period / 5
-        odds.reflector = _clip(odds.reflector + change + _against_reflector(found, frames), -CERTAIN, CERTAIN)
-        odds.echo = _clip(odds.echo + _against_echo(target, found, others, frames, echo_share), -5, CERTAIN)
-
-
-def _against_reflector(found: Detection, frames: float) -> float:
-    """A body spreads moving points over new places. A fan, or a reflector that trembles, is small and repeats them."""
-    # What trembles gives twins of opposite Doppler, and wrong angles spread those a little.
-    twins = max(1 - abs(found.doppler) / (0.2 * found.speed), 0) if found.speed else 0
-    size = _clip((math.hypot(found.width, found.tallness) - POINTLIKE - 0.08 * twins) / 0.03, -1, FRAME_LIMIT)
-    fresh = _clip((found.number * found.fresh - FRESH_POINTS * frames) / 5, 0, FRAME_LIMIT)
-    repeated = _clip((found.number * (found.moving - found.fresh) - 0.5) / 3, 0, 1) * (found.speed > BREATHING)
-    return max(size * min(fresh, 1), fresh) + min(size, 0) * repeated
+    frames = min(period / FULL_FRAME, 1)
+    for target in targets:
+        odds, found = target.odds, target.detection
+        odds.limb = _clip(odds.limb + _against_limb(target, targets, frames), -CERTAIN, CERTAIN)
+        if found and not target.established:
+            odds.echo = _clip(odds.echo + _against_echo(target, found, targets, frames, echo_share), -5, CERTAIN)
+            body = float(log_odds(target.descriptor.add(found, threshold, period), weights))
+            odds.fixture = _clip(body, odds.fixture - DOUBT_RATE * period if target.confirmed else -CERTAIN, CERTAIN)
 
 
 def _against_echo(target: Target, found: Detection, others: list[Target], frames: float, share: float) -> float:
@@ -44,16 +33,16 @@ def _against_echo(target: Target, found: Detection, others: list[Target], frames
     gain = FRAME_LIMIT
     for source in others:
         beyond = target.distance - source.distance
-        likelier = source.peak_rate > target.peak_rate or source.odds.reflector > target.odds.reflector + 2
+        likelier = source.peak_rate > target.peak_rate or source.odds.fixture > target.odds.fixture + 2
         if source is target or beyond < -0.3 or not (source.confirmed or likelier):
             continue
         excess = math.log((target.rate + 0.01) / (share * (_body_points(source) + 7) + 0.01))
         excess += _clip(3 * (target.tallness - 0.8 * source.tallness), -0.8, 0.8)
-        excess -= _clip((source.snr - target.snr - 3) / 5, -0.5, 1.4) if source.snr and target.snr else 0
+        dimness = _clip((source.snr - target.snr - 3) / 5, -0.5, 1.4) if source.snr and target.snr else 0
         # A body's shadow also makes the wall behind it flicker, but gives that no Doppler.
-        excess += math.log(0.2 + 0.8 * found.moving) if beyond > 0.3 else 0.7
+        excess += math.log(min(0.2 + 1.5 * found.moving, 1)) if beyond > 0.3 else 0.7
         # An echo may flare for a second or two, but does not stay strong as somebody faint does.
-        gain = min(gain, max(2 * (excess - 1.45), _clip(excess / 2, -1, 0.2)) * frames)
+        gain = min(gain, max(2 * (excess - min(dimness, 0) - 1.5), _clip((excess - dimness) / 2, -1, 0.2)) * frames)
     return gain
 
 

@@ -1,11 +1,12 @@
 """What is known of one source of points: a person, or something that may turn out to be one."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from mmkp_ros.perception.tracking.classifier import Descriptor
+from mmkp_ros.perception.tracking.detection import Detection
 from mmkp_ros.perception.tracking.kalman import KalmanFilter
-from mmkp_ros.perception.tracking.variogram import Variogram
 
 RADIUS = 0.45  # metres about an upright body within which most of its points lie; twice that when it lies
 WALKING = 0.4  # m/s
@@ -16,29 +17,12 @@ FRAME_LIMIT = 3.0  # the most log odds that one frame can add, since false point
 MISS_RATE = 12.0  # the log odds that a second without points takes away
 
 
-class Detection(NamedTuple):
-    """One target's points in one frame, each weighted by its nearness."""
-
-    number: float = 0.0
-    moving: float = 0.0  # the share with Doppler
-    fresh: float = 0.0  # the share that moves where nothing did of late
-    position: complex = 0j
-    height: float = 0.0
-    range: float = 0.0
-    depth: float = 0.0  # standard deviations: in range, on the floor plan and in height
-    width: float = 0.0
-    tallness: float = 0.0
-    doppler: float = 0.0
-    speed: float = 0.0  # the Doppler's root mean square
-    snr: float = 0.0  # 0 where the radar gives none
-
-
 @dataclass(slots=True)
 class LogOdds:
     """That a target is a person, against each other thing that it may be."""
 
     strays: float = 1.0
-    reflector: float = 0.0
+    fixture: float = 0.0
     echo: float = 0.0
     limb: float = 1.0
 
@@ -56,13 +40,14 @@ class Target:
         self.active = True  # whether it has given points of late; otherwise it coasts
         self.detection: Detection | None = None  # this frame's
         self.filter = KalmanFilter(position)
-        self.origin = self._trail = position
+        self.origin = position
         self.distance = 0.0  # from the nearest radar
-        self.height = self._usual_height = height
+        self.height = height
         self.rate = self.peak_rate = 0.0  # points a frame
         self.doppler = self.tallness = self.snr = 0.0
-        self.pace = 0.0  # its speed when last seen, if that was a walk
-        self.ranges = Variogram()
+        self.departure = -math.inf  # the log odds that it has walked away, should its points end now
+        self.descriptor = Descriptor()
+        self._path: deque[tuple[float, complex]] = deque()
         self._sinking = 0.0  # m/s, roughly
         self._frames = self._hits = 0
 
@@ -83,7 +68,7 @@ class Target:
         """The probability that this is a person. A confirmed one may keep still, so strays no longer count."""
         odds = self.odds
         strays = 0 if self.confirmed else math.exp(-odds.strays)
-        return 1 / (1 + strays + math.exp(-odds.reflector) + math.exp(-odds.echo) + math.exp(-odds.limb))
+        return 1 / (1 + strays + math.exp(-odds.fixture) + math.exp(-odds.echo) + math.exp(-odds.limb))
 
     def predict(self, dt: float) -> None:
         self.filter.predict(dt, max(abs(self.doppler), self._sinking) * self.active)
@@ -104,17 +89,18 @@ class Target:
             self.seen = t
         if self.detection:
             self.updated = t
-            self._follow(found, blend, period)
+            self._follow(found, blend, t)
         else:
-            self.filter.coast(period * (1 if self.pace > WALKING else 4))
+            self.filter.coast(period * (1 if self.departure > -1 else 4))
             self.doppler *= 1 - blend
 
     def move(self, turn: complex, shift: complex) -> None:
         """Into coordinates in which a place x + iy is `turn * (x + iy) + shift`."""
         self.filter.position, self.filter.velocity = turn * self.position + shift, turn * self.filter.velocity
-        self.origin, self._trail = turn * self.origin + shift, turn * self._trail + shift
+        self.origin = turn * self.origin + shift
+        self._path = deque((t, turn * place + shift) for t, place in self._path)
 
-    def _follow(self, found: Detection, blend: float, period: float) -> None:
+    def _follow(self, found: Detection, blend: float, t: float) -> None:
         # A wide cloud has limbs in it and a faint one may be a limb alone: both say less about the trunk.
         self.filter.update(
             found.position, 0.003 + (0.03 + 0.008 * self.peak_rate) / found.number + 0.2 * found.width**2
@@ -127,9 +113,9 @@ class Target:
         self.doppler += quick * (found.doppler - self.doppler)
         self.tallness += max(blend * trust, first) * (found.tallness - self.tallness)
         self.snr += max(blend * trust, first) * (found.snr - self.snr)
-        self._usual_height += max(period / 3, first) * (self.height - self._usual_height)
-        self._trail += max(period / LASTING, first) * (self.position - self._trail)
-        # A swaying trunk has speed but gets nowhere, and a falling one is not walking away.
-        pace = min(abs(self.filter.velocity), max(1.2 * abs(found.doppler), abs(self.position - self._trail) / LASTING))
-        falling = self.height - self._sinking / 2 < 0.65 * self._usual_height
-        self.pace += found.number / (found.number + 2 + 0.15 * self.rate) * (pace * (not falling) - self.pace)
+        self._path.append((t, self.position))
+        while t - self._path[0][0] > LASTING:
+            self._path.popleft()
+        # A logistic regression on simulated exits and halts: who leaves has come some way, upright and with Doppler.
+        way = 3.5 * abs(self.position - self._path[0][1]) + 1.5 * math.log(abs(self.doppler) + 0.1)
+        self.departure = way + 7 * min(self.height, 1.1) - 8.8 if abs(self.filter.velocity) > WALKING else -math.inf

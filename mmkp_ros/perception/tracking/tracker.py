@@ -15,11 +15,12 @@ from mmkp_ros.perception.area import Polygon, floor_of
 from mmkp_ros.perception.timing import LATE
 from mmkp_ros.perception.tracking.association import EXPLAINED, associate
 from mmkp_ros.perception.tracking.background import Background
+from mmkp_ros.perception.tracking.classifier import Weights, shipped_weights
 from mmkp_ros.perception.tracking.existence import update_odds
 from mmkp_ros.perception.tracking.initiator import Initiator
-from mmkp_ros.perception.tracking.target import DEAD, WALKING, Target
+from mmkp_ros.perception.tracking.target import DEAD, Target
 
-CONFIRM, DELETE = 0.99, 0.5  # existence probabilities
+CONFIRM, LIKELY, DELETE = 0.99, 0.9, 0.5  # existence probabilities
 MAX_TARGETS = 32
 LOWEST, HIGHEST = -0.4, 2.8  # the floor and a raised hand, with room for elevation noise
 NEAREST, FARTHEST, VIEW = 0.6, 10.0, math.radians(80)  # where a radar can find a body, rather than its own artefacts
@@ -50,17 +51,18 @@ class TrackerSettings(Settings):
 class Tracker:
     """Takes clouds in `rig`. `settings` and `sensors`, where each radar stands, may be changed between frames."""
 
-    def __init__(self, rig: Rig, settings: TrackerSettings | None = None) -> None:
+    def __init__(self, rig: Rig, settings: TrackerSettings | None = None, weights: Weights | None = None) -> None:
         self.settings = settings or TrackerSettings()
         self.sensors = {number: radar.pose for number, radar in enumerate(rig.radars) if radar.pose}
         self._room = Polygon(rig.room) if rig.room else None
         self._masks = [Polygon(mask) for mask in rig.masks]
+        self._weights = weights or shipped_weights()
         self._last_id = 0
         self._restart(-math.inf)
 
     def _restart(self, t: float) -> None:
         self._t, self._period, self._frames = t, 0.1, 0
-        self._targets: list[Target] = []
+        self.targets: list[Target] = []
         self._lost: list[Target] = []
         self._background, self._initiator = Background(), Initiator()
 
@@ -78,20 +80,20 @@ class Tracker:
     def move(self, change: Transform) -> None:
         """The rig has moved: `change` takes its last coordinates to its new ones. Who is now out of view is deleted."""
         turn, shift = complex(*change.rotation[:2, 0]), complex(*change.translation[:2])
-        for target in self._targets + self._lost:
+        for target in self.targets + self._lost:
             target.move(turn, shift)
-        self._targets = [target for target in self._targets if target.active or self._is_ahead(target.position)]
+        self.targets = [target for target in self.targets if target.active or self._is_ahead(target.position)]
         self._initiator.strays = change.apply(self._initiator.strays)
         self._background = Background()
 
     def drop_since(self, t: float) -> None:
         """Forget the background, and whoever was first seen after `t`."""
-        self._targets = [target for target in self._targets if target.born <= t]
+        self.targets = [target for target in self.targets if target.born <= t]
         self._background = Background()
 
     def _step(self, t: float, points: Array) -> list[Track]:
         dt = self._advance(t)
-        settings, period, targets = self.settings, self._period, self._targets.copy()
+        settings, period, targets = self.settings, self._period, self.targets.copy()
         speeds = np.abs(points[:, VELOCITY])
         has_doppler = speeds >= settings.still_speed
         cells, foreground, fresh = self._background.classify(points, has_doppler, period)
@@ -108,8 +110,7 @@ class Tracker:
         for target, detection in zip(targets, detections, strict=True):
             target.update(detection, threshold, self._t, period)
             target.distance = abs(target.position - complex(*self._sensor(target.position).tolist()[:2]))
-        for target in targets:
-            update_odds(target, targets, period, settings.echo_share)
+        update_odds(targets, threshold, period, settings.echo_share, self._weights)
         for target in sorted(targets, key=lambda target: not target.confirmed):
             self._review(target, dt)
         for centre in self._initiator.clusters(points[unexplained], period, settings.fixed_radius):
@@ -120,7 +121,7 @@ class Tracker:
             has_doppler[foreground] &= owned[established].any(axis=0)
             cells = cells[~(has_doppler & foreground)]
         self._background.learn(cells, period)
-        people = [(target, row) for row, target in enumerate(targets) if target.confirmed and target in self._targets]
+        people = [(target, row) for row, target in enumerate(targets) if target.confirmed and target in self.targets]
         return sorted((self._track(person, points[owned[row]]) for person, row in people), key=lambda track: track.id)
 
     def _advance(self, t: float) -> float:
@@ -133,39 +134,42 @@ class Tracker:
     def _in_bounds(self, points: Array) -> Array:
         points = np.ascontiguousarray(points, np.float32)
         z = points[:, Z]
-        inside = (z > LOWEST) & (z < HIGHEST)
-        if self._room:
-            inside &= self._room.contains(floor_of(points))
+        return points.compress((z > LOWEST) & (z < HIGHEST) & self._contains(floor_of(points)), axis=0)
+
+    def _contains(self, places: Array) -> Array:
+        inside = self._room.contains(places) if self._room else np.ones(len(places), bool)
         for mask in self._masks:
-            inside &= ~mask.contains(floor_of(points))
-        return points.compress(inside, axis=0)
+            inside &= ~mask.contains(places)
+        return inside
 
     def _review(self, target: Target, dt: float) -> None:
         """Take a target through its life: tentative, confirmed, established, deleted."""
         existence = target.existence
         if not target.confirmed:
             if target.odds.strays <= DEAD or target.odds.limb < 2.5 * SPLIT:
-                self._targets.remove(target)
+                self.targets.remove(target)
             elif existence > CONFIRM:
                 self._confirm(target)
         elif existence < DELETE or self._has_left(target):
             self._delete(target)
-        elif existence > CONFIRM and target.detection:
+        elif existence > LIKELY and target.detection:
             target.proven += dt
             target.established |= target.proven > PROVEN
 
     def _has_left(self, person: Target) -> bool:
         """Who vanishes while walking has left, and the sooner the faster they walked. Who stopped is still there."""
         hold = self.settings.hold
-        if person.pace > WALKING:
-            return self._t - person.updated > hold * (WALKING / person.pace) ** 2
-        return self._t - person.seen > (max(self.settings.settled_hold, hold) if person.established else hold)
+        if person.departure > 0:
+            return self._t - person.updated > hold / (1 + min(person.departure, 3))
+        unseen = self._t - person.seen
+        settled = unseen > hold and person.established and self._contains(np.array([person.position]))[0]
+        return unseen > (self.settings.settled_hold if settled else hold)
 
     def _delete(self, person: Target) -> None:
-        self._targets.remove(person)
+        self.targets.remove(person)
         self._lost = [*self._lost[1 - MAX_TARGETS :], person]
         # Where one body was taken for two, the one that remains has the older id.
-        for other in self._targets if person.odds.limb < 1 else ():
+        for other in self.targets if person.odds.limb < 1 else ():
             if other.confirmed and person in other.parents:
                 other.id, person.id = sorted((other.id, person.id))
 
@@ -173,11 +177,11 @@ class Tracker:
         """Make a target a person: somebody who fell silent or was lost nearby, or else somebody new."""
 
         def remoteness(person: Target) -> float:
-            on_the_move = person.pace > WALKING or target.born - person.updated < 3
+            on_the_move = person.departure > -1 or target.born - person.updated < 3
             gap = min(abs(person.position - target.position), abs(person.position - target.origin))
             return gap / (STRAYED if on_the_move else self.settings.reach)
 
-        people = [other for other in self._targets if other.confirmed]
+        people = [other for other in self.targets if other.confirmed]
         silent = [person for person in people if not person.active or person.rate < 0.15 * target.rate]
         before = min(silent + [p for p in self._lost if self._t - p.seen < RETURN], key=remoteness, default=None)
         target.confirmed = True
@@ -188,7 +192,7 @@ class Tracker:
                 if parent.active:
                     parent.established, parent.proven = False, 0.0
         elif before in silent:
-            self._targets.remove(before)
+            self.targets.remove(before)
             target.id, target.born = before.id, before.born
             target.established, target.proven = before.established, before.proven
         else:
@@ -197,10 +201,10 @@ class Tracker:
 
     def _initiate(self, centre: Array) -> None:
         place = complex(centre[0], centre[1])
-        near = [other for other in self._targets if abs(other.position - place) < self.settings.reach + 0.3]
+        near = [other for other in self.targets if abs(other.position - place) < self.settings.reach + 0.3]
         explained = any(abs(other.position - place) < EXPLAINED * other.radius for other in near)
-        if len(self._targets) < MAX_TARGETS and not explained and self._is_in_view(centre):
-            self._targets.append(target := Target(place, float(centre[Z]), self._t))
+        if len(self.targets) < MAX_TARGETS and not explained and self._is_in_view(centre):
+            self.targets.append(target := Target(place, float(centre[Z]), self._t))
             target.parents = near
             if any(parent.established for parent in near):
                 target.odds.limb = SPLIT
