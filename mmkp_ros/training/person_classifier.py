@@ -60,7 +60,9 @@ def simulated_people(rng: Random) -> Iterator[Clip]:
         routine = "workout" if sparse else rng.choice(["walk", "workout", "sit", "stand"])
         motion = routines.perform(routine, 16 if sparse else 8, routines.IN_VIEW, rng)
         detector = (
-            replace(DETECTORS["mmfi"], angle_noise=rng.uniform(0.003, (0.02, 0.06))) if sparse else any_detector(rng)
+            replace(DETECTORS["mmfi"], angle_noise=tuple(rng.uniform(0.003, (0.02, 0.06))))
+            if sparse
+            else any_detector(rng)
         )
         room = Room([motion], rig, detector, seconds=16 if sparse else 8, seed=number)
         frames, places = [cloud.points for cloud in room.clouds_in_rig()], motion.at(room.times)[0][:, 0, :2]
@@ -68,9 +70,9 @@ def simulated_people(rng: Random) -> Iterator[Clip]:
         for part in [slice(None)] if sparse else [slice(min(half, 50)), slice(half, half + 50)]:
             yield Clip(room.rate, frames[part], places[part], rig)
     # Other simulators draw a body as a tall blob, anew in each frame.
-    for _ in range(80):
+    for _ in range(200):
         velocity, rate = rng.normal(0, 0.6, 2) * rng.integers(2), rng.choice([5, 10, 20])
-        places = rng.uniform((3, -1), (6, 1)) + np.outer(np.arange(20) / rate, velocity)
+        places = rng.uniform((2, -3), (10, 3)) + np.outer(np.arange(20) / rate, velocity)
         spread, count = rng.uniform((0.04, 0.04, 0.25, 0.15, 2), (0.15, 0.25, 0.5, 0.6, 4)), rng.integers(6, 40)
         yield Clip(rate, [rng.normal((*at, 1, velocity[0], 15), spread, (count, 5)) for at in places], places)
 
@@ -81,6 +83,8 @@ def fixtures(rng: Random) -> Iterator[Clip]:
         about = replace(room.surroundings, strays=rng.choice([0.2, 1, 4]))
         room = replace(room, surroundings=about, sensor=Sensor(sensitivity=rng.uniform(94, 102)))
         yield Clip(room.rate, [cloud.points for cloud in room.clouds_in_rig()])
+    for count in range(5, 45):  # a driver that is stuck on one point
+        yield Clip(10, [np.tile((count / 6 + 1, 0, 1, rng.normal(0, 0.6), 15), (count, 1))] * 15)
     for _ in range(380):
         side = rng.uniform(2.5, 6)
         places = rng.uniform((0.7, -side / 2, 0), (0.7 + side, side / 2, 2.2), (rng.integers(1, 6), 3))

@@ -56,7 +56,7 @@ class Descriptor:
             (far - near) / (far + near + 0.02),
         )
         self._averages = self._averages + (features - self._averages) / np.minimum(MEMORIES, self._count)
-        context = (math.log(min(self._count, 100)), threshold, math.log(period), min(found.range, 8))
+        context = (math.log(min(self._count, 100)), min(threshold, 2.8), math.log(period), min(found.range, 8))
         self.features = np.concatenate([self._averages.ravel(), context])
         return self.features
 

@@ -40,9 +40,13 @@ def _against_echo(target: Target, found: Detection, others: list[Target], frames
         excess += _clip(3 * (target.tallness - 0.8 * source.tallness), -0.8, 0.8)
         dimness = _clip((source.snr - target.snr - 3) / 5, -0.5, 1.4) if source.snr and target.snr else 0
         # A body's shadow also makes the wall behind it flicker, but gives that no Doppler.
-        excess += math.log(min(0.2 + 1.5 * found.moving, 1)) if beyond > 0.3 else 0.7
+        excess += math.log(min(0.2 + 1.5 * found.moving, 1)) if beyond > 0.3 else 0
         # An echo may flare for a second or two, but does not stay strong as somebody faint does.
-        gain = min(gain, max(2 * (excess - min(dimness, 0) - 1.5), _clip((excess - dimness) / 2, -1, 0.2)) * frames)
+        gain = min(
+            gain,
+            max(2 * (excess - min(dimness, 0) - (1.5 if beyond > 0.3 else 0.9)), _clip((excess - dimness) / 2, -1, 0.2))
+            * frames,
+        )
     return gain
 
 

@@ -152,7 +152,7 @@ class Tracker:
                 self._confirm(target)
         elif existence < DELETE or self._has_left(target):
             self._delete(target)
-        elif existence > LIKELY and target.detection:
+        elif target.detection and existence > LIKELY and min(target.odds.echo, target.odds.limb) > 10:
             target.proven += dt
             target.established |= target.proven > PROVEN
 
