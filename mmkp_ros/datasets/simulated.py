@@ -80,6 +80,7 @@ def corpus_recordings(
     real: Sequence[Recording] = (),
     seed: int = 0,
     sensor: Sensor | None = None,
+    only: Sequence[str] = (),
 ) -> Iterator[Recording]:
     """A training set, with the motions of `clips`, which `credit` is for, and of the `train` part of `real`.
 
@@ -88,7 +89,7 @@ def corpus_recordings(
     parts = [(recording, *_whole_skeletons(recording, "train")) for recording in real]
     recorded = [(r.subject, recorded_motion(r.t[at], joints)) for r, at, joints in parts if len(at) > MIN_FRAMES]
     credits = {recording.subject: recording.credit for recording in real}
-    for episode in episodes(frames, clips, seed, sensor, recorded):
+    for episode in episodes(frames, clips, seed, sensor, recorded, only):
         owed = credit if "mocap" in episode.name else credits.get(episode.subject, "")
         yield replace(
             recording_of(episode.room, episode.name, episode.part, owed), subject=episode.subject or episode.name

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import KINECT
 from mmkp_ros.core.rig import Radar, Rig
+from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.core.stature import stature_of
 from mmkp_ros.simulation.detections import Detector
 from mmkp_ros.simulation.detectors import any_detector
@@ -53,19 +55,22 @@ def episodes(
     seed: int = 0,
     sensor: Sensor | None = None,
     recorded: Sequence[tuple[str, Motion]] = (),
+    only: Sequence[str] = (),
 ) -> Iterator[Episode]:
     """At least `frames` frames. Of every ten clips, and 25 runs of a kind, one is `validate` and one `test`.
 
-    `recorded` are real people's names and motions, facing a radar at the origin.
+    `recorded` are real people's names and motions, facing a radar at the origin. `only` chooses among SHARES.
     """
     usable = [(clip, _PART_CYCLE[index % 10]) for index, clip in enumerate(clips) if clip.seconds >= SHORTEST_CLIP]
     weights = np.sqrt([clip.seconds for clip, _ in usable])
     kinds = [kind for kind in SHARES if {"mocap": usable, "reenacted": recorded}.get(kind, True)]
+    if unknown := [kind for kind in only if kind not in kinds]:
+        raise MmkpError(unknown_name("kind of motion", unknown[0], kinds))
     made: Counter[str] = Counter()
     count: Counter[str] = Counter()
     while made.total() < frames:
         rng = np.random.default_rng([seed, count.total()])
-        kind = min(kinds, key=lambda kind: made[kind] / SHARES[kind])
+        kind = min(only or kinds, key=lambda kind: made[kind] / SHARES[kind])
         on_the_spot = kind in ("workout", "reenacted")
         radar = sensor or (_any_sensor(rng) if rng.random() < SIGNAL_CHAIN_SHARE else any_detector(rng, on_the_spot))
         mount, stage = _any_mount(radar, kind, rng)

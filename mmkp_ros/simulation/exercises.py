@@ -27,12 +27,14 @@ _ARMS = {
     "carrying": ((0, 25), (0, 40), (-40, 0), (60, 100)),
     "guard": ((15, 60), (0, 60), (-30, 10), (110, 145)),
     "at_chest": ((55, 95), (55, 95), (-15, 15), (120, 155)),
+    "clasped": ((40, 75), (50, 85), (-45, -15), (115, 145)),
     "forward": ((65, 110), (-10, 25), (-40, 20), (0, 25)),
     "sideways": ((70, 115), (68, 102), (-20, 40), (0, 22)),
     "overhead": ((140, 175), (0, 90), (0, 60), (0, 40)),
     "at_head": ((80, 140), (30, 90), (30, 90), (90, 140)),
     "any": ((0, 170), (-25, 110), (-80, 90), (0, 130)),
 }
+_BODY = {"roll": 1.5, "spin": 5, "twist": 5, "lean": 3, "bend": 3}
 
 
 def arm(rng: Random, *kinds: str) -> Pose:
@@ -90,17 +92,20 @@ def _punch(rng: Random) -> Exercise:
 
 
 def _throw(rng: Random) -> Exercise:
+    """The weight goes onto the throwing side, and then forward."""
     legs = {"right_hip": rng.uniform(0, 25), "left_hip": -rng.uniform(0, 15), "hip_out": rng.uniform(0, 10)}
-    back = _left(arm(rng, "at_head") | {"arm_out": rng.uniform(70, 125)}) | {"twist": rng.uniform(10, 50), "bend": -8}
-    through = _left(arm(rng, "forward", "overhead")) | {"twist": -rng.uniform(0, 30), "bend": rng.uniform(0, 25)}
-    return Exercise([legs | back, legs | through, legs if rng.random() < 0.5 else {}])
+    back = _left(arm(rng, "at_head") | {"arm_out": rng.uniform(70, 125)}) | {"twist": rng.uniform(10, 45), "bend": -8}
+    back |= {"spin": rng.uniform(0, 35), "roll": -rng.uniform(0, 8), "lean": -rng.uniform(0, 12)}
+    through = _left(arm(rng, "forward", "overhead", "overhead")) | {"twist": -rng.uniform(0, 30)}
+    through |= {"bend": rng.uniform(0, 20), "roll": rng.uniform(0, 6)}
+    return Exercise([legs | back, legs | through, legs if rng.random() < 0.5 else {}], 1.1, float(rng.integers(-1, 1)))
 
 
 def _squat(rng: Random) -> Exercise:
     depth, lean = rng.uniform(0.5, 1.15), rng.uniform(15, 45)
     stance = {"hip_out": rng.uniform(0, 14)}
     low = {"pitch": lean * depth, "hip": (82 + lean) * depth, "knee": 115 * depth, "hip_out": rng.uniform(0, 25)}
-    return Exercise(_with_hands(rng, stance, low, "forward", "at_chest", "guard", "hanging", "on_hip"))
+    return Exercise(_with_hands(rng, stance, low, "forward", "at_chest", "guard", "guard", "hanging", "on_hip"))
 
 
 def _pick_up(rng: Random) -> Exercise:
@@ -188,9 +193,9 @@ def _side_bend(rng: Random) -> Exercise:
 
 
 def _twist(rng: Random) -> Exercise:
-    held = arm(rng, "at_chest", "at_chest", "on_hip", "sideways", "guard") | {"hip_out": rng.uniform(0, 12)}
+    held = arm(rng, "at_chest", "clasped", "clasped", "on_hip", "sideways", "guard") | {"hip_out": rng.uniform(0, 12)}
     far = held | {"twist": rng.uniform(25, 65), "spin": rng.uniform(0, 35)}
-    return Exercise([far, mirrored(far) if rng.random() < 0.4 else held], 0.8)
+    return Exercise([far, mirrored(far) if rng.random() < 0.3 else held], 0.75)
 
 
 def _reach(rng: Random) -> Exercise:
@@ -228,9 +233,16 @@ EXERCISES = ARM_EXERCISES | {
 }
 
 
+def _with_body(pose: Pose, vigour: float, rng: Random) -> Pose:
+    """Nobody moves one limb alone: the trunk tips and turns a little."""
+    return pose | {name: pose.get(name, 0) + rng.normal(0, vigour * spread) for name, spread in _BODY.items()}
+
+
 def draw_exercise(kind: str, rng: Random) -> Exercise:
     """One of EXERCISES, on either side."""
     poses, tempo, support = EXERCISES[kind](rng)
+    vigour = rng.exponential(0.5 if kind in ARM_EXERCISES else 1)
+    poses = [_with_body(pose, min(vigour, 2), rng) if pose else pose for pose in poses]
     if rng.random() < 0.5:
         return Exercise(poses, tempo, support)
     return Exercise(list(map(mirrored, poses)), tempo, -support)

@@ -30,6 +30,7 @@ Outputs = dict[str, tf.Tensor]
 class StreamingNetwork(Network):
     """A subclass gives `_forward`, and the layers `length_head`, `place` and `sigma_head`."""
 
+    velocity_weight = 20.0  # in the loss, of the error's change from frame to frame
     root_weight = 0.0  # in the loss, of the error that is left when the pelvises are made to coincide
 
     def __init__(
@@ -71,7 +72,11 @@ class StreamingNetwork(Network):
         velocity = masked_mean(tf.abs(offsets[:, 1:] - offsets[:, :-1]), steps)
         sigma = outputs["sigma"][..., None]
         nll = masked_mean(np.sqrt(2) * tf.stop_gradient(true_error) / sigma + tf.math.log(sigma), labels)
-        pose = 10 * position + 6 * velocity + self.root_weight * root_mpjpe(outputs["joints"], labels, self.root)
+        pose = (
+            10 * position
+            + self.velocity_weight * velocity
+            + self.root_weight * root_mpjpe(outputs["joints"], labels, self.root)
+        )
         return pose + 0.1 * nll + 0.1 * self._build_loss(outputs, labels), outputs
 
     def _nearer_sides(self, joints: tf.Tensor, labels: Labels) -> Labels:

@@ -86,6 +86,7 @@ def test_the_corpus_varies_and_keeps_each_clip_in_one_part(shared_data):
         ("scene walk a.bin --truth kept.bin", "already exists"),
         ("scene walk kept.bin", "already exists"),
         ("scene kept.bin a.bin", "must be an .amc"),
+        ("corpus a.h5 --only fal", "did you mean 'fall'"),
         ("corpus a.h5 --mocap .", "no folder with .amc"),
     ],
 )

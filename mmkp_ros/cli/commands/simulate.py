@@ -80,6 +80,7 @@ def corpus(
     frames: Annotated[int, typer.Option(min=1, max=10_000_000, help="At least this many frames.")] = 200_000,
     mocap: Annotated[Path | None, typer.Option(help="A folder with .amc or .bvh files, at any depth.")] = None,
     reenact: Annotated[Path | None, typer.Option(help="A dataset whose skeletons are played to other radars.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="One kind of motion, such as fall; may be repeated.")] = None,
     credit: Annotated[str, typer.Option(help="Whom the dataset credits for the motion capture.")] = "",
     cfg: Annotated[Path | None, typer.Option(help="Use this chirp file throughout, not many made-up ones.")] = None,
     board: Annotated[str | None, typer.Option(help="Use this board throughout: room or mars.")] = None,
@@ -100,7 +101,7 @@ def corpus(
         clips = [read_mocap(path) for path in bars.track(mocap_files(mocap), description="Reading")] if mocap else []
         task = bars.add_task("Simulating", total=frames)
         real = read_recordings(reenact) if reenact else []
-        for recording in corpus_recordings(frames, clips, credit, real, seed, sensor):
+        for recording in corpus_recordings(frames, clips, credit, real, seed, sensor, only or ()):
             writer.add([recording])
             made += len(recording)
             bars.update(task, completed=made)

@@ -4,6 +4,7 @@ Left and right look alike to a radar, so the network gives the mean of two strid
 the first step and they then alternate: each foot stays where it lands, and swings to where the body will be.
 """
 
+import cmath
 import math
 from dataclasses import dataclass
 
@@ -46,29 +47,39 @@ class GaitLayer:
         self._weight = min(max(self._weight + (interval if steps.walking else -interval) / BLEND_SECONDS, 0), 1)
         if not (self._weight and self._sides):
             return joints
-        hips = joints[self._sides[0].leg[0]] - joints[self._sides[1].leg[0]]
-        ahead = _unit(complex(hips[1], -hips[0]))
+        # Plain numbers, since NumPy is slow on so few: each joint's place on the floor, and its height.
+        x, y, heights = joints.T.tolist()
+        places = list(map(complex, x, y))
+        ahead = _unit(-1j * (places[self._sides[0].leg[0]] - places[self._sides[1].leg[0]]))
         if (velocity / ahead).real > -0.5 * abs(velocity):  # unless stepping backwards
             ahead = _unit(velocity + 0.1 * ahead)
-        walked = joints.copy()
         for number, side in enumerate(self._sides):
-            hip, knee, ankle = joints[side.leg]
-            thigh, shank = math.dist(hip, knee), math.dist(knee, ankle)
-            under = complex(hip[0], hip[1])
             if starting:
-                side.place, side.swung = complex(ankle[0], ankle[1]), 0.0
+                side.place, side.swung = places[side.leg[2]], 0.0
             cycle = (steps.phase / math.tau + number) / 2 % 1
-            lift = self._move_foot(side, cycle, under, velocity * 2 / steps.rate, REACH * (thigh + shank))
-            # Where the leg is too short to reach, the heel is off the floor.
-            lowest = hip[2] - math.sqrt(max((thigh + shank) ** 2 - abs(side.place - under) ** 2, 0))
-            target = np.array([side.place.real, side.place.imag, max(ankle[2] + lift, lowest)])
-            walked[side.foot] += self._weight * (target - ankle)
-            bent = _knee(hip, walked[side.leg[2]], thigh, shank, ahead)
-            walked[side.leg[1]] += self._weight * (bent - knee)
+            leading = self._move_leg(side, places, heights, cycle, velocity * 2 / steps.rate, ahead)
             if self._has_shoulders:
-                leading = ((side.place - under) / ahead).real / (thigh + shank + 1e-6)
-                walked[side.arm] = _swung(joints[side.arm], -ARM_SWING * self._weight * leading, ahead)
-        return walked
+                _swing_arm(side.arm, places, heights, -ARM_SWING * self._weight * leading, ahead)
+        floor = np.array(places)
+        return np.array([floor.real, floor.imag, heights], np.float32).T
+
+    def _move_leg(
+        self, side: _Side, places: list[complex], heights: list[float], cycle: float, stride: complex, ahead: complex
+    ) -> float:
+        """Returns how far the foot leads its hip, in leg lengths."""
+        hip, knee, ankle = side.leg
+        thigh, shank = (math.hypot(abs(places[j] - places[knee]), heights[j] - heights[knee]) for j in (hip, ankle))
+        lift = self._move_foot(side, cycle, places[hip], stride, REACH * (thigh + shank))
+        # Where the leg is too short to reach, the heel is off the floor.
+        lowest = heights[hip] - math.sqrt(max((thigh + shank) ** 2 - abs(side.place - places[hip]) ** 2, 0))
+        shift, rise = side.place - places[ankle], max(lift, lowest - heights[ankle])
+        for joint in side.foot:
+            places[joint] += self._weight * shift
+            heights[joint] += self._weight * rise
+        out, up = _knee(places[ankle] - places[hip], heights[ankle] - heights[hip], thigh, shank, ahead)
+        places[knee] += self._weight * (places[hip] + out - places[knee])
+        heights[knee] += self._weight * (heights[hip] + up - heights[knee])
+        return ((side.place - places[hip]) / ahead).real / (thigh + shank + 1e-6)
 
     @staticmethod
     def _move_foot(side: _Side, cycle: float, under: complex, stride: complex, reach: float) -> float:
@@ -90,20 +101,23 @@ def _unit(direction: complex) -> complex:
     return direction / abs(direction) if direction else 1
 
 
-def _knee(hip: Array, ankle: Array, thigh: float, shank: float, ahead: complex) -> Array:
-    """Two-bone inverse kinematics, with the knee pointing `ahead`."""
-    length = math.dist(hip, ankle) + 1e-6
-    down = (ankle - hip) / length
+def _knee(out: complex, up: float, thigh: float, shank: float, ahead: complex) -> tuple[complex, float]:
+    """Two-bone inverse kinematics: from the ankle's offset from the hip to the knee's, which points `ahead`."""
+    length = math.hypot(abs(out), up) + 1e-6
+    out, up = out / length, up / length
     along = min((thigh**2 - shank**2 + length**2) / (2 * length), thigh)
-    forward = np.array([ahead.real, ahead.imag, 0])
-    forward -= down * (forward @ down)
-    return hip + along * down + forward * math.sqrt(max(thigh**2 - along**2, 0) / (forward @ forward + 1e-6))
+    slant = (out / ahead).real
+    bulge = math.sqrt(max(thigh**2 - along**2, 0) / (1 - slant**2 + 1e-6))
+    return along * out + bulge * (ahead - slant * out), (along - bulge * slant) * up
 
 
-def _swung(arm: Array, angle: float, ahead: complex) -> Array:
-    """Turned forward about the shoulder, as far as it hangs down: an arm that carries or waves does not swing."""
-    offsets = arm - arm[0]
-    angle *= max(-offsets[-1, 2], 0) / (math.hypot(*offsets[-1]) + 1e-6)
-    plane = np.array([[0, 0, -1], [ahead.real, ahead.imag, 0]])
-    cosine, sine = math.cos(angle), math.sin(angle)
-    return arm + offsets @ (plane.T @ [[cosine - 1, sine], [-sine, cosine - 1]] @ plane)
+def _swing_arm(arm: list[int], places: list[complex], heights: list[float], angle: float, ahead: complex) -> None:
+    """Turn it forward about the shoulder, as far as it hangs down: an arm that carries or waves does not swing."""
+    shoulder, *others = arm
+    drop = heights[shoulder] - heights[arm[-1]]
+    turn = cmath.exp(1j * angle * max(drop, 0) / (math.hypot(abs(places[arm[-1]] - places[shoulder]), drop) + 1e-6))
+    for joint in others:
+        down_and_ahead = complex(heights[shoulder] - heights[joint], ((places[joint] - places[shoulder]) / ahead).real)
+        change = down_and_ahead * (turn - 1)
+        heights[joint] -= change.real
+        places[joint] += change.imag * ahead

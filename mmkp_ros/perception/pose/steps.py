@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ MIN_SPEED = 0.2
 LOCKED_POWER = 0.06  # in the strongest resonator, where steady and certain evidence gives 1
 LOCKED_SHARE = 0.3  # of the evidence's own power
 LOCKED_SECONDS = 1.5
+_POLES = 1j * math.tau * RATES - 1 / RESONATOR_SECONDS
 
 
 class StepTracker:
@@ -56,16 +58,19 @@ class StepTracker:
 
     def _resonate(self, interval: float, evidence: complex, speed: float) -> None:
         kept = math.exp(-interval / RESONATOR_SECONDS)
-        self._resonators *= kept * np.exp(1j * math.tau * interval * RATES)
+        self._resonators *= np.exp(interval * _POLES)
         self._resonators += (1 - kept) * evidence
         self._input_power += (1 - kept) * (abs(evidence) ** 2 - self._input_power)
         if not self.walking:
             return
-        power = np.abs(self._resonators) ** 2
-        self._spectrum += (power - self._spectrum) * min(interval / SPECTRUM_SECONDS, 1)
+        self._spectrum += (abs(self._resonators) ** 2 - self._spectrum) * min(interval / SPECTRUM_SECONDS, 1)
         self._speed += (speed - self._speed) * min(interval / SPEED_SECONDS, 1) if self._speed else speed
-        # Until the spectrum has a peak, people step at the rate that is usual for their speed.
-        usual = 0.002 / (1 + ((RATES - TYPICAL_RATE * math.sqrt(max(self._speed, 0.5))) / 0.4) ** 2)
-        weights = ((self._spectrum + usual) / (self._spectrum + usual).max()) ** 8
+        weights = (self._spectrum + _usual_rates(round(self._speed, 1))) ** 8
         self.rate = float(weights @ RATES / weights.sum())
-        self._power = float(power[weights.argmax()])
+        self._power = abs(self._resonators[weights.argmax()].item()) ** 2
+
+
+@lru_cache(maxsize=64)
+def _usual_rates(speed: float) -> Array:
+    """A weak prior on the spectrum: until that has a peak, people step at the rate that is usual for their speed."""
+    return 0.002 / (1 + ((RATES - TYPICAL_RATE * math.sqrt(max(speed, 0.5))) / 0.4) ** 2)

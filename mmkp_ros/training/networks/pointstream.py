@@ -44,9 +44,10 @@ class PointStream(StreamingNetwork):
         dropout: float = 0.0,
         mirrored: bool = True,
         root_weight: float = 5.0,
+        velocity_weight: float = 6.0,
     ) -> None:
         super().__init__(names, sequences, (width, width + len(HISTORY_FRAMES) * (POINT_FEATURES + 1)), mirrored)
-        self.root_weight = root_weight
+        self.root_weight, self.velocity_weight = root_weight, velocity_weight
         rng = np.random.default_rng(0)
         frequencies = rng.normal(size=(len(FREQUENCY_SPREAD), FREQUENCIES)) * FREQUENCY_SPREAD[:, None]
         self.fourier = layers.Dense(
@@ -155,7 +156,7 @@ def _gru_cell(projected: tf.Tensor, recurrent: tf.Tensor, state: tf.Tensor) -> t
 
 
 _ANYWHERE = Recipe(
-    build=PointStream,
+    build=partial(PointStream, velocity_weight=12),
     inputs=InputSettings(encoder="points_with_range", coast=1.0),
     schedule=Schedule(
         epochs=450, batch=48, learning_rate=4e-3, decay="cosine", weight_decay=0.05, unroll=20, optimizer="muon"
@@ -186,7 +187,9 @@ RECIPES = {
     "anywhere": _ANYWHERE,
     # For a corpus of millions of simulated frames.
     "pretrain": replace(
-        _ANYWHERE, schedule=replace(_ANYWHERE.schedule, epochs=13, batch=96, learning_rate=1.7e-3, weight_decay=0.1)
+        _ANYWHERE,
+        build=PointStream,
+        schedule=replace(_ANYWHERE.schedule, epochs=13, batch=96, learning_rate=1.7e-3, weight_decay=0.1),
     ),
     # For the very people and room that were recorded.
     "familiar": replace(
