@@ -46,7 +46,7 @@ class FusionNode(MmkpNode):
         rig = self.settings.load_rig()
         self._origin = self.frame(RIG_FRAME)
         self._radar_faults: dict[int, str] = {}  # of the radars whose node is ours
-        self._readers = [CloudReader(radar) for radar in rig.radars]
+        self._readers = dict(enumerate(map(CloudReader, rig.radars)))  # of the others
         self._topics = [radar.points_topic for radar in rig.radars]
         self._clouds = Meter()  # of all radars, without those that a driver only sent again
         self._frontend = Frontend(rig, self.settings.tracker)
@@ -77,7 +77,7 @@ class FusionNode(MmkpNode):
         values = inputs.values | {"rig moves": self._frontend.moving}
         if self._measured:
             values["mount"] = "; ".join(self._measured.values())
-        warnings = [f"{topic}: {r.warning}" for topic, r in zip(self._topics, self._readers, strict=True) if r.warning]
+        warnings = [f"{self._topics[i]}: {reader.warning}" for i, reader in self._readers.items() if reader.warning]
         if self._clouds.silence > SILENT_AFTER:
             stuck = "; ".join(warnings) if inputs.level == OK else ""
             return Health(ERROR, stuck or f"nothing arrives on {', '.join(self._topics)}", values)
@@ -89,16 +89,18 @@ class FusionNode(MmkpNode):
         return Health(OK, "following people" if self._people else "nobody is here", values)
 
     def _on_fault(self, radar: int, message: String) -> None:
+        """Only our own node sends this. Its clouds need no mending, and a still room may repeat its points."""
         self._radar_faults[radar] = message.data
+        self._readers.pop(radar, None)
 
     def _on_message(self, radar: int, message: Any) -> None:
         if fault := self._radar_faults.get(radar):
             raise MmkpError(fault)
         t = stamp_seconds(message.header.stamp)
-        if radar in self._radar_faults:  # our own node needs no mending, and a still room may repeat its points
-            clouds = [Cloud(t, points_from_message(message), message.header.frame_id)]
+        if reader := self._readers.get(radar):
+            clouds = reader.read(message, self.get_clock().now().nanoseconds / 1e9)
         else:
-            clouds = self._readers[radar].read(message, self.get_clock().now().nanoseconds / 1e9)
+            clouds = [Cloud(t, points_from_message(message), message.header.frame_id)]
         for cloud in clouds:
             if cloud.t == t:
                 self._stamps.append((cloud.t, message.header.stamp))
