@@ -1,5 +1,6 @@
 """Reading what users write, and writing without losing anything."""
 
+import itertools
 import os
 import shutil
 from collections.abc import Iterator
@@ -20,6 +21,12 @@ def read_settings_text(path: Path) -> str:
     if "\0" in text:
         raise MmkpError(f"{path}: not UTF-8 text; if it is the right file, save it as UTF-8")
     return text
+
+
+def free_name(path: Path, first: int = 1) -> Path:
+    """The first of path, path-2, path-3, ... that is not taken."""
+    names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in itertools.count(first))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:

@@ -80,7 +80,7 @@ class MessageReader:
             return [Cloud(self._time(self._t), no_points(), frame_id)]
         # Other drivers publish on a timer, and go on after the radar has stopped. From ours, a still room may repeat.
         resent = repeated and (self.form is not OUR_CLOUD or (np.abs(points[:, VELOCITY]) > 0).any())
-        self.resent = self.resent + 1 if resent else 0
+        self.resent = self.resent + 1 if resent and len(points) else 0
         return [] if self.resent * len(points) >= RESENT_POINTS else [Cloud(self._time(self._t), points, frame_id)]
 
     def finish(self) -> list[Cloud]:

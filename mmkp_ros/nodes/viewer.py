@@ -40,7 +40,6 @@ class ViewerNode(MmkpNode):
 
         super().__init__(node_name, **options)
         rig = self.settings.load_rig()
-        self._unheard = list(rig.radars)
         self._states = Meter()
         self._clear = self.create_client(Trigger, "clear_alarms")
         self.view = view = BrowserView(rig, self.settings.http_port, self.settings.rig, self._clear_alarms)
@@ -50,21 +49,18 @@ class ViewerNode(MmkpNode):
         self.create_subscription(msg.State, "state", self._on_state, LATCHED)
         self.create_subscription(String, "simulated", self._on_simulated, LATCHED)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
-        self.every(0.5, self._on_timer)
+        for radar in rig.radars:
+            receive = self.guarded(as_point_clouds(radar, partial(self._on_cloud, radar.name)))
+            SensorInput(self, PointCloud2, radar.points_topic, receive, BEST_EFFORT, steady=False)
+        self.every(STATE_PERIOD, self._check_monitor)
         self.get_logger().info(f"showing the room at {view.url}")
 
     def close(self) -> None:
         self.view.close()
 
-    def _on_timer(self) -> None:
+    def _check_monitor(self) -> None:
         if self._states.silence > 3 * STATE_PERIOD:
             self.view.set_problem("monitor", "is not running, so falls are not reported")
-        for radar in list(self._unheard):
-            # Never as the first subscriber, whom a replay waits for.
-            if self.count_subscribers(self.resolve_topic_name(radar.points_topic)):
-                self._unheard.remove(radar)
-                receive = self.guarded(as_point_clouds(radar, partial(self._on_cloud, radar.name)))
-                SensorInput(self, PointCloud2, radar.points_topic, receive, BEST_EFFORT, steady=False)
 
     def _on_state(self, message: msg.State) -> None:
         self._states.tick()

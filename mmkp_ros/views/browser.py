@@ -115,15 +115,18 @@ class BrowserView:
             rig, live = self._layout.rig, _fresh(self._shown_at)
             points = self._points if live else np.vstack([no_points(), *self._unplaced_points()])
             points = points[:: len(points) // MAX_DOTS + 1]
-            people = self._people if live else []
+            people = [self._described(person) for person in self._people] if live else []
+            alarms = [person for person in self._occupants.values() if person.down]
+            # Somebody who is down is still there when their skeleton is lost.
+            count = len({person["id"] for person in people} | {person.id for person in alarms})
             return {
                 "title": self.title,
                 "live": live,
-                "status": f"Live: {len(points)} points, {_count(len(people))}" if live else self._why_not_live(),
+                "status": f"Live: {len(points)} points, {_count(count)}" if live else self._why_not_live(),
                 "problems": self._listed_problems(),
                 "points": [_rounded(points[style.point_kinds(points[:, VELOCITY]) == kind, :3]) for kind in range(3)],
-                "people": [self._described(person) for person in people],
-                "alarms": [person for person in self._occupants.values() if person.down],
+                "people": people,
+                "alarms": alarms,
                 "events": [_listed(self._events[of_zones]) for of_zones in (False, True)],
                 "shapes": [shape.model_dump() for shape in shapes_of(rig)],
                 "radars": [{"name": radar.name, "wedge": _rounded(style.radar_wedge(radar))} for radar in rig.radars],

@@ -1,11 +1,11 @@
 """The room, zones and masks as the page edits them, and their way back into the rig file."""
 
-import itertools
 import threading
 from pathlib import Path
 from typing import Any, Literal
 
 from mmkp_ros.core.errors import MmkpError, printable
+from mmkp_ros.core.files import free_name
 from mmkp_ros.core.rig import Area, Rig, load_rig, save_rig
 from mmkp_ros.core.rig_editing import update_rig
 from mmkp_ros.core.settings import Settings, validated
@@ -36,7 +36,7 @@ class Layout:
 
     def __init__(self, rig: Rig, path: Path | None) -> None:
         self.rig, self._running = rig, shapes_of(rig)  # the former with what has been saved since
-        self._path, self._exists = (path or _unused_name()).absolute(), path is not None
+        self._path, self._exists = (path or free_name(Path("rig.yaml"))).absolute(), path is not None
         self.file = printable(str(self._path))
         self._lock = threading.Lock()
 
@@ -75,8 +75,3 @@ def _entries(shapes: list[Shape]) -> dict[str, Any]:
         "zones": named,
         "beds": [zone.name for zone in zones if zone.bed],
     }
-
-
-def _unused_name() -> Path:
-    names = (Path(f"rig-{number}.yaml" if number > 1 else "rig.yaml") for number in itertools.count(1))
-    return next(name for name in names if not (name.exists() or name.is_symlink()))

@@ -114,6 +114,12 @@ def test_a_driver_that_resends_its_last_cloud_is_silent_until_it_has_a_new_one()
     assert not reader.warning
 
 
+def test_an_empty_room_is_no_stuck_driver():
+    reader = CloudReader(Radar())
+    assert all(reader.read(ours(POINTS[:0], stamp=1 + i), i) for i in range(30))
+    assert not reader.warning
+
+
 def stream(reader, clouds):
     """The SNR of the first point of each of another driver's clouds."""
     messages = (

@@ -10,11 +10,12 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2, PointField
+from std_msgs.msg import String
 
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds
 from mmkp_ros.msg import SkeletonArray, TrackArray
-from mmkp_ros.nodes.support.base import MmkpNode
+from mmkp_ros.nodes.support.base import LATCHED, MmkpNode
 from mmkp_ros.nodes.support.messages import cloud_message, header, skeletons_from
 
 CORE = "fusion,pose"
@@ -234,6 +235,16 @@ def test_a_driver_that_resends_its_last_cloud_counts_as_silent(user, clouds, unt
     user.node.create_timer(0.02, lambda: driver.publish(next(messages)))
     until(lambda: user.status("fusion", "the same cloud again")[0].level == DiagnosticStatus.ERROR)
     assert len(skeletons) == 30
+
+
+def test_a_still_room_is_not_taken_for_that_if_our_radar_node_is_heard_of_late(user, clouds):
+    user.start(height=0.94, nodes="fusion")
+    driver, frames = user.speak(PointCloud2, "radar/points"), itertools.count(1000)
+    user.node.create_timer(0.02, lambda: driver.publish(cloud_message(header(next(frames) / 10, ""), clouds[59])))
+    user.status("fusion", "the same cloud again")
+    user.speak(String, "radar/fault", LATCHED).publish(String())
+    levels = (user.status("fusion")[0].level for _ in range(5))
+    assert DiagnosticStatus.OK in levels
 
 
 def test_a_topic_of_another_type_is_named(user, spawn):

@@ -13,6 +13,7 @@ import pytest
 
 from mmkp_ros.core.rig import Radar, Rig, load_rig
 from mmkp_ros.core.skeleton import Event
+from mmkp_ros.core.state import Occupant, State
 from mmkp_ros.views import style
 from mmkp_ros.views.browser import BrowserView
 
@@ -109,6 +110,16 @@ def test_people_are_listed_and_keep_their_labels_until_frames_or_the_rig_stop(pa
     with BrowserView(RIG, port=int(view.url.rpartition(":")[2])):
         expect(page.locator("#status")).to_have_text("Waiting for radar frames")
     assert all(url.startswith((view.url, "data:")) for url in requested)
+
+
+def test_somebody_who_is_down_and_has_no_skeleton_is_counted_and_listed(page, frame):
+    cloud, scene = frame(0.0)
+    lost = Occupant(7, (3.0, -0.001, 0.1), "lying", unseen=42.0, down_since=0.0, tracked=False)
+    with BrowserView(RIG, port=0) as view, repeating(lambda: view.show(cloud, replace(scene, people=[]))):
+        view.set_state(State(0, [lost]))
+        page.goto(view.url)
+        expect(page.locator("#status")).to_contain_text("1 person")
+        expect(page.locator("#people td")).to_have_text(["#7", "lying", "3.00", "0.00", "42 s"])
 
 
 def test_a_rig_that_hangs_is_not_shown_as_live(page, frame):

@@ -25,6 +25,7 @@ def command(
 
     from mmkp_ros.cli.progress import console
     from mmkp_ros.core.errors import MmkpError
+    from mmkp_ros.core.files import free_name
     from mmkp_ros.nodes import require_ros
 
     require_ros()
@@ -32,7 +33,6 @@ def command(
     from mmkp_ros.datasets.clips import recorded_clip, simulated_clip
     from mmkp_ros.nodes.support.demo import play
     from mmkp_ros.nodes.support.process import stop_requests
-    from mmkp_ros.nodes.support.recording import free_name
     from mmkp_ros.perception.model import load_model
     from mmkp_ros.views.animation import save_animation
     from mmkp_ros.views.terminal import LiveTable

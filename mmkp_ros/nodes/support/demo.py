@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from rclpy.logging import LoggingSeverity
 from rclpy.node import Node
 from std_msgs.msg import String
 
@@ -54,6 +55,7 @@ def play(
             namespace=_unused_namespace(process, stop),
         )
         nodes = add_nodes(process, make_plan(arguments, can_pair=False))
+        nodes["monitor"].get_logger().set_level(LoggingSeverity.FATAL)  # it logs a fall as an error
         demo = process.add(MmkpNode, "demo", arguments.namespace)
         Watcher(demo, on_frame)
         if clip.simulated:

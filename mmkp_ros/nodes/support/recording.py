@@ -1,18 +1,13 @@
 """Recordings that never overwrite anything, and go on through restarts."""
 
-import itertools
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.files import free_name
 
 _MARK = ".mmkp-part"  # in each bag that a limit may delete
-
-
-def free_name(path: Path, first: int = 1) -> Path:
-    """The first of path, path-2, path-3, ... that does not exist."""
-    return next(name for number in itertools.count(first) if not (name := _numbered(path, number)).exists())
 
 
 class Series:
@@ -64,7 +59,3 @@ def sync(bag: Path) -> None:
 
 def _files(bag: Path) -> list[Path]:
     return [bag / f"{bag.name}_0.mcap", bag / "metadata.yaml", bag / _MARK]
-
-
-def _numbered(path: Path, number: int) -> Path:
-    return path if number == 1 else path.with_name(f"{path.stem}-{number}{path.suffix}")

@@ -53,10 +53,11 @@ class SensorInput:
         steady: bool = True,
         **options: Any,
     ) -> None:
-        """A topic that is not `steady` is left out of the node's diagnostics."""
+        """One that is not `steady` only looks on: it is left out of the node's diagnostics, and is never the first
+        subscriber, whom a replay waits for."""
         subscribe: Callable[..., Subscription] = node.listen if steady else node.create_subscription
         self.kind, self.topic_name = kind, node.resolve_topic_name(topic)
-        self._node, self._qos = node, qos
+        self._node, self._qos, self._steady = node, qos, steady
         self._subscribe = lambda: subscribe(self.kind, topic, callback, self._qos, **options)
         self._subscription: Subscription | None = None
         _inputs.add(self)
@@ -74,6 +75,8 @@ class SensorInput:
         return cls(node, PointCloud2, topic, callback, QoSProfile(depth=DEPTH, reliability=reliability), **options)
 
     def _match_publishers(self) -> None:
+        if not (self._steady or self._node.count_subscribers(self.topic_name)):
+            return
         publishers = self._node.get_publishers_info_by_topic(self.topic_name)
         types, best_effort = {publisher.topic_type for publisher in publishers}, ReliabilityPolicy.BEST_EFFORT
         if types and type_name(self.kind) not in types:

@@ -21,14 +21,18 @@ function duration(seconds) {
   return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
 
+function metres(value, digits) {
+  return Number(value.toFixed(digits)).toFixed(digits); // never -0.0
+}
+
 function alarmText({ id, position: [x, y], zones, down_since, fell, tracked }) {
-  const place = `x ${x.toFixed(1)} m, y ${y.toFixed(1)} m${zones.length ? `, in ${zones.join(", ")}` : ""}`;
+  const place = `x ${metres(x, 1)} m, y ${metres(y, 1)} m${zones.length ? `, in ${zones.join(", ")}` : ""}`;
   const doubt = tracked && state.live ? "" : " (last known)";
   return `#${id} ${fell ? "has fallen" : "is down"}, since ${clock(down_since)}, at ${place}${doubt}`;
 }
 
-function personRow({ id, colour, posture, position: [x, y], unseen }) {
-  const cells = [`#${id}`, posture, x.toFixed(2), y.toFixed(2), duration(unseen)];
+function personRow({ id, colour = "var(--alarm)", posture, position: [x, y], unseen }) {
+  const cells = [`#${id}`, posture, metres(x, 2), metres(y, 2), duration(unseen)];
   const row = html("tr", {}, ...cells.map((text) => html("td", {}, text)));
   row.style.color = colour;
   return row;
@@ -47,7 +51,8 @@ function showText() {
   fill($("#problems"), items(state.problems));
   fill($("#falls"), state.events[0].map(event));
   fill($("#visits"), state.events[1].map(event));
-  $("#people tbody").replaceChildren(...state.people.map(personRow));
+  const unshown = state.live ? state.alarms.filter(({ id }) => !state.people.some((person) => person.id === id)) : [];
+  $("#people tbody").replaceChildren(...[...unshown, ...state.people].map(personRow));
 }
 
 function draw() {
