@@ -11,12 +11,12 @@ from std_msgs.msg import String
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.files import free_name
 from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health
 from mmkp_ros.nodes.support.messages import cloud_message, header
 from mmkp_ros.nodes.support.parameters import RigParameters
 from mmkp_ros.nodes.support.process import executable
-from mmkp_ros.nodes.support.recording import free_name
 from mmkp_ros.nodes.support.topics import fault_topic
 from mmkp_ros.radar.capture import CaptureWriter, capture_rate, replay
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK
