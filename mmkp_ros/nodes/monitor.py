@@ -1,6 +1,8 @@
 """Skeletons in; events, the room's state and gait out."""
 
 import os
+import time
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,8 @@ from mmkp_ros.perception.monitoring.monitor import Monitor, MonitorSettings
 
 RECENT = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATE_PERIOD = 1.0
+# A time of day that is this many seconds old comes from a bag, whose alarms must not be restored in a live run.
+EPOCH_TIMES, REPLAYED_AFTER = 1e9, 30.0
 
 
 class MonitorParameters(MountParameters):
@@ -45,8 +49,8 @@ class MonitorNode(MmkpNode):
         super().__init__(node_name, **options)
         rig = self.settings.load_rig()
         self._monitor = Monitor(rig, self.settings.posture)
-        self._radars = rig.radars
-        self._clouds: dict[str, Meter] = {}
+        self._clouds = {radar.name: self._watch(radar) for radar in rig.radars}
+        self._replayed = False
         self._header = Header(frame_id=self.frame(RIG_FRAME))  # of the last frame
         self._published: object = None
         self._saved: object = None
@@ -75,8 +79,13 @@ class MonitorNode(MmkpNode):
 
     def close(self) -> None:
         self._publish_state(running=False)
-        if self._journal and (down := self._down()):
+        if self._journal and not self._replayed and (down := self._down()):
             self._journal.save_alarms(stamp_seconds(self._header.stamp), down, stopping=True)
+
+    def _watch(self, radar: Radar) -> Meter:
+        meter = Meter()
+        SensorInput(self, PointCloud2, radar.points_topic, lambda _: meter.tick(), BEST_EFFORT, steady=False, raw=True)
+        return meter
 
     def _open_journal(self) -> None:
         if self.settings.journal == "none" or (not self.settings.journal and self.get_parameter("use_sim_time").value):
@@ -94,29 +103,26 @@ class MonitorNode(MmkpNode):
 
     def _on_skeletons(self, message: msg.SkeletonArray) -> None:
         self._header, people = message.header, messages.skeletons_from(message)
-        self._announce(self._monitor.step(stamp_seconds(message.header.stamp), people).events)
+        t = stamp_seconds(message.header.stamp)
+        replayed = not self.settings.journal and EPOCH_TIMES < t < time.time() - REPLAYED_AFTER
+        if replayed and self._journal and not self._replayed:
+            self.get_logger().warning("the stamps are old, as a bag's are: no journal is kept unless one is named")
+        self._replayed = replayed
+        self._announce(self._monitor.step(t, people).events)
         if self._gait.get_subscription_count():
             self._gait.publish(messages.gaits_message(message.header, people))
 
     def _on_clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         response.success, response.message = True, f"alarms cleared: {len(self._down())}"
         self.get_logger().info(response.message)
+        if not _arriving(self.inputs["skeletons"]):
+            self._header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._header.frame_id)
         self._announce(self._monitor.clear())
         return response
 
     def _on_timer(self) -> None:
-        for radar in self._radars:
-            self._watch(radar)
         self._published = None
         self._announce([])
-
-    def _watch(self, radar: Radar) -> None:
-        """Never as the first subscriber, whom a replay waits for."""
-        if radar.name not in self._clouds and self.count_subscribers(self.resolve_topic_name(radar.points_topic)):
-            meter = self._clouds[radar.name] = Meter()
-            SensorInput(
-                self, PointCloud2, radar.points_topic, lambda _: meter.tick(), BEST_EFFORT, steady=False, raw=True
-            )
 
     def _announce(self, events: list[Event]) -> None:
         """The disk comes last, so that a full one holds back no alarm."""
@@ -133,7 +139,7 @@ class MonitorNode(MmkpNode):
             self.guarded(self._write)(events)
 
     def _write(self, events: list[Event]) -> None:
-        if not self._journal:
+        if not self._journal or self._replayed:
             return
         t, down = stamp_seconds(self._header.stamp), self._down()
         if (alarms := [(p.id, p.fell, round(p.position[0]), round(p.position[1])) for p in down]) != self._saved:
@@ -145,7 +151,8 @@ class MonitorNode(MmkpNode):
     def _publish_state(self, running: bool = True) -> bool:
         """Unless nothing has changed but positions and times."""
         people, watching = self._monitor.occupants, running and _arriving(self.inputs["skeletons"])
-        radars = {radar.name: self._alive(radar) for radar in self._radars}
+        alone = watching and len(self._clouds) == 1
+        radars = {name: alone or _arriving(meter) for name, meter in self._clouds.items()}
         summary = (watching, radars, [(p.id, p.posture, p.zones, p.down, p.fell, p.tracked) for p in people])
         if summary == self._published:
             return False
@@ -153,10 +160,6 @@ class MonitorNode(MmkpNode):
         now = self.get_clock().now().nanoseconds / 1e9
         self._state.publish(messages.state_message(State(now, people, radars, watching), self._header.frame_id))
         return True
-
-    def _alive(self, radar: Radar) -> bool:
-        by_skeletons = len(self._radars) == 1 and _arriving(self.inputs["skeletons"])
-        return by_skeletons or (radar.name in self._clouds and _arriving(self._clouds[radar.name]))
 
     def _down(self) -> list[Occupant]:
         return [person for person in self._monitor.occupants if person.down]
@@ -166,8 +169,8 @@ def _arriving(meter: Meter) -> bool:
     return meter.count > 0 and meter.silence < SILENT_AFTER
 
 
-def _place(position: Position | None, zones: Any) -> str:
-    x, y, _ = position or (0, 0, 0)
+def _place(position: Position | None, zones: Iterable[str]) -> str:
+    x, y, _ = (round(metres, 1) + 0.0 for metres in position or (0, 0, 0))  # no -0.0
     return f"at x {x:.1f} m, y {y:.1f} m" + "".join(f" in {zone}" for zone in zones if zone)
 
 

@@ -17,10 +17,11 @@ from visualization_msgs.msg import MarkerArray
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.settings import validated
-from mmkp_ros.msg import Event, State
+from mmkp_ros.msg import Event, SkeletonArray, State
 from mmkp_ros.nodes.monitor import RECENT, MonitorNode
 from mmkp_ros.nodes.mqtt import MqttNode, MqttParameters
 from mmkp_ros.nodes.support.base import LATCHED
+from mmkp_ros.nodes.support.messages import header, skeletons_message
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 
@@ -106,6 +107,18 @@ def test_a_fall_that_nobody_heard_outlives_its_track_and_a_killed_monitor(
     until(lambda: recent[-1].kind == "up")
     assert (recent[0].kind, recent[-1].id) == ("fall", 7)
     assert json.loads(journal.read_text().splitlines()[-1])["kind"] == "up"
+
+
+def test_the_fall_in_an_old_bag_is_not_restored_in_the_next_run(user, person, until):
+    user.start(nodes="monitor")
+    events, skeletons = user.hear(Event, "events"), user.speak(SkeletonArray, "skeletons")
+    user.connect()
+    for n, lean in enumerate((*[0] * 15, *[88] * 20)):
+        skeletons.publish(skeletons_message(header(1.7e9 + n / 10, "rig"), [person(7, lean=lean)]))
+    until(lambda: events)
+    user.process.drain()
+    user.process.add(MonitorNode, "next", user.namespace)
+    assert "down" not in user.status("next")[0].message
 
 
 def test_the_state_names_a_dead_radar(user, send, clouds, until, tmp_path):

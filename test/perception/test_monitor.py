@@ -1,5 +1,6 @@
-"""Postures, falls and zones, from skeletons that are known to be right."""
+"""Postures, falls and zones, mostly from skeletons that are known to be right."""
 
+import json
 import time
 from dataclasses import replace
 
@@ -10,8 +11,12 @@ from mmkp_ros.core.joints import COCO, KINECT, MARS
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Skeleton
 from mmkp_ros.core.state import Occupant
+from mmkp_ros.core.track import Track
+from mmkp_ros.evaluation import falls
+from mmkp_ros.perception.model import load_model
 from mmkp_ros.perception.monitoring.journal import Journal
 from mmkp_ros.perception.monitoring.monitor import Monitor
+from mmkp_ros.perception.monitoring.posture import PostureClassifier
 from mmkp_ros.simulation.actor import FALLS, Actor
 
 L_SHAPE = ((2, -1), (4, -1), (4, 0), (3, 0), (3, 1), (2, 1))
@@ -54,14 +59,40 @@ def test_a_fall_is_one_event_however_long_they_lie_and_stir(style, rate, names):
     assert 2.5 < next(scene.t for scene in scenes if scene.events) < 5
 
 
-@pytest.mark.parametrize(("step", "expected"), [(0.25, [Event("fall", 1)]), (0.05, [])], ids=["plunge", "crouch"])
-def test_a_pose_that_is_held_in_a_plunge_has_landed(step, expected):
-    heights = np.maximum(1.4 - step * np.maximum(np.arange(80) - 20, 0), 0.7)
-    trunks = (np.array([[2, 0, 0.6 * z], [2, 0.2, z]]) for z in heights)
-    monitor = Monitor(Rig())
-    assert (
-        events(monitor.step(n / 10, [Skeleton(1, ("pelvis", "neck"), at)]) for n, at in enumerate(trunks)) == expected
-    )
+def with_points(frames):
+    """Each frame is the skeleton's shoulder height, and the points' height, number and Doppler."""
+    postures, monitor = PostureClassifier(), Monitor(Rig())
+    for n, (shoulders, z, count, doppler) in enumerate(frames):
+        skeleton = Skeleton(1, ("pelvis", "neck"), np.array([[4, 0, 0.55 * shoulders], [4, 0, shoulders]]))
+        track = Track(1, np.array([4, 0, z]), np.zeros(3), np.tile([4, 0, z, doppler, 20], (count, 1)), np.zeros(3))
+        yield monitor.step(n / 10, postures.step(n / 10, [skeleton], [track]))
+
+
+@pytest.mark.parametrize(("frames", "expected"), [(4, ["fall"]), (30, [])], ids=["plunge", "crouch"])
+def test_points_that_end_in_a_plunge_have_landed_though_the_skeleton_lags(frames, expected):
+    descent = [(shoulders, shoulders - 0.3, 20, 0.8) for shoulders in np.linspace(1.4, 0.75, frames)]
+    assert kinds(with_points([*[(1.4, 1.1, 20, 0.5)] * 20, *descent, *[(0.75, 0, 0, 0)] * 30])) == expected
+
+
+@pytest.mark.parametrize("drift", [1.4, 0.3], ids=["up", "down"])
+def test_a_sitter_who_hardly_moves_stays_seated_wherever_the_skeleton_drifts(drift):
+    scenes = list(with_points([*[(1.0, 0.8, 20, 0.4)] * 30, *[(1.0, 0, 0, 0)] * 20, *[(drift, 0.1, 3, 0.07)] * 150]))
+    assert ({scene.people[0].posture for scene in scenes}, kinds(scenes)) == ({"sitting"}, [])
+
+
+@pytest.mark.parametrize(("name", "alarms"), [("fallen_stays", ["fall", "down"]), ("sleeper", [])])
+def test_the_fallen_and_the_sleeping_lie_there_to_the_last_frame(shared_data, mmkp, name, alarms):
+    folder = shared_data.parent / "inputs" / "fall"
+    printed = mmkp("predict", folder / f"{name}.bin", "--rig", folder / "bed.yaml", "--rate", 10).stdout
+    scenes = list(map(json.loads, printed.splitlines()))
+    assert [event["kind"] for scene in scenes for event in scene["events"]] == ["enter", *alarms]
+    assert [person["posture"] for person in scenes[-1]["people"]] == ["lying"]
+
+
+def test_simulated_accidents_raise_an_alarm_that_lasts():
+    model = load_model()
+    outcomes = [falls.outcome(*falls.accident(kind, seed), model) for kind in falls.KINDS for seed in (2, 3)]
+    assert all(each.delay < falls.WITHIN and each.kept and not each.early for each in outcomes)
 
 
 def test_a_second_fall_after_getting_up_is_a_second_event():

@@ -81,7 +81,7 @@ def test_an_empty_room_is_empty(model, clutter):
     )
 
 
-@pytest.mark.parametrize("fall", known_misses(real.FALLS, "no points once down"))
+@pytest.mark.parametrize("fall", real.FALLS)
 def test_a_tipped_cloud_is_one_fall(mars, model, fall):
     rng = np.random.default_rng(0)
     falls = [tipped(take_of(r, 100, 110), (-1) ** n, real.FALLS[fall], rng) for n, r in enumerate(mars[::5])]

@@ -1,21 +1,27 @@
-"""One person's `fall`, `down` and `up` events, from the height of their shoulders."""
+"""One person's `fall`, `down` and `up` events."""
 
 import math
 from collections import deque
 
 from pydantic import Field
 
+from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.perception.monitoring.height import FLOOR
 from mmkp_ros.perception.monitoring.posture import PostureSettings
+from mmkp_ros.perception.monitoring.trunk import Trunk
 from mmkp_ros.perception.timing import at_least, longer_than
 
 # Heights of the shoulders, in metres.
 OFF_FLOOR = 0.65  # above this a person has left the floor
+LANDED = 0.7
 RISEN = 0.9
+# Out of bed is this far below where the person rested, or this far from there and this far past the bed's edge (m).
+BELOW_BED, ROLLED, PAST_EDGE = 0.25, 0.45, 0.1
 # Seconds.
 WARM_UP = 1.0  # for which a new skeleton may still be sinking from the model's average pose
 LANDS_WITHIN = 1.0  # of the drop
 RISEN_FOR = 1.0
+RESTED = 2.0  # of lying in a bed, after which its height is known
 ROAMING = 0.2  # m/s; what has always been low and moves on at this speed is a pet or a robot
 
 
@@ -29,6 +35,7 @@ class FallDetector:
         self.raised: set[str] = set()  # of "fall" and "down", since the last "up"
         self._born = t
         self._heights: deque[tuple[float, float]] = deque(maxlen=512)
+        self._bed = _Bed()
         self._dropped_at = self._low_at = -math.inf
         self._was_up = False
 
@@ -37,32 +44,69 @@ class FallDetector:
         """Whether the person is on the floor after being off it. A track that never was may be an echo."""
         return self.floor_since is not None and self._was_up
 
-    def step(self, t: float, shoulders: float, speed: float, in_bed: bool, settings: FallSettings) -> list[str]:
-        """The kinds of the events of this frame."""
-        self._note_drop(t, shoulders, settings)
-        if shoulders < (FLOOR if in_bed else RISEN) or t < self._low_at:
+    def step(self, t: float, skeleton: Skeleton, trunk: Trunk, past_bed: float, settings: FallSettings) -> list[str]:
+        """The kinds of this frame's events. `past_bed` is the distance outside the nearest bed, negative in it."""
+        shoulders = skeleton.shoulder_height or trunk.shoulders
+        lying = skeleton.posture == "lying"
+        self._note_drop(t, min(shoulders, trunk.shoulders), settings)
+        self._was_up |= shoulders > OFF_FLOOR and at_least(t - self._born, WARM_UP)
+        rolled_out = self._bed.rolled_out(t, past_bed, trunk.floor, shoulders if lying else None)
+        in_bed = past_bed < 0 and not rolled_out
+        # The points may end before the body has landed, and so a drop that ends lying may end higher.
+        landed = lying and shoulders < LANDED and self._fell(t if self.floor_since is None else self.floor_since)
+        on_floor = shoulders < FLOOR or rolled_out or landed or (trunk.sits_on_floor and shoulders < RISEN)
+        roaming = not self._was_up and skeleton.velocity is not None and math.hypot(*skeleton.velocity) > ROAMING
+
+        if shoulders < FLOOR or (not in_bed and (on_floor or shoulders < RISEN)) or t < self._low_at:
             self._low_at = t
         if self.raised:
             if at_least(t - self._low_at, RISEN_FOR):
                 self.floor_since, self.raised = None, set()
                 return ["up"]
-        elif in_bed or shoulders > OFF_FLOOR or (speed > ROAMING and not self._was_up):
+        elif in_bed or roaming or (shoulders > OFF_FLOOR and not on_floor):
             self.floor_since = None
-        elif self.floor_since is None and shoulders < FLOOR:
+        elif on_floor and self.floor_since is None:
             self.floor_since = t
+        return self.due(t, settings)
+
+    def due(self, t: float, settings: FallSettings) -> list[str]:
+        """The alarms whose time has come, also for somebody without a skeleton."""
         if self.floor_since is None:
             return []
-        fell = not longer_than(self.floor_since - self._dropped_at, LANDS_WITHIN)
-        waits = {"fall": settings.fall_stay if fell else math.inf, "down": settings.down_after}
+        waits = {"fall": settings.fall_stay if self._fell(self.floor_since) else math.inf, "down": settings.down_after}
         due = [kind for kind, wait in waits.items() if kind not in self.raised and at_least(t - self.floor_since, wait)]
         self.raised.update(due)
         return due
 
-    def _note_drop(self, t: float, shoulders: float, settings: PostureSettings) -> None:
+    def _fell(self, landing: float) -> bool:
+        return not longer_than(landing - self._dropped_at, LANDS_WITHIN)
+
+    def _note_drop(self, t: float, shoulders: float, settings: FallSettings) -> None:
         if at_least(t - self._born, WARM_UP):
             self._heights.append((t, shoulders))
-            self._was_up |= shoulders > OFF_FLOOR
             while longer_than(t - self._heights[0][0], settings.fall_time):
                 self._heights.popleft()
             if shoulders < RISEN and max(height for _, height in self._heights) - shoulders >= settings.fall_drop:
                 self._dropped_at = t
+
+
+class _Bed:
+    """Beside a bed and in it are too close for place or height alone, so both are held against the person's rest."""
+
+    def __init__(self) -> None:
+        self._lying_since = math.inf
+        self._rest: tuple[complex, float] | None = None
+
+    def rolled_out(self, t: float, past_bed: float, place: complex, lying_at: float | None) -> bool:
+        """`lying_at` is the height of the shoulders, if the person is lying."""
+        if lying_at is None:
+            self._lying_since = math.inf
+            self._rest = self._rest if past_bed < 0 else None
+            return False
+        self._lying_since = min(self._lying_since, t) if past_bed < 0 and lying_at > FLOOR else math.inf
+        if RESTED < t - self._lying_since < RESTED + 1:
+            self._rest = (place, lying_at)
+        if self._rest is None:
+            return False
+        below = lying_at < min(self._rest[1] - BELOW_BED, FLOOR)
+        return below or (past_bed > PAST_EDGE and abs(place - self._rest[0]) > ROLLED)

@@ -28,7 +28,6 @@ class _Person:
     last: Occupant
     falls: FallDetector
     seen_at: float
-    shoulders: float = 0.0
     alarm_id: int | None = None  # the id that an open alarm was raised under
 
 
@@ -41,7 +40,7 @@ class Monitor:
     def __init__(self, rig: Rig, settings: MonitorSettings | None = None) -> None:
         self.settings = settings or MonitorSettings()
         self._zones = {name: Polygon(corners) for name, corners in rig.zones.items()}
-        self._beds = set(rig.beds)
+        self._beds = rig.beds
         self._postures = PostureClassifier()  # for skeletons that come without a posture
         self._tracked: dict[int, _Person] = {}
         self._lost: list[_Person] = []
@@ -68,7 +67,7 @@ class Monitor:
         gone = [self._tracked.pop(id_) for id_ in list(self._tracked) if id_ not in present]
         events = [event for person in gone for event in self._lose(person, jumped)]
         for person in self._lost:
-            events += self._alarms(person)
+            events += self._alarms(person, person.falls.due(self._t, self.settings))
         for skeleton in skeletons:
             events += self._update(skeleton)
         return Scene(t, skeletons, events)
@@ -78,7 +77,7 @@ class Monitor:
         for occupant in down:
             falls = FallDetector(t)
             falls.floor_since, falls.raised = occupant.down_since, {"fall", "down"} if occupant.fell else {"down"}
-            self._lost.append(_Person(replace(occupant, tracked=False), falls, t - occupant.unseen, 0.0, occupant.id))
+            self._lost.append(_Person(replace(occupant, tracked=False), falls, t - occupant.unseen, occupant.id))
 
     def clear(self) -> list[Event]:
         """End every alarm. Somebody who is still tracked on the floor raises theirs again after `down_after`."""
@@ -92,7 +91,7 @@ class Monitor:
     def _lose(self, person: _Person, clock_jumped: bool) -> list[Event]:
         if not (person.falls.raised or (person.falls.went_down and not clock_jumped)):
             return _leaving(person.last)
-        person.last, person.shoulders = replace(person.last, tracked=False), 0.0
+        person.last = replace(person.last, tracked=False)
         self._lost.append(person)
         return []
 
@@ -105,18 +104,20 @@ class Monitor:
         if new:
             self._tracked[skeleton.id] = _Person(Occupant(skeleton.id, position), FallDetector(self._t), self._t)
         person = self._tracked[skeleton.id]
-        before, zones = person.last.zones, self._zones_of(trunk.floor, person.last.zones)
+        before, outside = person.last.zones, self._outside_zones(trunk.floor)
+        zones = tuple(name for name in outside if outside[name] <= self.settings.zone_margin * (name in before))
         person.last = Occupant(skeleton.id, position, skeleton.posture or "unknown", zones, skeleton.unseen)
-        person.seen_at, person.shoulders = self._t - skeleton.unseen, skeleton.shoulder_height or trunk.shoulders
-        events = self._find_again(person, new)
+        person.seen_at = self._t - skeleton.unseen
+        events = self._find_again(person, new, skeleton.shoulder_height or trunk.shoulders)
         events += [Event("leave", skeleton.id, zone, position) for zone in before if zone not in zones]
         events += [Event("enter", skeleton.id, zone, position) for zone in zones if zone not in before]
-        return events + self._alarms(person, 0.0 if skeleton.velocity is None else math.hypot(*skeleton.velocity))
+        past_bed = min((outside[name] for name in self._beds), default=math.inf)
+        return events + self._alarms(person, person.falls.step(self._t, skeleton, trunk, past_bed, self.settings))
 
-    def _find_again(self, person: _Person, new: bool) -> list[Event]:
+    def _find_again(self, person: _Person, new: bool, shoulders: float) -> list[Event]:
         """Let `person` stand for whoever was lost at this place. A helper who walks up to it does not."""
         for lost in self._lost:
-            rising = new and (person.shoulders < STILL_LOW or person.last.id == lost.last.id)
+            rising = new and (shoulders < STILL_LOW or person.last.id == lost.last.id)
             near = math.dist(lost.last.position[:2], person.last.position[:2]) < SAME_PLACE
             if near and (rising or person.falls.floor_since is not None):
                 self._lost.remove(lost)
@@ -125,18 +126,12 @@ class Monitor:
                 return _leaving(lost.last)
         return []
 
-    def _zones_of(self, floor: complex, before: tuple[str, ...]) -> tuple[str, ...]:
-        at, margin = np.array([floor]), self.settings.zone_margin
-        return tuple(
-            name
-            for name, zone in self._zones.items()
-            if zone.contains(at)[0] or (name in before and zone.distance(at)[0] <= margin)
-        )
+    def _outside_zones(self, floor: complex) -> dict[str, float]:
+        """The distance to each zone, negative inside it."""
+        at = np.array([floor])
+        return {name: zone.distance(at)[0] * (-1 if zone.contains(at)[0] else 1) for name, zone in self._zones.items()}
 
-    def _alarms(self, person: _Person, speed: float = 0.0) -> list[Event]:
-        at = np.array([complex(*person.last.position[:2])])
-        in_bed = any(self._zones[name].contains(at)[0] for name in self._beds.intersection(person.last.zones))
-        kinds = person.falls.step(self._t, person.shoulders, speed, in_bed, self.settings)
+    def _alarms(self, person: _Person, kinds: list[str]) -> list[Event]:
         events = [self._event(kind, person) for kind in kinds]
         if events:
             person.alarm_id = events[-1].id if person.falls.raised else None

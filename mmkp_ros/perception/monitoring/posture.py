@@ -6,28 +6,27 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import no_points
 from mmkp_ros.core.settings import Settings
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.core.track import Track
-from mmkp_ros.perception.monitoring.height import FLOOR, ShoulderHeight
+from mmkp_ros.perception.monitoring.height import FLOOR, PointHeights, profile_of
 from mmkp_ros.perception.monitoring.trunk import Trunk, trunk_of
 from mmkp_ros.perception.timing import at_least
 
 # Seconds.
-DEBOUNCE = 0.2  # that a new posture must last
+DEBOUNCE = 0.1  # that a new posture must last
 SITTING_DEBOUNCE = 0.8  # longer than a squat
 SMOOTHING = 0.4
 LONGEST_STEP = 0.3
 # Metres.
-SEAT_HIPS = 0.68
-SEAT_DROP = 0.22  # of the shoulders, from their height when the person last walked
-BED_SHOULDERS = 0.95
-SHORTEST = 1.1
-FLOOR_SLOPE = 0.15  # the most by which a wrong tilt lowers a walker, for each metre
+SEAT_HIPS, HYSTERESIS = 0.68, 0.02
+LOWEST = 0.1
+WALKING_HIPS = 0.55
+BED_SHOULDERS = 0.97
+LYING_LEAN = math.radians(30)
 KEEP_WALKING = 0.6  # the share of the walking speed at which a walk ends
-LYING_LEAN = math.radians(55)
+# A person moves if they give this many points with this Doppler (m/s). Their skeleton then settles for some seconds.
+MOVING_POINTS, MOVING_DOPPLER, SETTLING = 4, 0.15, 1.5
 
 
 class PostureSettings(Settings):
@@ -46,49 +45,54 @@ class PostureClassifier:
 
     def step(self, t: float, skeletons: list[Skeleton], tracks: Sequence[Track] = ()) -> list[Skeleton]:
         self._people = {s.id: self._people.get(s.id) or _Person(t) for s in skeletons if not s.posture}
-        points = {track.id: track.points for track in tracks}
-        return [
-            s if s.posture else self._people[s.id].step(t, s, points.get(s.id, no_points()), self.settings)
-            for s in skeletons
-        ]
+        by_id = {track.id: track for track in tracks}
+        return [s if s.posture else self._people[s.id].step(t, s, by_id.get(s.id), self.settings) for s in skeletons]
 
 
 class _Person:
     def __init__(self, t: float) -> None:
         self._t = t
-        self._height: ShoulderHeight | None = None
+        self._heights = PointHeights()
         self._trail: complex | None = None  # the place, smoothed
-        self._upright: float | None = None  # the shoulders' height when last walking
+        self._unmoved = -SETTLING  # seconds; a new skeleton takes longer to settle
+        self._shoulders = 0.0
         self._posture, self._candidate, self._lasted = "unknown", "unknown", 0.0
 
-    def step(self, t: float, skeleton: Skeleton, points: Array, settings: PostureSettings) -> Skeleton:
+    def step(self, t: float, skeleton: Skeleton, track: Track | None, settings: PostureSettings) -> Skeleton:
         dt, self._t = min(max(t - self._t, 1e-3), LONGEST_STEP), t
         trunk = trunk_of(skeleton)
         if trunk is None:
             return replace(skeleton, posture="unknown")
-        self._height = self._height or ShoulderHeight(trunk.shoulders)
-        shoulders = self._height.step(dt, trunk.shoulders, points)
-        seen = self._classify(trunk._replace(shoulders=shoulders), self._speed(dt, trunk, skeleton), dt, settings)
+        shoulders, hips = trunk.shoulders, trunk.hips
+        if track:
+            profile = profile_of(track.points)
+            self._heights.step(dt, profile)
+            shoulders, hips = self._heights.shoulders(shoulders), self._heights.hips(hips, track)
+            moved = profile.points >= MOVING_POINTS and not profile.doppler < MOVING_DOPPLER
+            self._unmoved = min(self._unmoved + dt, 0 if moved else math.inf)
+        pace = self._speed(dt, trunk, skeleton) / settings.walking_speed
+        flat = trunk.lean > LYING_LEAN and max(trunk.shoulders, trunk.hips + 0.25) < BED_SHOULDERS
+        seen = "lying" if flat or shoulders < FLOOR else self._upright(hips, pace)
+        if self._unmoved < SETTLING:
+            self._shoulders = max(shoulders, LOWEST)
+        elif self._posture in ("sitting", "lying") or seen == "lying":  # nobody rises or lies down without moving
+            seen = self._candidate
         self._candidate, self._lasted = seen, self._lasted + dt if seen == self._candidate else 0.0
         if self._posture == "unknown" or at_least(self._lasted, SITTING_DEBOUNCE if seen == "sitting" else DEBOUNCE):
             self._posture = seen
-        return replace(skeleton, posture=self._posture, shoulder_height=shoulders)
+        return replace(skeleton, posture=self._posture, shoulder_height=self._shoulders)
+
+    def _upright(self, hips: float, pace: float) -> str:
+        """`pace` is the speed, with the slowest walk as 1."""
+        if pace > (KEEP_WALKING if self._posture == "walking" else 1) and hips > WALKING_HIPS:
+            return "walking"
+        return (
+            "sitting" if hips < SEAT_HIPS + (HYSTERESIS if self._posture == "sitting" else -HYSTERESIS) else "standing"
+        )
 
     def _speed(self, dt: float, trunk: Trunk, skeleton: Skeleton) -> float:
         if skeleton.velocity is not None:
-            return math.hypot(*skeleton.velocity[:2]) if skeleton.unseen < SMOOTHING else 0.0
+            return math.hypot(*skeleton.velocity.tolist()[:2]) if skeleton.unseen < SMOOTHING else 0.0
         ahead = 0j if self._trail is None else trunk.floor - self._trail
         self._trail = trunk.floor - ahead * math.exp(-dt / SMOOTHING)
         return abs(trunk.floor - self._trail) / SMOOTHING
-
-    def _classify(self, trunk: Trunk, speed: float, dt: float, settings: PostureSettings) -> str:
-        """A mount that is a few degrees off lowers distant people, so sitting is judged against their own walk."""
-        flat = trunk.lean > LYING_LEAN and max(trunk.shoulders, trunk.hips + 0.15) < BED_SHOULDERS
-        if flat or trunk.shoulders < FLOOR:
-            return "lying"
-        if speed > settings.walking_speed * (KEEP_WALKING if self._posture == "walking" else 1):
-            upright = self._upright or max(trunk.shoulders, SHORTEST)
-            self._upright = upright + max((trunk.shoulders - upright) / SMOOTHING, -FLOOR_SLOPE * speed) * dt
-            return "walking"
-        dropped = self._upright is None or trunk.shoulders < self._upright - SEAT_DROP
-        return "sitting" if dropped and trunk.hips < SEAT_HIPS else "standing"
