@@ -43,7 +43,7 @@ _ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL
 
 
 class RecorderParameters(MountParameters):
-    bag: Path = Field(Path("recording"), description="The bag's folder. If it exists, the next of NAME-2, NAME-3, ...")
+    bag: Path = Field(Path("recording"), description="The bag's folder. If it exists, NAME-2, NAME-3 and so on.")
     images: bool = Field(False, description="Also record the camera images.")
     split: float | None = Field(None, ge=0.01, le=999_999, description="Go on in the next bag at this size (MB).")
     limit: float | None = Field(None, ge=0.1, le=999_999, description="Delete the oldest bags to stay under this (MB).")
@@ -58,7 +58,8 @@ class RecorderNode(MmkpNode):
         given, rig = self.settings, self.settings.load_rig()
         limit = given.limit * MEGABYTE if given.limit else math.inf
         self._bag_size = min(given.split * MEGABYTE, limit / 2) if given.split else limit / 10
-        self._series = recording.Series(given.bag, limit if given.limit else None)
+        owner = f"domain {self.context.get_domain_id()} {self.get_namespace()}"
+        self._series = recording.Series(given.bag, owner, limit if given.limit else None)
         self._latched: dict[object, tuple[str, str, bytes]] = {}
         self._written, self._failure = 0, ""
         self._disk = ThreadPoolExecutor(1, "recorder")

@@ -64,6 +64,13 @@ def test_a_limit_holds_across_restarts_and_deletes_only_its_own(record, tmp_path
     assert 70_000 < size(second) <= 150_000
 
 
+def test_two_rigs_that_record_under_one_name_keep_each_others_bags(record, user, tmp_path):
+    user.start(namespace=f"{user.namespace}/other", nodes="frames", record=tmp_path / "room", record_limit=1)
+    theirs, oldest_of_ours, *_ = record(200, record_limit=0.1)
+    assert theirs.name == "room"
+    assert oldest_of_ours.name != "room-2"
+
+
 def test_the_bag_is_synced_while_it_is_written(user, until, tmp_path, monkeypatch):
     synced = []
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(Path(f"/proc/self/fd/{descriptor}").resolve()))

@@ -11,10 +11,11 @@ _MARK = ".mmkp-part"  # in each bag that a limit may delete
 
 
 class Series:
-    """The bags NAME, NAME-2, ... of one recording. Only those made under a `limit`, in bytes, are ever deleted."""
+    """The bags NAME, NAME-2, ... of one recording. Only those that this `rig` made under a `limit` are deleted."""
 
-    def __init__(self, path: Path, limit: float | None) -> None:
-        self._path, self._limit = path, limit
+    def __init__(self, path: Path, rig: str, limit: float | None) -> None:
+        """The limit is in bytes."""
+        self._path, self._rig, self._limit = path, rig, limit
         if path.exists() and not (any(path.glob("*.mcap")) or self._marked()):
             raise MmkpError(f"{path}: already exists, and is no recording; record under another name")
 
@@ -26,7 +27,7 @@ class Series:
         if self._limit is None:
             return
         older = [part for _, part in sorted(self._marked().items())]
-        (bag / _MARK).write_text(f"{self._path.name}\n{bag.name}\n", encoding="utf-8")
+        (bag / _MARK).write_text(self._mark(bag), encoding="utf-8")
         sizes = [sum(file.stat().st_size for file in _files(part) if file.exists()) for part in older]
         while older and sum(sizes) + room > self._limit:
             part, _ = older.pop(0), sizes.pop(0)
@@ -35,13 +36,16 @@ class Series:
             with suppress(OSError):  # somebody has put files of their own there
                 part.rmdir()
 
+    def _mark(self, bag: Path) -> str:
+        return f"{self._rig}\n{self._path.name}\n{bag.name}\n"
+
     def _marked(self) -> dict[int, Path]:
         """By number. A bag that was renamed or copied is no longer one of them."""
         parts = {}
         for mark in self._path.parent.glob(f"*/{_MARK}"):
             part = mark.parent
             with suppress(OSError, ValueError):
-                if mark.read_text(encoding="utf-8") == f"{self._path.name}\n{part.name}\n" and not part.is_symlink():
+                if mark.read_text(encoding="utf-8") == self._mark(part) and not part.is_symlink():
                     parts[1 if part == self._path else int(part.stem.rpartition("-")[2])] = part
         return parts
 
