@@ -22,6 +22,8 @@ def update_odds(targets: list[Target], threshold: float, period: float, echo_sha
     for target in targets:
         odds, found = target.odds, target.detection
         odds.limb = _clip(odds.limb + _against_limb(target, targets, frames), -CERTAIN, CERTAIN)
+        if not found and not target.confirmed:  # an echo comes and goes with its source's pose
+            odds.echo = max(odds.echo - frames / 2, -5)
         if found and not target.established:
             odds.echo = _clip(odds.echo + _against_echo(target, found, targets, frames, echo_share), -5, CERTAIN)
             body = float(log_odds(target.descriptor.add(found, threshold, period), weights))

@@ -9,6 +9,8 @@ from mmkp_ros.perception.tracking.detection import Detection
 from mmkp_ros.perception.tracking.kalman import KalmanFilter
 
 RADIUS = 0.45  # metres about an upright body within which most of its points lie; twice that when it lies
+ON_FLOOR = 0.45  # metres: the mean height of its points
+SK=0.0
 WALKING = 0.4  # m/s
 RECENT, LASTING = 0.3, 2.0  # seconds over which a target's traits are averaged
 # The log odds that a target gives points, rather than that strays fall near it: to start, to wake, and at most.
@@ -91,8 +93,10 @@ class Target:
             self.updated = t
             self._follow(found, blend, t)
         else:
-            self.filter.coast(period * (1 if self.departure > -1 else 4))
             self.doppler *= 1 - blend
+            self.filter.coast(period * (1 if self.departure > -1 else 4))
+        if self.confirmed and self.height < ON_FLOOR:  # a body slides no farther, whatever speed it fell with
+            self.filter.velocity *= 1 - min(2 * blend, 1)
 
     def move(self, turn: complex, shift: complex) -> None:
         """Into coordinates in which a place x + iy is `turn * (x + iy) + shift`."""
@@ -118,4 +122,4 @@ class Target:
             self._path.popleft()
         # A logistic regression on simulated exits and halts: who leaves has come some way, upright and with Doppler.
         way = 3.5 * abs(self.position - self._path[0][1]) + 1.5 * math.log(abs(self.doppler) + 0.1)
-        self.departure = way + 7 * min(self.height, 1.1) - 8.8 if abs(self.filter.velocity) > WALKING else -math.inf
+        self.departure = way + 7 * min(self.height - SK * self._sinking, 1.1) - 8.8 if abs(self.filter.velocity) > WALKING else -math.inf

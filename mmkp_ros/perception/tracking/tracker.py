@@ -16,9 +16,9 @@ from mmkp_ros.perception.timing import LATE
 from mmkp_ros.perception.tracking.association import EXPLAINED, associate
 from mmkp_ros.perception.tracking.background import Background
 from mmkp_ros.perception.tracking.classifier import Weights, shipped_weights
-from mmkp_ros.perception.tracking.existence import update_odds
+from mmkp_ros.perception.tracking.existence import ARM_SPAN, update_odds
 from mmkp_ros.perception.tracking.initiator import Initiator
-from mmkp_ros.perception.tracking.target import DEAD, Target
+from mmkp_ros.perception.tracking.target import DEAD, ON_FLOOR, Target
 
 CONFIRM, LIKELY, DELETE = 0.99, 0.9, 0.5  # existence probabilities
 MAX_TARGETS = 32
@@ -153,7 +153,8 @@ class Tracker:
         elif existence < DELETE or self._has_left(target):
             self._delete(target)
         elif target.detection and existence > LIKELY and min(target.odds.echo, target.odds.limb) > 10:
-            target.proven += dt
+            near = sum(other.confirmed and abs(other.position - target.position) < ARM_SPAN for other in self.targets)
+            target.proven += dt / near**2  # one body's two arms can pass for two people for some seconds
             target.established |= target.proven > PROVEN
 
     def _has_left(self, person: Target) -> bool:
@@ -177,9 +178,10 @@ class Tracker:
         """Make a target a person: somebody who fell silent or was lost nearby, or else somebody new."""
 
         def remoteness(person: Target) -> float:
-            on_the_move = person.departure > -1 or target.born - person.updated < 3
+            # The place of somebody who was lost on the move, or who lies stretched out, is known only roughly.
+            rough = person.departure > -math.inf or max(person.height, target.height / 2) < ON_FLOOR
             gap = min(abs(person.position - target.position), abs(person.position - target.origin))
-            return gap / (STRAYED if on_the_move else self.settings.reach)
+            return gap / (STRAYED if rough else self.settings.reach)
 
         people = [other for other in self.targets if other.confirmed]
         silent = [person for person in people if not person.active or person.rate < 0.15 * target.rate]
