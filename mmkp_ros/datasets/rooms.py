@@ -24,16 +24,25 @@ class RoomRecording:
     place: Array | None  # (F, 2): a walker's rough track
 
 
+def read_npz(path: Path) -> tuple[list[Cloud], dict[str, Array]]:
+    """The clouds in `t`, `offsets` and `points`, and the file's other arrays."""
+    try:
+        with np.load(path) as file:
+            arrays = dict(file)
+        frames = np.split(arrays.pop("points"), arrays.pop("offsets")[1:-1])
+        return list(map(Cloud, arrays.pop("t").tolist(), frames)), arrays
+    except (OSError, ValueError, KeyError, TypeError, BadZipFile) as error:
+        raise MmkpError(f"{path}: cannot be read as arrays of t, offsets and points: {error}") from None
+
+
 def read_rooms(folder: Path, prefix: str = "") -> Iterator[RoomRecording]:
     """Those whose names begin with `prefix`. Each is an .npz of `t`, `offsets`, `points` and perhaps `place`."""
     path = folder / "truth.json"
     try:
         for name, truth in orjson.loads(path.read_bytes()).items():
             if name.startswith(prefix):
-                path = folder / f"{name}.npz"
-                with np.load(path) as file:
-                    clouds = list(map(Cloud, file["t"].tolist(), np.split(file["points"], file["offsets"][1:-1])))
-                    rig = Rig(radars=(Radar(height=truth["height"], tilt=truth["tilt"]),))
-                    yield RoomRecording(name, rig, clouds, truth, file.get("place"))
-    except (OSError, ValueError, KeyError, AttributeError, TypeError, BadZipFile) as error:
+                clouds, others = read_npz(folder / f"{name}.npz")
+                rig = Rig(radars=(Radar(height=truth["height"], tilt=truth["tilt"]),))
+                yield RoomRecording(name, rig, clouds, truth, others.get("place"))
+    except (OSError, ValueError, KeyError, AttributeError, TypeError) as error:
         raise MmkpError(f"{path}: cannot be read as part of a folder of rooms: {error}") from None

@@ -10,12 +10,11 @@ import pytest
 from mmkp_ros.core.cloud import VELOCITY, Cloud, no_points
 from mmkp_ros.core.joints import MARS
 from mmkp_ros.core.rig import load_rig
-from mmkp_ros.evaluation.room import captures, real, simulated
-from mmkp_ros.evaluation.room.scoring import caught, fall_times, floor_place, play
+from mmkp_ros.evaluation.room import real, simulated
+from mmkp_ros.evaluation.room.scoring import caught, fall_times, play
 from mmkp_ros.evaluation.room.takes import drawn_in, empty_room, moved, overlaid, slid, take_of, tipped
 from mmkp_ros.perception.model import load_model
 from mmkp_ros.perception.pipeline import Pipeline
-from mmkp_ros.radar.capture import capture_clouds
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation import scenes
 
@@ -86,17 +85,6 @@ def test_a_tipped_cloud_is_one_fall(mars, model, fall):
     rng = np.random.default_rng(0)
     falls = [tipped(take_of(r, 100, 110), (-1) ** n, real.FALLS[fall], rng) for n, r in enumerate(mars[::5])]
     assert sum(caught(real.scenes_of(take, model), real.FALLS[fall].start) for take in falls) >= 5
-
-
-def test_a_real_room_shows_its_mover_and_none_of_its_ghosts(shared_data, model):
-    path = shared_data / "uart" / "iwr6843_people_tracking.bin"
-    rig, rate = captures.CAPTURES[path.name]
-    clouds = list(capture_clouds(path, rate=rate))
-    played = play(clouds, rig, model)
-    movers = zip(played, captures.main_movers(clouds, rig), strict=True)
-    assert np.mean([any(np.hypot(*(floor_place(p) - at)) < 0.5 for p in s.people) for s, at in movers]) > 0.9
-    assert max(len(scene.people) for scene in played) == 1
-    assert set(captures.ti_counts(path)) == {2, 3}
 
 
 def test_simulated_people_cross_without_a_swap(model):

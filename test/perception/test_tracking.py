@@ -144,6 +144,28 @@ def test_nobody_is_found_outside_the_room_or_in_a_mask():
     assert played[-1][0].position[:2] == pytest.approx([2, -1], abs=0.15)
 
 
+def test_who_keeps_still_is_kept_where_a_driver_leaves_the_empty_frames_out():
+    stage = Stage()
+    stage.walk_in_and_stop()
+    stage.t += 300
+    assert ids(stage.play(1, lambda t: [stage.body(2.5, 0)])) == {1}
+
+
+def test_somebody_who_showed_only_briefly_expires():
+    stage = Stage()
+    assert stage.play(1, lambda t: [stage.body(2, 0)])[-1]
+    assert not stage.play(9)[-1]
+
+
+def test_a_wrongly_held_person_is_cleared_by_somebody_who_stands_in_their_place():
+    stage = Stage()
+    stage.walk_in_and_stop()
+    stage.play(10)
+    played = stage.play(3, lambda t: [stage.body(2.5, 3 - t)])
+    assert len(played[15]) == 2
+    assert len(stage.play(3, lambda t: [stage.body(2.5, 0)])[-1]) == 1
+
+
 @pytest.mark.parametrize("jump", [-100, 3600])
 def test_a_jump_of_the_clock_starts_afresh(jump):
     stage = Stage()

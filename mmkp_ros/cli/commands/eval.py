@@ -11,6 +11,7 @@ from mmkp_ros.cli import options
 from mmkp_ros.cli.eval_falls import falls
 from mmkp_ros.cli.eval_motion import gait, limbs
 from mmkp_ros.cli.eval_moving import moving
+from mmkp_ros.cli.eval_room import room
 from mmkp_ros.cli.pose_options import PoseAxes, PoseJoints, PoseUnit
 from mmkp_ros.core.errors import MmkpError, printable
 
@@ -209,26 +210,7 @@ def mars(
     print_results(*repeat_mars(recordings, epochs, seed, say), as_json)
 
 
-@command.command()
-def room(
-    data: Annotated[Path, typer.Argument(help="The folder that holds mars/ and uart/.")],
-    model: options.ModelName = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Fewer scenes and recordings.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Score tracking, posture and falls in real and simulated rooms."""
-    from mmkp_ros.cli.evaluating import print_results
-    from mmkp_ros.cli.progress import progress_bars
-    from mmkp_ros.evaluation.room import room_rows
-    from mmkp_ros.evaluation.tables import Table
-    from mmkp_ros.perception.model import load_model
-
-    with progress_bars() as bars:
-        rows = list(bars.track(room_rows(data, load_model(model), quick), description="Scoring"))
-    table = Table("In a room", ("case", "measure", "value", "target"), rows)
-    print_results([row._asdict() for row in rows], [table], as_json)
-
-
+command.command()(room)
 command.command()(falls)
 command.command()(gait)
 command.command()(limbs)

@@ -64,10 +64,10 @@ def exercises(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
         scores.append(score(scenes, take.joints))
         falls += len(fall_times(scenes))
     case = "Whole recordings"
-    yield Row(case, "frames with a skeleton", percent(s[SETTLED].seen for s in scores), "99%")
-    yield Row(case, "frames with a second person", percent(s[SETTLED].too_many for s in scores), "under 1%")
-    yield Row(case, "skeleton within 0.5 s", tally(s.waits[0] <= PROMPT for s in scores), "all")
-    yield Row(case, "falls", str(falls), "0")
+    yield Row(case, "frames with a skeleton", percent(s[SETTLED].seen for s in scores))
+    yield Row(case, "frames with a second person", percent(s[SETTLED].too_many for s in scores))
+    yield Row(case, "skeleton within 0.5 s", tally(s.waits[0] <= PROMPT for s in scores))
+    yield Row(case, "falls", str(falls))
 
 
 def elsewhere(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
@@ -76,8 +76,8 @@ def elsewhere(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
     for case, facing in (("Moved, facing the radar", True), ("Moved, without turning", False)):
         spots = zip(takes, cycle(SPOTS))
         away = [score_of(moved(take, *spot, facing, louder=8), model)[SETTLED] for take, spot in spots]
-        yield Row(case, "frames with a skeleton", percent(s.seen for s in away), "98%")
-        yield Row(case, "frames with a second person", percent(s.too_many for s in away), "under 1%")
+        yield Row(case, "frames with a skeleton", percent(s.seen for s in away))
+        yield Row(case, "frames with a second person", percent(s.too_many for s in away))
         yield _growth(case, [s.mae[0] for s in away], [s.mae[0] for s in at_home])
 
 
@@ -90,9 +90,9 @@ def pairs(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
         together = [s[SETTLED] for s in whole]
         alone = [score_of(take, model)[SETTLED].mae[0] for couple in couples for take in couple]
         case = f"Two people 2 m apart, {name}"
-        yield Row(case, "count right", percent(s.count_right for s in together), "97%")
-        yield Row(case, "id changes", str(sum(s.id_changes for s in whole)), "0")
-        yield Row(case, "skeleton within 0.5 s", tally(wait <= PROMPT for s in whole for wait in s.waits), "all")
+        yield Row(case, "count right", percent(s.count_right for s in together))
+        yield Row(case, "id changes", str(sum(s.id_changes for s in whole)))
+        yield Row(case, "skeleton within 0.5 s", tally(wait <= PROMPT for s in whole for wait in s.waits))
         yield _growth(case, [mae for s in together for mae in s.mae], alone)
 
 
@@ -109,15 +109,15 @@ def falls(recordings: Sequence[Recording], model: Model) -> Iterator[Row]:
     for number, (name, fall) in enumerate(FALLS.items()):
         takes = (take_of(recording, 100 * number, FALL_FRAMES) for recording in recordings)
         played = (scenes_of(tipped(take, side, fall, rng), model) for take, side in zip(takes, cycle((1, -1))))
-        yield Row(f"Tipped over: {name}", "one fall in 4 s", tally(caught(s, fall.start) for s in played), "5 in 6")
+        yield Row(f"Tipped over: {name}", "one fall in 4 s", tally(caught(s, fall.start) for s in played))
 
 
 def empty_rooms(seeds: Sequence[int], model: Model) -> Iterator[Row]:
     for name, clutter in CLUTTER.items():
         shares = (score_of(empty_room(EXCERPT, clutter, seed), model).too_many for seed in seeds)
-        yield Row(f"Empty room: {name}", "frames with a person", percent(shares), "under 0.5%")
+        yield Row(f"Empty room: {name}", "frames with a person", percent(shares))
 
 
 def _growth(case: str, errors: list[float], before: list[float]) -> Row:
     overall, worst = np.mean(errors) / np.mean(before) - 1, np.max(np.divide(errors, before)) - 1
-    return Row(case, "change in MAE", f"{overall:+.1%} (worst {worst:+.1%})", "15%")
+    return Row(case, "change in MAE", f"{overall:+.1%} (worst {worst:+.1%})")

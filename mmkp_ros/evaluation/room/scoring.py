@@ -20,7 +20,6 @@ class Row(NamedTuple):
     case: str
     measure: str
     value: str
-    target: str = ""
 
 
 @dataclass(frozen=True)

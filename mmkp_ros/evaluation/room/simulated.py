@@ -1,22 +1,27 @@
-"""The cases that no real data covers: walking, crossing, falling, sitting still, and measuring the mount."""
+"""The cases that no real data covers: crossing, a night of rest, a day of nobody, and measuring the mount."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
+from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.joints import MARS
 from mmkp_ros.core.rig import Radar, Rig
-from mmkp_ros.core.skeleton import POSTURES, Scene
-from mmkp_ros.evaluation.room.scoring import Row, Score, caught, fall_times, joints_of, percent, play, score, tally
+from mmkp_ros.core.skeleton import Scene
+from mmkp_ros.core.track import Track
+from mmkp_ros.evaluation.room.scoring import Row, Score, joints_of, play, score, tally
 from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.placement.mount import Mount
+from mmkp_ros.perception.tracking.tracker import Tracker
 from mmkp_ros.simulation import scenes
+from mmkp_ros.simulation.actor import Actor
 from mmkp_ros.simulation.room import Room
 
-SETTLED = slice(10, None)
+POOL = 120  # seconds of an empty room that are simulated
 MOUNTS = ((0.8, 0.0), (1.0, -4.0), (1.2, 5.0), (1.6, 10.0), (2.0, 15.0), (2.4, 25.0))
 UNTUNED = 100  # the first seed past those that the thresholds were chosen on
 
@@ -38,42 +43,48 @@ def score_of(room: Room, model: Model) -> Score:
     return score(scenes_of(room, model), true_joints(room))
 
 
-def furnished_rooms(seeds: Iterable[int], model: Model) -> Iterator[Row]:
-    rooms = (scenes_of(scenes.empty_room(UNTUNED + seed, seconds=20), model) for seed in seeds)
-    clean = (not any(scene.people for scene in room) for room in rooms)
-    yield Row("Simulated empty room with eight trembling reflectors", "rooms without a person", tally(clean), "all")
-
-
 def crossings(seeds: Iterable[int], model: Model) -> Iterator[Row]:
-    scores = [score_of(scenes.crossing(seed), model) for seed in seeds]
-    yield Row("Simulated crossings", "no id change", tally(not s.id_changes for s in scores), "95%")
+    scores = [score_of(scenes.crossing(UNTUNED + seed), model) for seed in seeds]
+    yield Row("Simulated crossings", "no id change", tally(not s.id_changes for s in scores))
     yield Row(
         "Simulated crossings", "both found before they meet", tally(s.waits.max() < len(s.ids) / 2 for s in scores)
     )
 
 
-def falls(seeds: Iterable[int], model: Model) -> Iterator[Row]:
-    rooms = (scenes.a_fall(seed) for seed in seeds)
-    outcomes = (caught(scenes_of(room, model), room.people[0].falls[0] - 1) for room in rooms)
-    yield Row("Simulated falls", "one fall in 4 s", tally(outcomes), "95%")
+def keeping_still(seeds: Sequence[int], hours: float = 1.0) -> Iterator[Row]:
+    """`hours` scales both cases."""
+    for case, bed, length in (("An hour on a sofa", 0.0, hours), ("A night in bed", 0.5, 8 * hours)):
+        kept = (rests_with_one_id(seed, bed, length) for seed in seeds)
+        yield Row(f"Simulated: {case.lower()}", "one id in every frame", tally(kept))
 
 
-def daily_life(seeds: Iterable[int], model: Model) -> Iterator[Row]:
-    scores, false_falls, hours = [], 0, 0.0
-    right: dict[str | None, list[bool]] = {posture: [] for posture in POSTURES}
-    for room in map(scenes.everyday, seeds):
-        played = scenes_of(room, model)
-        scores.append(score(played, true_joints(room))[SETTLED])
-        false_falls, hours = false_falls + len(fall_times(played)), hours + len(played) / room.rate / 3600
-        for scene in played[SETTLED]:
-            posture = room.people[0].posture(scene.t)
-            right[posture].append(any(person.posture == posture for person in scene.people))
-    case = "Simulated daily life"
-    yield Row(case, "false falls", f"{false_falls} in {hours:.2f} h", "under 1 an hour")
-    yield Row(case, "frames with a skeleton", percent(s.seen for s in scores))
-    yield Row(case, "frames with a second person", percent(s.too_many for s in scores))
-    yield Row(case, "id changes", f"{sum(s.id_changes for s in scores)} in {hours:.2f} h")
-    yield from (Row(case, f"{name} told right", percent(right[name])) for name in POSTURES[1:] if right[name])
+def rests_with_one_id(seed: int, bed: float, hours: float) -> bool:
+    """Somebody walks in, sits or lies down, keeps quite still among strays and furniture, gets up and walks on."""
+    rng = np.random.default_rng(seed)
+    actor = Actor(4.5, rng.uniform(-1, 1), seed=seed).walk(rng.uniform((2, -1), (3, 1)))
+    rested = (actor.lie_down(bed=bed) if bed else actor.face().sit()).wait(2).time
+    room = Room([actor.get_up().walk((4.5, 0)).motion()], surroundings=scenes.FURNISHED, seed=seed)
+    frames, split = [cloud.points for cloud in room.clouds_in_rig()], int(rested * room.rate)
+    rest = _shuffled(replace(room, people=[], seconds=POOL), hours)
+    ids = [[track.id for track in tracks] for tracks in _tracked(room, chain(frames[:split], rest, frames[split:]))]
+    return all(present == [1] for present in ids[int(2 * room.rate) :])
+
+
+def empty_days(seeds: Iterable[int], hours: float) -> Iterator[Row]:
+    rooms = (scenes.empty_room(UNTUNED + seed, POOL) for seed in seeds)
+    worst = max(np.mean([bool(tracks) for tracks in _tracked(room, _shuffled(room, hours))]) for room in rooms)
+    yield Row(f"Simulated: {hours:g} h with eight trembling reflectors", "frames with a person, worst", f"{worst:.3%}")
+
+
+def _shuffled(room: Room, hours: float) -> Iterator[Array]:
+    """An empty room's frames are independent of each other, so a long time can be drawn from a short one."""
+    pool = [cloud.points for cloud in room.clouds_in_rig()]
+    return (pool[n] for n in np.random.default_rng(room.seed).integers(len(pool), size=round(3600 * hours * room.rate)))
+
+
+def _tracked(room: Room, frames: Iterable[Array]) -> Iterator[list[Track]]:
+    tracker = Tracker(room.rig)
+    return (tracker.step(Cloud(number / room.rate, points)) for number, points in enumerate(frames))
 
 
 def measured_mount(height: float, tilt: float, seed: int) -> tuple[float, float, float]:
@@ -89,6 +100,6 @@ def measured_mount(height: float, tilt: float, seed: int) -> tuple[float, float,
 def mounts(seeds: Iterable[int]) -> Iterator[Row]:
     height, tilt, wait = np.transpose([measured_mount(*MOUNTS[seed % len(MOUNTS)], seed) for seed in seeds])
     case = "Simulated walker, no mount given"
-    yield Row(case, "error in height", f"median {100 * np.median(height):.1f} cm, worst {100 * height.max():.1f}", "5")
-    yield Row(case, "error in tilt", f"median {np.median(tilt):.1f}°, worst {tilt.max():.1f}", "3")
+    yield Row(case, "error in height", f"median {100 * np.median(height):.1f} cm, worst {100 * height.max():.1f}")
+    yield Row(case, "error in tilt", f"median {np.median(tilt):.1f}°, worst {tilt.max():.1f}")
     yield Row(case, "time to pose", f"median {np.median(wait):.0f} s, worst {wait.max():.0f}")

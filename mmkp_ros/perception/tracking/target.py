@@ -10,7 +10,6 @@ from mmkp_ros.perception.tracking.kalman import KalmanFilter
 
 RADIUS = 0.45  # metres about an upright body within which most of its points lie; twice that when it lies
 ON_FLOOR = 0.45  # metres: the mean height of its points
-SK=0.0
 WALKING = 0.4  # m/s
 RECENT, LASTING = 0.3, 2.0  # seconds over which a target's traits are averaged
 # The log odds that a target gives points, rather than that strays fall near it: to start, to wake, and at most.
@@ -47,6 +46,7 @@ class Target:
         self.height = height
         self.rate = self.peak_rate = 0.0  # points a frame
         self.doppler = self.tallness = self.snr = 0.0
+        self.travelled = 0.0  # in the last LASTING seconds of its points
         self.departure = -math.inf  # the log odds that it has walked away, should its points end now
         self.descriptor = Descriptor()
         self._path: deque[tuple[float, complex]] = deque()
@@ -121,5 +121,10 @@ class Target:
         while t - self._path[0][0] > LASTING:
             self._path.popleft()
         # A logistic regression on simulated exits and halts: who leaves has come some way, upright and with Doppler.
-        way = 3.5 * abs(self.position - self._path[0][1]) + 1.5 * math.log(abs(self.doppler) + 0.1)
-        self.departure = way + 7 * min(self.height - SK * self._sinking, 1.1) - 8.8 if abs(self.filter.velocity) > WALKING else -math.inf
+        self.travelled = abs(self.position - self._path[0][1])
+        way = 3.5 * self.travelled + 1.5 * math.log(abs(self.doppler) + 0.1)
+        self.departure = (
+            way + 7 * min(self.height - 0.15 * self._sinking, 1.1) - 8.8
+            if abs(self.filter.velocity) > WALKING
+            else -math.inf
+        )

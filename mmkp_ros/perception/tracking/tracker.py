@@ -179,7 +179,8 @@ class Tracker:
 
         def remoteness(person: Target) -> float:
             # The place of somebody who was lost on the move, or who lies stretched out, is known only roughly.
-            rough = person.departure > -math.inf or max(person.height, target.height / 2) < ON_FLOOR
+            walked = person.departure > -1 or (person.travelled > 0.4 and target.born - person.updated < 4)
+            rough = walked or max(person.height, target.height / 2) < ON_FLOOR
             gap = min(abs(person.position - target.position), abs(person.position - target.origin))
             return gap / (STRAYED if rough else self.settings.reach)
 
