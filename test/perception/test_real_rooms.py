@@ -37,7 +37,7 @@ def test_one_real_person_is_one_id_and_never_falls(shared_data, model, name, sec
 
 def test_three_real_walkers_are_three_and_each_is_gone_once_out_of_range(shared_data, model):
     walks = [next(read_rooms(shared_data / "rooms", f"walk/room2_fixed_{n}_77")) for n in ("013", "042", "022")]
-    assert walkers.overlaid_right(walks, 200, model).mean() > 0.98
+    assert walkers.overlaid_right(walks, 600, model).mean() > 0.98
     assert all(walkers.is_gone(walk, limit, model) for walk, limit in zip(walks, walkers.RANGES, strict=True))
 
 

@@ -19,11 +19,12 @@ USUAL_POINTS = 25  # of a body in a frame
 def update_odds(targets: list[Target], threshold: float, period: float, echo_share: float, weights: Weights) -> None:
     """An established person is tested no more, but for standing in the place of another."""
     frames = min(period / FULL_FRAME, 1)
+    anyone_active = any(target.established and target.detection for target in targets)
     for target in targets:
         odds, found = target.odds, target.detection
         odds.limb = _clip(odds.limb + _against_limb(target, targets, frames), -CERTAIN, CERTAIN)
-        if not found and not target.confirmed:  # an echo comes and goes with its source's pose
-            odds.echo = max(odds.echo - frames / 2, -5)
+        if not found and not target.established and (anyone_active or not target.confirmed):
+            odds.echo = max(odds.echo - frames / 2, -5)  # an echo comes and goes with its source's pose
         if found and not target.established:
             odds.echo = _clip(odds.echo + _against_echo(target, found, targets, frames, echo_share), -5, CERTAIN)
             body = float(log_odds(target.descriptor.add(found, threshold, period), weights))

@@ -25,7 +25,7 @@ MAX_TARGETS = 32
 LOWEST, HIGHEST = -0.4, 2.8  # the floor and a raised hand, with room for elevation noise
 NEAREST, FARTHEST, VIEW = 0.6, 10.0, math.radians(80)  # where a radar can find a body, rather than its own artefacts
 STRAYED = 2.5  # metres from where somebody was lost on the move, within which a newcomer is taken for them
-SPLIT = -4.0  # the log odds, against a limb, of what appears beside somebody: nobody comes from nowhere
+SPLIT = -4.0  # the log odds, against a limb, of what appears beside somebody; half that against an echo, behind them
 # Seconds.
 PROVEN = 2.0  # of points from somebody beyond doubt, after which they are established
 MAX_STEP = 0.33  # to predict over
@@ -197,7 +197,8 @@ class Tracker:
         elif before in silent:
             self.targets.remove(before)
             target.id, target.born = before.id, before.born
-            target.established, target.proven = before.established, before.proven
+            if before.departure < -1:  # in place of somebody who walked away, this may be their echo
+                target.established, target.proven = before.established, before.proven
         else:
             self._lost.remove(before)
             target.id = before.id
@@ -211,6 +212,9 @@ class Tracker:
             target.parents = near
             if any(parent.established for parent in near):
                 target.odds.limb = SPLIT
+            distance = abs(place - complex(*self._sensor(place)[:2]))
+            if any(other.established and other.active and other.distance < distance for other in self.targets):
+                target.odds.echo = SPLIT / 2
 
     def _is_in_view(self, point: Array) -> bool:
         sights = [((point - pose.translation) @ pose.rotation).tolist() for pose in self.sensors.values()]
