@@ -5,7 +5,8 @@ import pytest
 
 from mmkp_ros.core.cloud import VELOCITY, Cloud, no_points
 from mmkp_ros.core.rig import Radar, Rig
-from mmkp_ros.perception.tracking.tracker import MAX_TARGETS, Tracker, TrackerSettings
+from mmkp_ros.perception.tracking.management import MAX_TARGETS
+from mmkp_ros.perception.tracking.tracker import Tracker, TrackerSettings
 
 
 class Stage:

@@ -1,6 +1,7 @@
-"""Whether a target is a person: sequential likelihood ratio tests against a reflector, an echo and a limb.
+"""Whether a target is a person: its log odds against a fixture, an echo and a limb.
 
-The test against strays is part of the target's update. Together the four give its existence probability.
+The first come from the classifier, and the others from sequential likelihood ratio tests, as do those against strays in
+the target's update. Together the four give its existence probability.
 """
 
 import math
@@ -10,9 +11,13 @@ from mmkp_ros.perception.tracking.detection import Detection
 from mmkp_ros.perception.tracking.target import FRAME_LIMIT, RADIUS, Target
 
 CERTAIN = 15.0  # log odds, at which a test stops counting so that it can still change its mind
+ECHO_FLOOR = -5.0  # somebody who has long passed for an echo is still found soon after that ends
 FULL_FRAME = 0.1  # seconds: echoes and limbs flare for a time, however many frames that is
 DOUBT_RATE = 3.0  # log odds a second: the fastest that somebody who has shown a body comes to look like a fixture
 SAME_PLACE, ARM_SPAN = 0.4, 1.4  # metres between two tracks
+SAME_RANGE = 0.3  # metres
+FLARE_BEYOND, FLARE_BESIDE = 1.5, 0.9  # the log of the factor by which an echo may pass its usual share of points
+STEADY_LIMIT, LIMB_LIMIT = 0.2, 0.5  # log odds a full frame, so that a faint or a close second body takes seconds
 USUAL_POINTS = 25  # of a body in a frame
 
 
@@ -24,9 +29,11 @@ def update_odds(targets: list[Target], threshold: float, period: float, echo_sha
         odds, found = target.odds, target.detection
         odds.limb = _clip(odds.limb + _against_limb(target, targets, frames), -CERTAIN, CERTAIN)
         if not found and not target.established and (anyone_active or not target.confirmed):
-            odds.echo = max(odds.echo - frames / 2, -5)  # an echo comes and goes with its source's pose
+            odds.echo = max(odds.echo - frames / 2, ECHO_FLOOR)  # an echo comes and goes with its source's pose
         if found and not target.established:
-            odds.echo = _clip(odds.echo + _against_echo(target, found, targets, frames, echo_share), -5, CERTAIN)
+            odds.echo = _clip(
+                odds.echo + _against_echo(target, found, targets, frames, echo_share), ECHO_FLOOR, CERTAIN
+            )
             body = float(log_odds(target.descriptor.add(found, threshold, period), weights))
             odds.fixture = _clip(body, odds.fixture - DOUBT_RATE * period if target.confirmed else -CERTAIN, CERTAIN)
 
@@ -37,19 +44,17 @@ def _against_echo(target: Target, found: Detection, others: list[Target], frames
     for source in others:
         beyond = target.distance - source.distance
         likelier = source.peak_rate > target.peak_rate or source.odds.fixture > target.odds.fixture + 2
-        if source is target or beyond < -0.3 or not (source.confirmed or likelier):
+        if source is target or beyond < -SAME_RANGE or not (source.confirmed or likelier):
             continue
         excess = math.log((target.rate + 0.01) / (share * (_body_points(source) + 7) + 0.01))
         excess += _clip(3 * (target.tallness - 0.8 * source.tallness), -0.8, 0.8)
         dimness = _clip((source.snr - target.snr - 3) / 5, -0.5, 1.4) if source.snr and target.snr else 0
         # A body's shadow also makes the wall behind it flicker, but gives that no Doppler.
-        excess += math.log(min(0.2 + 1.5 * found.moving, 1)) if beyond > 0.3 else 0
+        excess += math.log(min(0.2 + 1.5 * found.moving, 1)) if beyond > SAME_RANGE else 0
         # An echo may flare for a second or two, but does not stay strong as somebody faint does.
-        gain = min(
-            gain,
-            max(2 * (excess - min(dimness, 0) - (1.5 if beyond > 0.3 else 0.9)), _clip((excess - dimness) / 2, -1, 0.2))
-            * frames,
-        )
+        strong = 2 * (excess - min(dimness, 0) - (FLARE_BEYOND if beyond > SAME_RANGE else FLARE_BESIDE))
+        steady = _clip((excess - dimness) / 2, -1, STEADY_LIMIT)
+        gain = min(gain, max(strong, steady) * frames)
     return gain
 
 
@@ -63,10 +68,11 @@ def _against_limb(target: Target, others: list[Target], frames: float) -> float:
         if gap < SAME_PLACE:
             return -frames
         if target.detection and not target.established:
+            # A logistic regression on MARS, alone and in pairs, and on simulation.
             ratio = 1.1 * math.log((2 * target.rate + 0.01) / (_body_points(person) + 0.01))
             ratio += 1.6 * (gap - 0.8 - 1.5 * (person.radius - RADIUS))
             # Two raised arms, or the ends of a body in bed, look like two people for a second or so.
-            gain = min(gain, _clip(ratio, -1, 0.5 if gap < ARM_SPAN else FRAME_LIMIT) * frames)
+            gain = min(gain, _clip(ratio, -1, LIMB_LIMIT if gap < ARM_SPAN else FRAME_LIMIT) * frames)
     return gain
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from operator import mul
 
 from mmkp_ros.perception.tracking.classifier import Descriptor
 from mmkp_ros.perception.tracking.detection import Detection
@@ -11,10 +12,14 @@ from mmkp_ros.perception.tracking.kalman import KalmanFilter
 RADIUS = 0.45  # metres about an upright body within which most of its points lie; twice that when it lies
 ON_FLOOR = 0.45  # metres: the mean height of its points
 WALKING = 0.4  # m/s
+PROVEN = 2.0  # seconds of points from somebody beyond doubt, after which they are established
+UNDER_WAY = -1.0  # log odds of a departure, above which a person who gives no points may still be walking
 RECENT, LASTING = 0.3, 2.0  # seconds over which a target's traits are averaged
 # The log odds that a target gives points, rather than that strays fall near it: to start, to wake, and at most.
 DEAD, AWAKE, LOUDEST = -3.0, 6.5, 10.0
 FRAME_LIMIT = 3.0  # the most log odds that one frame can add, since false points come in bursts
+# A logistic regression on simulated exits and halts: the weights of the way come, log Doppler, height, and 1.
+DEPARTURE = (3.5, 1.5, 7.0, -8.8)
 MISS_RATE = 12.0  # the log odds that a second without points takes away
 
 
@@ -33,7 +38,7 @@ class Target:
 
     def __init__(self, position: complex, height: float, t: float) -> None:
         self.id = 0
-        self.confirmed = self.established = False
+        self.confirmed = False
         self.proven = 0.0  # seconds for which it has looked like a person
         self.odds = LogOdds()
         self.parents: list[Target] = []  # those that it appeared beside
@@ -56,6 +61,10 @@ class Target:
     @property
     def position(self) -> complex:
         return self.filter.position
+
+    @property
+    def established(self) -> bool:
+        return self.proven > PROVEN
 
     @property
     def radius(self) -> float:
@@ -94,7 +103,7 @@ class Target:
             self._follow(found, blend, t)
         else:
             self.doppler *= 1 - blend
-            self.filter.coast(period * (1 if self.departure > -1 else 4))
+            self.filter.coast(period * (1 if self.departure > UNDER_WAY else 4))
         if self.confirmed and self.height < ON_FLOOR:  # a body slides no farther, whatever speed it fell with
             self.filter.velocity *= 1 - min(2 * blend, 1)
 
@@ -120,11 +129,7 @@ class Target:
         self._path.append((t, self.position))
         while t - self._path[0][0] > LASTING:
             self._path.popleft()
-        # A logistic regression on simulated exits and halts: who leaves has come some way, upright and with Doppler.
         self.travelled = abs(self.position - self._path[0][1])
-        way = 3.5 * self.travelled + 1.5 * math.log(abs(self.doppler) + 0.1)
-        self.departure = (
-            way + 7 * min(self.height - 0.15 * self._sinking, 1.1) - 8.8
-            if abs(self.filter.velocity) > WALKING
-            else -math.inf
-        )
+        cues = (self.travelled, math.log(abs(self.doppler) + 0.1), min(self.height - 0.15 * self._sinking, 1.1), 1)
+        walking = abs(self.filter.velocity) > WALKING
+        self.departure = sum(map(mul, DEPARTURE, cues)) if walking else -math.inf
