@@ -21,6 +21,8 @@ BODY_MOTION, FEWEST_POINTS, LEAST_DOPPLER = 2.0, 3, 0.1
 DIFFUSION = 0.8  # m²/s for each (m/s)² of Doppler: a body that hardly moves cannot change its height
 DROP_PER_DOPPLER = 8.0  # and it drops no faster than this many times its Doppler
 DROPPING, COAST = 0.6, 0.3  # a body last seen dropping this fast (m/s) goes on for this many seconds
+# A drop this fast (m/s), in this many points and from this height (m), overrules the skeleton while it stays low.
+PLUNGE, PLUNGE_POINTS, PLUNGE_FROM = 1.0, 12, 1.0
 # The top of the points: that of somebody standing (m), the least that is more than legs (m), and its smoothing.
 STANDING_TOP, LEGS = 1.45, 0.7
 TOP_POINTS, TOP_SECONDS = 40, 0.5
@@ -55,14 +57,17 @@ class PointHeights:
 
     def __init__(self) -> None:
         self._middle: float | None = None
+        self._usual = 0.0  # the same, over the last second
         self._variance = 0.05
         self._sinking = 0.0  # m/s, when last measured
-        self._stopped = False
+        self._stopped = self.plunged = False
         self._top = STANDING_TOP
 
     def step(self, dt: float, seen: Profile) -> None:
         if seen.top > LEGS:
             self._top += (seen.top - self._top) * min(seen.points / TOP_POINTS, dt / TOP_SECONDS)
+        if self.plunged:  # what follows may have no Doppler
+            seen = seen._replace(doppler=max(seen.doppler, 0.5))
         stopped, middle = self._stopped, seen.middle if self._middle is None else self._middle
         enough = seen.points >= FEWEST_POINTS and seen.doppler > LEAST_DOPPLER
         # A few high points show that somebody is not on the floor, but a few low ones show nothing.
@@ -74,6 +79,9 @@ class PointHeights:
             drop = min(gain * (middle - seen.middle), DROP_PER_DOPPLER * seen.doppler * dt)
             self._middle, sinking = middle - drop, 0.0 if stopped else self._sinking
             self._sinking = sinking + (drop / dt - sinking) * min(dt / COAST, 1)
+            plunging = self._sinking > PLUNGE and seen.points >= PLUNGE_POINTS and self._usual > PLUNGE_FROM
+            self._usual += (middle - self._usual) * dt
+            self.plunged = plunging or (self.plunged and self._middle < LOW)
 
     def shoulders(self, by_skeleton: float) -> float:
         if self._middle is None:
@@ -81,7 +89,8 @@ class PointHeights:
         by_points = self._middle + ABOVE_POINTS - COAST * self._sinking * (self._stopped and self._sinking > DROPPING)
         if min(by_skeleton, by_points) > LOW:
             return by_skeleton
-        return (by_skeleton + min(by_points, by_skeleton + MAX_GAP)) / 2
+        mean = (by_skeleton + min(max(by_points, 0), by_skeleton + MAX_GAP)) / 2
+        return min(mean, by_points) if self.plunged else mean
 
     def hips(self, by_skeleton: float, track: Track) -> float:
         """Close to the radar, the top of the points tells sitting from standing better than a network does."""

@@ -16,14 +16,15 @@ from mmkp_ros.perception.timing import at_least
 # Seconds.
 DEBOUNCE = 0.1  # that a new posture must last
 SITTING_DEBOUNCE = 0.8  # longer than a squat
+SITTING_DOWN, FORGETTING = 0.5, 5.0  # of recent movement, without which somebody who walked is still standing
 SMOOTHING = 0.4
 LONGEST_STEP = 0.3
 # Metres.
 SEAT_HIPS, HYSTERESIS = 0.68, 0.02
 LOWEST = 0.1
 WALKING_HIPS = 0.55
-BED_SHOULDERS = 0.97
-LYING_LEAN = math.radians(30)
+BED_SHOULDERS, BED_HIPS = 0.97, 0.79
+LYING_LEAN = math.radians(25)
 KEEP_WALKING = 0.6  # the share of the walking speed at which a walk ends
 # A person moves if they give this many points with this Doppler (m/s). Their skeleton then settles for some seconds.
 MOVING_POINTS, MOVING_DOPPLER, SETTLING = 4, 0.15, 1.5
@@ -55,6 +56,7 @@ class _Person:
         self._heights = PointHeights()
         self._trail: complex | None = None  # the place, smoothed
         self._unmoved = -SETTLING  # seconds; a new skeleton takes longer to settle
+        self._stirred = math.inf  # seconds of recent movement, since the last upright step
         self._shoulders = 0.0
         self._posture, self._candidate, self._lasted = "unknown", "unknown", 0.0
 
@@ -70,10 +72,13 @@ class _Person:
             shoulders, hips = self._heights.shoulders(shoulders), self._heights.hips(hips, track)
             moved = profile.points >= MOVING_POINTS and not profile.doppler < MOVING_DOPPLER
             self._unmoved = min(self._unmoved + dt, 0 if moved else math.inf)
+            self._stirred = self._stirred * (1 - dt / FORGETTING) + dt * moved
         pace = self._speed(dt, trunk, skeleton) / settings.walking_speed
-        flat = trunk.lean > LYING_LEAN and max(trunk.shoulders, trunk.hips + 0.25) < BED_SHOULDERS
+        flat = trunk.lean > LYING_LEAN and trunk.shoulders < BED_SHOULDERS and trunk.hips < BED_HIPS
         seen = "lying" if flat or shoulders < FLOOR else self._upright(hips, pace)
-        if self._unmoved < SETTLING:
+        if track and seen == "walking" and hips > SEAT_HIPS:
+            self._stirred = 0.0
+        if self._unmoved < SETTLING or self._heights.plunged:
             self._shoulders = max(shoulders, LOWEST)
         elif self._posture in ("sitting", "lying") or seen == "lying":  # nobody rises or lies down without moving
             seen = self._candidate
@@ -86,6 +91,8 @@ class _Person:
         """`pace` is the speed, with the slowest walk as 1."""
         if pace > (KEEP_WALKING if self._posture == "walking" else 1) and hips > WALKING_HIPS:
             return "walking"
+        if self._stirred < SITTING_DOWN and self._posture in ("standing", "walking"):
+            return "standing"
         return (
             "sitting" if hips < SEAT_HIPS + (HYSTERESIS if self._posture == "sitting" else -HYSTERESIS) else "standing"
         )
