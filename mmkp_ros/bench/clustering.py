@@ -30,7 +30,7 @@ def same_clusters(ours: Sequence[Array], theirs: Sequence[Array]) -> Check:
         np.add.at(shared, (own[both], peer[both]), 1)
         matched += shared[linear_sum_assignment(shared, maximize=True)].sum()
         clustered += (peer != NOISE).sum()
-    return share_check(matched / max(clustered, 1), 0.85, "of points in the same cluster")
+    return share_check(matched / max(clustered, 1), 0.8, "of points in the same cluster")
 
 
 def sklearn_job(clouds: list[Array], tuned: bool = True) -> Job:

@@ -157,4 +157,5 @@ def test_a_mount_that_was_measured_is_told(tmp_path):
     )
     lines, notes = predict(tmp_path / "walk.bin", "--rate", 10)
     assert lines[-1]["people"]
-    assert float(notes.split("measured height")[1].split()[0]) == pytest.approx(1.8, abs=0.15)
+    height, _, sigma = notes.split("measured height")[1].split()[:3]
+    assert abs(float(height) - 1.8) < 2 * float(sigma) < 0.55

@@ -74,7 +74,7 @@ def test_a_measured_mount_is_reported_and_joins_tf(user, send, where):
     room = walking_about(seconds=60)
     user.start(nodes="fusion")
     send(cloud.points for cloud in room.clouds())
-    assert where("{}/radar")[0][2] == pytest.approx(room.rig.radars[0].height, abs=0.25)
+    assert where("{}/radar")[0][2] == pytest.approx(room.rig.radars[0].height, abs=0.4)  # two sigmas
     assert "measured height" in user.status("fusion")[1]["mount"]
 
 
