@@ -16,7 +16,7 @@ from mmkp_ros.perception.timing import at_least
 # Seconds.
 DEBOUNCE = 0.1  # that a new posture must last
 SITTING_DEBOUNCE = 0.8  # longer than a squat
-SITTING_DOWN, FORGETTING = 0.5, 5.0  # of recent movement, without which somebody who walked is still standing
+SITTING_DOWN, FORGETTING = 0.3, 5.0  # of recent movement, without which somebody who walked is still standing
 SMOOTHING = 0.4
 LONGEST_STEP = 0.3
 # Metres.
@@ -28,6 +28,7 @@ LYING_LEAN = math.radians(25)
 KEEP_WALKING = 0.6  # the share of the walking speed at which a walk ends
 # A person moves if they give this many points with this Doppler (m/s). Their skeleton then settles for some seconds.
 MOVING_POINTS, MOVING_DOPPLER, SETTLING = 4, 0.15, 1.5
+SWAY = 0.3  # somebody who only stands gives less Doppler than this
 
 
 class PostureSettings(Settings):
@@ -72,7 +73,7 @@ class _Person:
             shoulders, hips = self._heights.shoulders(shoulders), self._heights.hips(hips, track)
             moved = profile.points >= MOVING_POINTS and not profile.doppler < MOVING_DOPPLER
             self._unmoved = min(self._unmoved + dt, 0 if moved else math.inf)
-            self._stirred = self._stirred * (1 - dt / FORGETTING) + dt * moved
+            self._stirred = self._stirred * (1 - dt / FORGETTING) + dt * (moved and not profile.doppler < SWAY)
         pace = self._speed(dt, trunk, skeleton) / settings.walking_speed
         flat = trunk.lean > LYING_LEAN and trunk.shoulders < BED_SHOULDERS and trunk.hips < BED_HIPS
         seen = "lying" if flat or shoulders < FLOOR else self._upright(hips, pace)
