@@ -90,11 +90,11 @@ def test_nobody_is_kept_for_ever():
     assert not played[42]
 
 
-@pytest.mark.parametrize(("away", "returned"), [(3, 1), (40, 2)])
+@pytest.mark.parametrize(("away", "returned"), [(6, 1), (40, 2)])
 def test_who_vanishes_in_mid_stride_has_left_and_gets_their_id_back_only_if_they_return_soon(away, returned):
     stage = Stage()
     stage.play(3, lambda t: [stage.body(2 + t, 0, doppler=1)])
-    assert not any(stage.play(away)[25:])
+    assert not any(stage.play(away)[50:])
     assert ids(stage.play(2, lambda t: [stage.body(5 - t, 0, doppler=-1)])) == {returned}
 
 

@@ -27,10 +27,9 @@ def overlaid_right(walks: Sequence[RoomRecording], frames: int, model: Model) ->
 
 def is_gone(walk: RoomRecording, limit: float, model: Model) -> bool:
     """Whether somebody who is followed out to a radar's range of `limit` is gone 10 s later."""
-    middles = np.array(
-        [np.median(np.linalg.norm(c.points[:, :3], axis=1)) if len(c.points) else np.nan for c in walk.clouds]
-    )
-    outward = (middles[:-12] < limit - 0.3) & (middles[6:-6] > limit) & (middles[12:] > limit + 0.3)
+    ranges = (np.linalg.norm(cloud.points[:, :3], axis=1) for cloud in walk.clouds)
+    nearer = np.array([np.quantile(each, 0.2) if len(each) > 5 else np.nan for each in ranges])  # echoes lie beyond
+    outward = (nearer[:-12] < limit - 0.3) & (nearer[6:-6] > limit) & (nearer[12:] > limit + 0.3)
     crossing = START + 6 + int(outward[START:].argmax())
     frames = [
         c.points[np.linalg.norm(c.points[:, :3], axis=1) < limit] for c in walk.clouds[crossing - 80 : crossing + 6]

@@ -11,7 +11,6 @@ from mmkp_ros.perception.tracking.detection import Detection
 from mmkp_ros.perception.tracking.target import Target
 
 EXPLAINED = 1.3  # radii from a target, within which a point cannot start another
-TAIL = 0.06  # the least weight of a person's point, by which the track follows a body that lurches out of its radius
 MISSED = Detection()
 
 
@@ -29,8 +28,8 @@ def associate(targets: list[Target], points: Array, traits: tuple[Array, Array, 
     if not targets or not len(points):
         nobodys = np.zeros((len(targets), len(points)), bool)
         return Association(nobodys, [MISSED] * len(targets), np.ones(len(points), bool))
-    states = [(t.radius**-2, t.doppler, t.rate, t.height, TAIL * t.confirmed, t.claims_points) for t in targets]
-    density, doppler, rate, height, tail, claims = np.array(states, np.float32).T[..., None]
+    states = [(t.radius**-2, t.doppler, t.rate, t.height, t.claims_points) for t in targets]
+    density, doppler, rate, height, claims = np.array(states, np.float32).T[..., None]
     distances = np.abs(floor_of(points) - np.array([[t.position] for t in targets], np.complex64))
     radii = distances * distances * density  # squared
     owned = distances < reach
@@ -42,7 +41,7 @@ def associate(targets: list[Target], points: Array, traits: tuple[Array, Array, 
         owned &= winners == np.arange(len(targets))[:, None]
     # Points far above a body count for little, so that a stray cannot lift somebody off the floor.
     above = np.square(np.maximum(points[:, Z] - height, 0) / (np.maximum(height, 0.4) + 0.3))
-    weights = owned * (1 / (1 + radii * radii) + tail) / (1 + above * above)
+    weights = owned / ((1 + radii * radii) * (1 + above * above))
     terms = np.empty((14, len(points)))
     terms[0], terms[1:4], terms[4:9] = 1, traits, points.T
     np.square(terms[3:8], out=terms[9:])

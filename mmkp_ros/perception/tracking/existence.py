@@ -7,7 +7,6 @@ the target's update. Together the four give its existence probability.
 import math
 
 from mmkp_ros.perception.tracking.classifier import Weights, log_odds
-from mmkp_ros.perception.tracking.detection import Detection
 from mmkp_ros.perception.tracking.target import FRAME_LIMIT, RADIUS, Target
 
 CERTAIN = 15.0  # log odds, at which a test stops counting so that it can still change its mind
@@ -31,26 +30,20 @@ def update_odds(targets: list[Target], threshold: float, period: float, echo_sha
         if not found and not target.established and (anyone_active or not target.confirmed):
             odds.echo = max(odds.echo - frames / 2, ECHO_FLOOR)  # an echo comes and goes with its source's pose
         if found and not target.established:
-            odds.echo = _clip(
-                odds.echo + _against_echo(target, found, targets, frames, echo_share), ECHO_FLOOR, CERTAIN
-            )
+            odds.echo = _clip(odds.echo + _against_echo(target, targets, frames, echo_share), ECHO_FLOOR, CERTAIN)
             body = float(log_odds(target.descriptor.add(found, threshold, period), weights))
             odds.fixture = _clip(body, odds.fixture - DOUBT_RATE * period if target.confirmed else -CERTAIN, CERTAIN)
 
 
-def _against_echo(target: Target, found: Detection, others: list[Target], frames: float, share: float) -> float:
-    """An echo has fewer points than its source. It lies beyond it, dimmer and less tall, or at a wrong angle."""
+def _against_echo(target: Target, others: list[Target], frames: float, share: float) -> float:
+    """An echo has fewer points than its source. It lies beyond it and is dimmer, or at a wrong angle."""
     gain = FRAME_LIMIT
     for source in others:
         beyond = target.distance - source.distance
-        likelier = source.peak_rate > target.peak_rate or source.odds.fixture > target.odds.fixture + 2
-        if source is target or beyond < -SAME_RANGE or not (source.confirmed or likelier):
+        if source is target or beyond < -SAME_RANGE or not source.confirmed:
             continue
         excess = math.log((target.rate + 0.01) / (share * (_body_points(source) + 7) + 0.01))
-        excess += _clip(3 * (target.tallness - 0.8 * source.tallness), -0.8, 0.8)
         dimness = _clip((source.snr - target.snr - 3) / 5, -0.5, 1.4) if source.snr and target.snr else 0
-        # A body's shadow also makes the wall behind it flicker, but gives that no Doppler.
-        excess += math.log(min(0.2 + 1.5 * found.moving, 1)) if beyond > SAME_RANGE else 0
         # An echo may flare for a second or two, but does not stay strong as somebody faint does.
         strong = 2 * (excess - min(dimness, 0) - (FLARE_BEYOND if beyond > SAME_RANGE else FLARE_BESIDE))
         steady = _clip((excess - dimness) / 2, -1, STEADY_LIMIT)

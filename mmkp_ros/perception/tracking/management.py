@@ -57,7 +57,7 @@ class TrackManager:
     def _has_left(self, person: Target, t: float, hold: float, settled_hold: float) -> bool:
         """Who vanishes while walking has left, and the surer that is the sooner they go. Who stopped is still there."""
         if person.departure > 0:
-            return t - person.updated > hold / (1 + min(person.departure, 3))
+            return t - person.updated > hold / (1 + min(person.departure / 3, 1))
         unseen = t - person.seen
         settled = unseen > hold and person.established and self._coverage.contains(np.array([person.position]))[0]
         return unseen > (settled_hold if settled else hold)
@@ -93,10 +93,6 @@ class TrackManager:
     def _delete(self, person: Target) -> None:
         self._remove(person)
         self.lost = [*self.lost[1 - MAX_TARGETS :], person]
-        # Where one body was taken for two, the one that remains has the older id.
-        for other in self.targets if person.odds.limb < 1 else ():
-            if other.confirmed and person in other.parents:
-                other.id, person.id = sorted((other.id, person.id))
 
     def _remove(self, target: Target) -> None:
         self.targets.remove(target)

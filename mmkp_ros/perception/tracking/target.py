@@ -50,7 +50,7 @@ class Target:
         self.distance = 0.0  # from the nearest radar
         self.height = height
         self.rate = self.peak_rate = 0.0  # points a frame
-        self.doppler = self.tallness = self.snr = 0.0
+        self.doppler = self.snr = 0.0
         self.travelled = 0.0  # in the last LASTING seconds of its points
         self.departure = -math.inf  # the log odds that it has walked away, should its points end now
         self.descriptor = Descriptor()
@@ -124,7 +124,6 @@ class Target:
         self._sinking = max(self._sinking * (1 - blend), 2 * trust * (self.height - found.height - 0.1))
         self.height += quick * (found.height - self.height)
         self.doppler += quick * (found.doppler - self.doppler)
-        self.tallness += max(blend * trust, first) * (found.tallness - self.tallness)
         self.snr += max(blend * trust, first) * (found.snr - self.snr)
         self._path.append((t, self.position))
         while t - self._path[0][0] > LASTING:
