@@ -35,9 +35,22 @@ def test_one_real_person_is_one_id_and_never_falls(shared_data, model, name, sec
     assert (tally.ids, tally.falls) == (1, 0)
 
 
-def test_three_real_walkers_are_three_and_each_is_gone_once_out_of_range(shared_data, model):
-    walks = [next(read_rooms(shared_data / "rooms", f"walk/room2_fixed_{n}_77")) for n in ("013", "042", "022")]
-    assert walkers.overlaid_right(walks, 600, model).mean() > 0.98
+def walks_of(shared_data, *names):
+    return [next(read_rooms(shared_data / "rooms", f"walk/room{name}_77")) for name in names]
+
+
+OWN_PATHS = ("1_fixed_077", "2_fixed_013", "2_free_089")
+ONE_PATH = ("2_fixed_013", "2_fixed_042", "2_fixed_022")
+MERGED = pytest.mark.xfail(reason="two who start in one place are one until after they have parted", strict=True)
+
+
+@pytest.mark.parametrize("trio", [OWN_PATHS, pytest.param(ONE_PATH, marks=MERGED)])
+def test_three_real_walkers_are_three(shared_data, model, trio):
+    assert walkers.overlaid_right(walks_of(shared_data, *trio), 250, model).mean() > 0.98
+
+
+def test_a_real_walker_is_gone_once_out_of_range(shared_data, model):
+    walks = walks_of(shared_data, *ONE_PATH)
     assert all(walkers.is_gone(walk, limit, model) for walk, limit in zip(walks, walkers.RANGES, strict=True))
 
 

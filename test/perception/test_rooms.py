@@ -19,10 +19,6 @@ from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation import scenes
 
 
-def known_misses(cases, *missed):
-    return [pytest.param(case, marks=pytest.mark.xfail(case in missed, reason="a miss", strict=True)) for case in cases]
-
-
 @pytest.fixture(scope="module")
 def model():
     return load_model()
@@ -56,7 +52,10 @@ def test_a_person_moved_elsewhere_is_drawn_as_well(takes, model, distance, beari
     assert sum(score.mae[0] for score in there) < 1.15 * sum(score.mae[0] for score in here)
 
 
-@pytest.mark.parametrize("pairing", known_misses(real.PAIRINGS, "one behind the other"))
+LATE = pytest.mark.xfail(reason="the faint one behind passes for an echo until 3.5 s", strict=True)
+
+
+@pytest.mark.parametrize("pairing", ["side by side", pytest.param("one behind the other", marks=LATE), "on an arc"])
 def test_two_people_2_m_apart_do_not_disturb_each_other(takes, model, pairing):
     first = list(real.PAIRINGS).index(pairing)
     couple = real.PAIRINGS[pairing](takes[first], takes[first - 1])

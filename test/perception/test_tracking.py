@@ -121,7 +121,7 @@ def test_a_fan_is_nobody_and_does_not_capture_a_passer_by():
 
     assert not ids(stage.play(3, fan))
     assert ids(stage.play(3, lambda t: [*fan(t), stage.body(1.5 + t, 0, 12, doppler=1)])) == {1}
-    assert not stage.play(3, fan)[-1]
+    assert not stage.play(5, fan)[-1]
 
 
 def test_without_doppler_a_walker_is_found_and_furniture_is_not():

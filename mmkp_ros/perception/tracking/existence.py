@@ -40,7 +40,7 @@ def _against_echo(target: Target, others: list[Target], frames: float, share: fl
     gain = FRAME_LIMIT
     for source in others:
         beyond = target.distance - source.distance
-        if source is target or beyond < -SAME_RANGE or not source.confirmed:
+        if source is target or beyond < -SAME_RANGE or not (source.confirmed or source.rate > 2 * target.rate):
             continue
         excess = math.log((target.rate + 0.01) / (share * (_body_points(source) + 7) + 0.01))
         dimness = _clip((source.snr - target.snr - 3) / 5, -0.5, 1.4) if source.snr and target.snr else 0
@@ -64,8 +64,9 @@ def _against_limb(target: Target, others: list[Target], frames: float) -> float:
             # A logistic regression on MARS, alone and in pairs, and on simulation.
             ratio = 1.1 * math.log((2 * target.rate + 0.01) / (_body_points(person) + 0.01))
             ratio += 1.6 * (gap - 0.8 - 1.5 * (person.radius - RADIUS))
-            # Two raised arms, or the ends of a body in bed, look like two people for a second or so.
-            gain = min(gain, _clip(ratio, -1, LIMB_LIMIT if gap < ARM_SPAN else FRAME_LIMIT) * frames)
+            # Two raised arms, or the ends of a body in bed, look like two people for a second or so. An arm is thin.
+            limit = min(LIMB_LIMIT, 10 * (target.detection.tallness - 0.1)) if gap < ARM_SPAN else FRAME_LIMIT
+            gain = min(gain, _clip(ratio, -1, limit) * frames)
     return gain
 
 

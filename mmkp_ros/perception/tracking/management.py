@@ -56,11 +56,12 @@ class TrackManager:
 
     def _has_left(self, person: Target, t: float, hold: float, settled_hold: float) -> bool:
         """Who vanishes while walking has left, and the surer that is the sooner they go. Who stopped is still there."""
+        if person.detection:
+            return False
+        inside = self._coverage.contains(np.array([person.position]))[0]
         if person.departure > 0:
-            return t - person.updated > hold / (1 + min(person.departure / 3, 1))
-        unseen = t - person.seen
-        settled = unseen > hold and person.established and self._coverage.contains(np.array([person.position]))[0]
-        return unseen > (settled_hold if settled else hold)
+            return t - person.updated > hold / (1 + min(person.departure / 3, 1) if inside else 4)
+        return t - person.seen > (max(settled_hold, hold) if person.established and inside else hold)
 
     def _confirm(self, target: Target, t: float, reach: float) -> None:
         """Make a target a person: somebody who fell silent or was lost nearby, or else somebody new."""
