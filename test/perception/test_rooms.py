@@ -44,7 +44,9 @@ def test_the_most_deceptive_recordings_show_no_second_person(mars, model, number
     assert real.score_of(take_of(mars[number]), model).too_many == 0
 
 
-@pytest.mark.parametrize("spot", known_misses([(1.5, 40), (4, -40)], (4, -40)))
+@pytest.mark.parametrize(
+    "spot", [(1.5, 40), pytest.param((4, -40), marks=pytest.mark.xfail(reason="MAE grows by 17%", strict=True))]
+)
 def test_a_person_moved_elsewhere_is_drawn_as_well(takes, model, spot):
     here = [real.score_of(take, model)[real.SETTLED] for take in takes]
     there = [real.score_of(moved(take, *spot, louder=8), model)[real.SETTLED] for take in takes]
