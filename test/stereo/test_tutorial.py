@@ -23,6 +23,7 @@ from mmkp_ros.datasets.labelled.store import read_recordings
 from mmkp_ros.datasets.readers.bags import Bag
 from mmkp_ros.msg import Sample, SkeletonArray
 from mmkp_ros.nodes.support import messages
+from mmkp_ros.perception.model import load_model
 from mmkp_ros.radar.encoder import encode_frame
 
 ROOT = Path(__file__).parents[2]
@@ -114,7 +115,7 @@ def test_the_tutorial_goes_from_cameras_to_a_model(
         for cloud in rig.clouds()[:30]:
             radar.publish(messages.cloud_message(messages.header(cloud.t, f"{ros.namespace}/radar"), cloud.points))
         until(lambda: heard and heard[-1].skeletons)
-    assert tuple(heard[-1].skeletons[0].joint_names) == MRHKD
+    assert tuple(heard[-1].skeletons[0].joint_names) == load_model(tmp_path / "my-model").card.joints
 
 
 @pytest.fixture
