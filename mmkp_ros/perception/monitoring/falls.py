@@ -54,7 +54,7 @@ class FallDetector:
         in_bed = past_bed < 0 and not rolled_out
         # The points may end before the body has landed, and so a drop that ends lying may end higher.
         landed = lying and shoulders < LANDED and self._fell(t if self.floor_since is None else self.floor_since)
-        on_floor = shoulders < FLOOR or rolled_out or landed or (trunk.sits_on_floor and shoulders < RISEN)
+        on_floor = shoulders < FLOOR or rolled_out or landed or (trunk.sits_on_floor and shoulders < LANDED)
         roaming = not self._was_up and skeleton.velocity is not None and math.hypot(*skeleton.velocity) > ROAMING
 
         if shoulders < FLOOR or (not in_bed and (on_floor or shoulders < RISEN)) or t < self._low_at:
