@@ -14,7 +14,7 @@ from mmkp_ros.evaluation.trial import run_trial
 from mmkp_ros.perception.model import Model
 from mmkp_ros.simulation.corpus import episodes
 
-REHEARSAL_FRAMES = 6000
+REHEARSAL_FRAMES = 20_000
 COMPARED_FRAMES, COMPARED_SIMULATED_FRAMES = 6000, 1500
 # Far from any seed that a corpus is likely to have been made with.
 REHEARSAL_SEED, COMPARISON_SEED = 1 << 20, 1 << 21

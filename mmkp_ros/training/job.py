@@ -16,7 +16,7 @@ from mmkp_ros.training.method import Method
 from mmkp_ros.training.run import Split, check_output, prepare, train_model
 
 UNLIMITED_EPOCHS = 1_000_000
-EXPORT_SECONDS = 25  # of a CPU budget, kept back for the export and the comparison
+EXPORT_SECONDS = 20  # of a CPU budget, kept back for the export and the comparison
 LEAST_SECONDS = 5
 
 

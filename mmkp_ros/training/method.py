@@ -11,7 +11,8 @@ from mmkp_ros.training.networks import find_recipe
 from mmkp_ros.training.recipe import Recipe
 
 FINE_TUNING_RATE = 0.3  # of the recipe's learning rate
-FINE_TUNING_EPOCHS = 40
+FINE_TUNING_EPOCHS = 100
+REHEARSAL_SHARE = 0.45  # of the training frames, however many are simulated
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ class Method:
         if method.network != card.network:
             raise MmkpError(f"{base}: is a {card.network}, so it cannot start a {method.network}")
         rate = method.recipe.schedule.learning_rate * FINE_TUNING_RATE
-        method = replace(method, recipe=replace(method.recipe, inputs=card.inputs))
+        method = replace(
+            method, recipe=replace(method.recipe, inputs=card.inputs, simulated_share=(REHEARSAL_SHARE,) * 2)
+        )
         return method.scheduled(learning_rate=rate, epochs=FINE_TUNING_EPOCHS)
 
     def scheduled(self, **changes: Any) -> "Method":

@@ -23,7 +23,9 @@ def command(
     minutes: Annotated[float | None, typer.Option(min=0.1, help="Train for this many CPU minutes, in all.")] = None,
     rehearse: Annotated[
         int | None,
-        typer.Option(min=0, max=1_000_000, help="Simulated frames to mix in.", show_default="6000 with --from, else 0"),
+        typer.Option(
+            min=0, max=1_000_000, help="Simulated frames to mix in.", show_default="20000 with --from, else 0"
+        ),
     ] = None,
     learning_rate: Annotated[float | None, typer.Option(min=0, max=1, show_default="the recipe's")] = None,
     hold_out: Annotated[str | None, typer.Option(help="Leave this subject out, and learn all of the others.")] = None,
