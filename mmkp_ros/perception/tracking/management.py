@@ -76,6 +76,9 @@ class TrackManager:
         silent = [p for p in self.targets if p.confirmed and (not p.active or p.rate < 0.15 * target.rate)]
         before = min(silent + [p for p in self.lost if t - p.seen < RETURN], key=remoteness, default=None)
         target.confirmed = True
+        for other in self.targets:  # two arms that began together must not both become people
+            if not other.confirmed and abs(other.position - target.position) < ARM_SPAN:
+                other.odds.limb = min(other.odds.limb, 2)
         if before is None or remoteness(before) > 1:
             target.id = next(self._ids)
             # One of the two may be a chair that the other has pushed back, so each has to prove itself.
