@@ -122,7 +122,7 @@ def test_the_tutorial_goes_from_cameras_to_a_model(
 def devices(clip, detector, write_video, tmp_path):
     """The arguments for a replayed radar, and cameras that see a real person stand still for long."""
     left, right = (write_video(side, [clip.frames[0, view, ::2, ::2]] * 600, 5) for view, side in enumerate(SIDES))
-    points = np.float32([[3, 0, 0, 0.5, 20], [3.1, 0.1, 0.3, 0.5, 20]])
+    points = np.float32([[3.3, 0.1, 1.4, 0.5, 20], [3.4, 0.2, 1.7, 0.5, 20]])
     (tmp_path / "radar.bin").write_bytes(b"".join(encode_frame(number, points) for number in range(6000)))
     rig = f"radars: [{{height: 1}}]\ncamera: {{position: [0, 0, 2], calibration: {clip.calibration}}}"
     (tmp_path / "rig.yaml").write_text(rig)

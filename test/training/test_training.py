@@ -135,7 +135,8 @@ def test_an_interrupted_run_resumes(recording, mmkp, tmp_path):
     assert "--resume" in mmkp(*arguments, fails=True).stderr
 
     epochs = len(np.load(tmp_path / "model.checkpoint.npz")["history"].item().split("},")) + 1
-    (line,) = mmkp(*arguments, "--epochs", epochs, "--resume").stderr.splitlines()
+    lines = mmkp(*arguments, "--epochs", epochs, "--resume").stderr.splitlines()
+    (line,) = (line for line in lines if not line.startswith("exported epoch"))
     assert line.startswith(f"epoch {epochs}/{epochs}")
     assert len(Model(tmp_path / "model").card.history) == epochs
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.h5", "model"]
