@@ -227,7 +227,7 @@ def test_bad_input_gets_one_line(mmkp, tmp_path, arguments, words):
 
 
 def test_ros_arguments_remap_topics_and_set_parameters(run, user, board, frames, until):
-    radar, people = board(frames[30:60]), user.hear(SkeletonArray, "people")
+    radar, people = board(frames[30:], rate=20), user.hear(SkeletonArray, "people")
     ros = ("--ros-args", "-r", "skeletons:=people", "-p", "height:=0.94", "--")
     program = run("--port", radar.port, *ros, "--rate", 10, "--nodes", "radar,fusion,pose")
     user.connect()
