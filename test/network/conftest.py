@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,7 +25,7 @@ class Host:
         cleanup.callback(subprocess.run, ["ip", "netns", "delete", self.name])
 
     def ip(self, words):
-        subprocess.run(["ip", "-netns", self.name, *words.split()], check=True)
+        return subprocess.check_output(["ip", "-netns", self.name, *words.split()], text=True)
 
     def nft(self, script):
         command = ["ip", "netns", "exec", self.name, "nft", script]
@@ -66,4 +67,9 @@ def hosts(tmp_path):
             host.ip(f"address add {host.address}/24 dev cable")
             host.ip("link set cable up")
             host.ip("link set lo up")
+        # The kernel reports a carrier up to a second late, and Fast DDS never uses a link that had none at its start.
+        deadline = time.monotonic() + 30
+        while not all("state UP" in host.ip("link show cable") for host in (one, other)):
+            assert time.monotonic() < deadline, "the cable never came up"
+            time.sleep(0.05)
         yield one, other

@@ -50,16 +50,19 @@ def test_radar_and_pose_on_two_hosts_lose_no_frame_to_packet_loss(hosts, clouds,
 
     with EmulatedBoard(itertools.starmap(encode_frame, enumerate(radar(), 1)), running=True) as board:
         big.start(*MMKP, "run", "--no-private", "--nodes", "fusion,pose", "--height", 1)
-        small.start(*MMKP, "run", "--no-private", "--nodes", "radar", "--port", board.port, "--rate", 10)
-        (tmp_path / "same.bin").write_bytes(b"".join(itertools.starmap(encode_frame, enumerate(scene, 1))))
-        lines = mmkp("predict", tmp_path / "same.bin", "--height", 1, "--rate", 10).stdout.splitlines()
+        bag = tmp_path / "bag"  # for the very stamps that the clouds had
+        small.start(
+            *MMKP, "run", "--no-private", "--nodes", "radar", "--port", board.port, "--rate", 10, "--record", bag
+        )
+        until(lambda: board.finished.is_set() and len(heard(listener)) > 40)
+        lines = mmkp("predict", bag, "--height", 1).stdout.splitlines()
         offline = [[list(person["joints"].values()) for person in json.loads(line)["people"]] for line in lines]
         expected = list(filter(None, offline))
         until(lambda: len(heard(listener)) >= len(expected))
 
     assert len(expected) > 40
     assert min(count() for count in lost) > 10
-    np.testing.assert_allclose(np.vstack(heard(listener)), np.vstack(expected), atol=0.02)
+    np.testing.assert_allclose(np.vstack(heard(listener)[: len(expected)]), np.vstack(expected), atol=0.001)
 
 
 def test_a_rig_is_heard_on_its_own_host_and_from_no_other(hosts, clouds, tmp_path):
