@@ -30,7 +30,7 @@ def why_no_messages() -> str | None:
     if "ROS_VERSION" in os.environ:
         return "a ROS install is sourced, so colcon builds them"
     if (platform.system(), platform.machine()) != ("Linux", "x86_64") or sys.version_info >= (3, 15):
-        return "the ROS wheels are for x86-64 Linux and Python 3.10 to 3.14"
+        return "the ROS wheels are for x86-64 Linux and Python 3.12 to 3.14"
     for variable, default, language in (("CC", "cc", "c"), ("CXX", "c++", "c++")):
         compiler = shlex.split(os.environ.get(variable) or default)
         probe = [*compiler, "-fsyntax-only", "-I", sysconfig.get_path("include"), "-x", language, "-"]

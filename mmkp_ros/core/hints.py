@@ -8,11 +8,8 @@ from importlib.util import find_spec
 
 from mmkp_ros.core.errors import MmkpError
 
-TRAINING = (
-    "keras>=3.13",
-    "numpy<2.6",
-    "tensorflow>=2.19",
-)  # as in the train extra, which a colcon install does not have
+# As in the train extra, which a colcon install does not have.
+TRAINING = ("keras>=3.16", "numpy<2.6", "tensorflow>=2.22")
 # ROS's own extensions are built for NumPy 1, which Keras 3.16 and TensorFlow 2.22 accept and then fail on.
 TRAINING_ON_NUMPY_1 = ("keras>=3.13,<3.16", "tensorflow>=2.19,<2.22", "numpy<2")
 

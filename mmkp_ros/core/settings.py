@@ -83,7 +83,7 @@ def yaml_text(content: Any) -> str:
     return text.getvalue()
 
 
-def validated(schema: type[Schema], data: Any, source: object) -> Schema:
+def validated[Schema: BaseModel](schema: type[Schema], data: Any, source: object) -> Schema:
     """`data` as `schema`, or one error that names `source` and the first bad key."""
     try:
         return schema.model_validate(data)

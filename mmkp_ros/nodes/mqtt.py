@@ -3,7 +3,7 @@
 import json
 import socket
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import Field
@@ -112,7 +112,7 @@ class MqttNode(MmkpNode):
 
 
 def _time_of(event: msg.Event) -> str:
-    return datetime.fromtimestamp(event.header.stamp.sec, timezone.utc).isoformat()
+    return datetime.fromtimestamp(event.header.stamp.sec, UTC).isoformat()
 
 
 main = executable(MqttNode, "mqtt")

@@ -91,5 +91,5 @@ class Surroundings:
         return Echoes(length, rng.normal(0, 0.7, count), direction, direction, amplitude)
 
 
-def joined(groups: Sequence[Columns]) -> Columns:
+def joined[Columns: (Scatterers, Echoes)](groups: Sequence[Columns]) -> Columns:
     return type(groups[0])(*map(np.concatenate, zip(*groups, strict=True)))

@@ -1,7 +1,7 @@
 """Reading a stereo calibration in any known format, and writing our own."""
 
 import re
-import sys
+import tomllib
 from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,11 +20,6 @@ from mmkp_ros.core.transform import Transform
 from mmkp_ros.stereo.cameras import Size, StereoPair
 from mmkp_ros.stereo.formats import opencv, tools
 from mmkp_ros.stereo.formats.entries import Found, lowered
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 BASELINES = (0.03, 10.0)

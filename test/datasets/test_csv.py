@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -74,8 +74,8 @@ def test_a_file_as_saved_gives_the_clean_result(read, clouds, assert_same, form)
         ("timestamp", lambda t: round(t * 1e3)),
         ("timestamp_us", lambda t: round(t * 1e6)),
         ("%time", lambda t: round(t * 1e9)),
-        ("time", lambda t: datetime.fromtimestamp(t, timezone.utc).isoformat()),
-        ("time", lambda t: f"{datetime.fromtimestamp(t, timezone.utc):%Y-%m-%d %H:%M:%S.%f}"),
+        ("time", lambda t: datetime.fromtimestamp(t, UTC).isoformat()),
+        ("time", lambda t: f"{datetime.fromtimestamp(t, UTC):%Y-%m-%d %H:%M:%S.%f}"),
     ],
 )
 def test_times_in_any_unit(read, clouds, assert_same, name, spell):

@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -135,7 +135,7 @@ def test_an_alarm_stays_in_sight_on_a_phone_and_outlasts_zone_events_and_the_rig
     page.set_viewport_size({"width": 360, "height": 640})
     page.on("dialog", lambda dialog: dialog.accept())
     now = time.time() - 200
-    clock = datetime.fromtimestamp(now, timezone.utc).strftime("%H:%M:%S")
+    clock = datetime.fromtimestamp(now, UTC).strftime("%H:%M:%S")
     fall = Event("fall", 1, MARKUP, (2.5, -1.0, 0.2))
     with BrowserView(RIG, port=0) as view:
         view.show(*frame(now, events=[fall]))

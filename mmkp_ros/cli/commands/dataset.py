@@ -1,4 +1,4 @@
-from enum import Enum
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +12,7 @@ from mmkp_ros.core.errors import printable
 command = typer.Typer(help="Build, inspect and combine labelled datasets.", no_args_is_help=True)
 
 
-class Split(str, Enum):
+class Split(StrEnum):
     subject = "subject"
     time = "time"
     keep = "keep"

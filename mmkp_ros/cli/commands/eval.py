@@ -1,6 +1,6 @@
 """`mmkp eval`."""
 
-from enum import Enum
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +29,7 @@ command = typer.Typer(
 )
 
 
-class Only(str, Enum):
+class Only(StrEnum):
     time = "time"
     subjects = "subjects"
 

@@ -1,4 +1,4 @@
-from enum import Enum
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from mmkp_ros.cli.options import Cfg, Height, ModelName, Rate, RigFile, Tilt
 from mmkp_ros.cli.reading import Axes, Columns, Recording, Snr, Topic, Units
 
 
-class Form(str, Enum):
+class Form(StrEnum):
     jsonl = "jsonl"
     csv = "csv"
     trc = "trc"

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import chain, islice
 from operator import itemgetter
@@ -243,7 +243,7 @@ class _Table:
             raise _unreadable(row, column, "seconds, 13:45:10.25 or 2025-01-31 13:45:10.25") from None
         if isinstance(moment, timedelta):
             return moment.total_seconds()
-        return float(moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp())
+        return float(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
 
 
 def _scale_by_size(stamps: Array) -> float:

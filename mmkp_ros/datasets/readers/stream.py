@@ -79,7 +79,7 @@ class LoggedFrame(NamedTuple):
     points: Array
 
 
-def look_ahead(
+def look_ahead[Item](
     items: Iterable[Item], points: Callable[[Item], Array], options: ReadOptions
 ) -> tuple[list[Item], Iterator[Item]]:
     """The first frames, and all the frames."""

@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -43,7 +43,7 @@ class Journal:
         path.touch(mode=0o600)
 
     def append(self, t: float, event: Event) -> None:
-        when = datetime.fromtimestamp(t, timezone.utc).astimezone().isoformat(timespec="seconds")
+        when = datetime.fromtimestamp(t, UTC).astimezone().isoformat(timespec="seconds")
         line = orjson.dumps({"version": 1, "time": when, "t": t} | event.to_dict())
         with self.path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
