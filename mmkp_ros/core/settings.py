@@ -3,7 +3,7 @@
 import difflib
 import io
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML, events
@@ -44,9 +44,6 @@ class Settings(BaseModel):
             if isinstance(value, bool) and cls.model_fields[key].annotation in (float, float | None):
                 raise ValueError(f"{key} must be a number, not true or false")
         return {key: value for key, value in lowered.items() if value is not None}
-
-
-Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def unknown_name(kind: str, name: str, known: list[str]) -> str:

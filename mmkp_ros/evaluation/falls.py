@@ -53,7 +53,7 @@ def accident(kind: str, seed: int) -> tuple[Room, float]:
     else:
         before = actor.wait(rng.uniform(0.1, 2)).motion()
         styles, seconds = (accidents.FALLS, (0.7, 1.3)) if kind == "fast fall" else (accidents.COLLAPSES, (2.5, 7))
-        joints = accidents.going_down(before, styles[rng.choice(list(styles))], rng.uniform(*seconds), side)
+        joints = accidents.going_down(before, styles[str(rng.choice(list(styles)))], rng.uniform(*seconds), side)
     landed = before.end + len(joints) / before.rate
     still = joints[-1:].repeat(round((WITHIN + 1) * before.rate), axis=0)
     motion = Motion(np.concatenate([before.joints, joints, still]), before.rate, falls=(landed,))
@@ -70,7 +70,7 @@ def daily_life(seed: int, seconds: float = 120) -> Room:
             actor.walk(routines.IN_VIEW.spot(rng, 0.7), speed=rng.uniform(0.6, 1.2))
             actor.lie_down(rng.uniform(4, 8), bed=rng.uniform(*BED_HEIGHTS)).wait(12).stir().wait(5).get_up()
         else:
-            routines.ROUTINES[activity](actor, routines.IN_VIEW, rng)
+            routines.ROUTINES[str(activity)](actor, routines.IN_VIEW, rng)
     return _room(actor.motion(), seed)
 
 

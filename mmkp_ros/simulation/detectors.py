@@ -120,7 +120,7 @@ def find_detector(name: str) -> Detector:
 
 def any_detector(rng: np.random.Generator, exercising: bool = False) -> Detector:
     """One of DETECTORS with every figure varied, now and then by far."""
-    base = DETECTORS[rng.choice(list(DETECTORS), p=_EXERCISE_SHARES if exercising else _SHARES)]
+    base = DETECTORS[str(rng.choice(list(DETECTORS), p=_EXERCISE_SHARES if exercising else _SHARES))]
     far = rng.random() < 0.35
     width = 1.6 if far else 0.8
 

@@ -153,7 +153,7 @@ def _raise_leg(rng: Random) -> Exercise:
 
 def _raise_knee(rng: Random) -> Exercise:
     """Or the heel, behind."""
-    hip = rng.choice([rng.uniform(40, 100), rng.uniform(-15, 15)], p=(0.7, 0.3))
+    hip = float(rng.choice([rng.uniform(40, 100), rng.uniform(-15, 15)], p=(0.7, 0.3)))
     far = {"left_hip": hip, "left_knee": rng.uniform(60, 125)}
     return Exercise(_with_hands(rng, {}, far, "hanging", "hanging", "on_hip", "guard"), support=-1)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ VIBRATION = 0.003  # m/s between the radar and the furniture, by which some of i
 HOP_GAIN = 1.5  # scales the few paths by way of two scatterers, which stand for all such
 _BOUNCING = 5  # one scatterer in this many stands for the rest in a bounced path
 _FAINTEST = 0.5  # echoes weaker than this, against the noise, are left out
-
-Columns = TypeVar("Columns", Scatterers, Echoes)
 
 
 @dataclass(frozen=True)

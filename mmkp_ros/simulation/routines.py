@@ -148,7 +148,7 @@ def _fall(actor: Actor, stage: Stage, rng: Random) -> None:
 
 def _lie(actor: Actor, stage: Stage, rng: Random) -> None:
     _go_somewhere(actor, stage, rng, margin=0.7)
-    actor.lie_down(rng.uniform(4, 8), bed=rng.choice([0, rng.uniform(0.3, 0.65)], p=(0.4, 0.6)))
+    actor.lie_down(rng.uniform(4, 8), bed=float(rng.choice([0, rng.uniform(0.3, 0.65)], p=(0.4, 0.6))))
     _stay_down_and_rise(actor, rng)
 
 

@@ -58,7 +58,7 @@ def simulated_people(rng: Random) -> Iterator[Clip]:
         # A third work out on one spot before a sparse radar, for long enough to have been in every cell.
         sparse, rig = number % 3 == 0, Rig(radars=(Radar(height=1 + number % 2, tilt=15 * (number % 2)),))
         routine = "workout" if sparse else rng.choice(["walk", "workout", "sit", "stand"])
-        motion = routines.perform(routine, 16 if sparse else 8, routines.IN_VIEW, rng)
+        motion = routines.perform(str(routine), 16 if sparse else 8, routines.IN_VIEW, rng)
         detector = (
             replace(DETECTORS["mmfi"], angle_noise=tuple(rng.uniform(0.003, (0.02, 0.06))))
             if sparse
@@ -74,13 +74,13 @@ def simulated_people(rng: Random) -> Iterator[Clip]:
         velocity, rate = rng.normal(0, 0.6, 2) * rng.integers(2), rng.choice([5, 10, 20])
         places = rng.uniform((2, -3), (10, 3)) + np.outer(np.arange(20) / rate, velocity)
         spread, count = rng.uniform((0.04, 0.04, 0.25, 0.15, 2), (0.15, 0.25, 0.5, 0.6, 4)), rng.integers(6, 40)
-        yield Clip(rate, [rng.normal((*at, 1, velocity[0], 15), spread, (count, 5)) for at in places], places)
+        yield Clip(float(rate), [rng.normal((*at, 1, velocity[0], 15), spread, (count, 5)) for at in places], places)
 
 
 def fixtures(rng: Random) -> Iterator[Clip]:
     for seed in range(1000, 1090):
         room = scenes.empty_room(seed, seconds=8)
-        about = replace(room.surroundings, strays=rng.choice([0.2, 1, 4]))
+        about = replace(room.surroundings, strays=float(rng.choice([0.2, 1, 4])))
         room = replace(room, surroundings=about, sensor=Sensor(sensitivity=rng.uniform(94, 102)))
         yield Clip(room.rate, [cloud.points for cloud in room.clouds_in_rig()])
     for count in range(5, 45):  # a driver that is stuck on one point
@@ -89,7 +89,7 @@ def fixtures(rng: Random) -> Iterator[Clip]:
         side = rng.uniform(2.5, 6)
         places = rng.uniform((0.7, -side / 2, 0), (0.7 + side, side / 2, 2.2), (rng.integers(1, 6), 3))
         frames = zip(range(rng.choice([30, 30, 150])), *(_fixture(place, rng) for place in places), strict=False)
-        yield Clip(rng.choice([6.25, 10, 10, 18, 30]), [np.vstack(parts) for _, *parts in frames])
+        yield Clip(float(rng.choice([6.25, 10, 10, 18, 30])), [np.vstack(parts) for _, *parts in frames])
 
 
 def _fixture(place: Array, rng: Random) -> Iterator[Array]:
@@ -101,7 +101,7 @@ def _fixture(place: Array, rng: Random) -> Iterator[Array]:
     scatter = (rng.choice([0, rng.uniform(0.02, 0.07)]), rng.uniform(0.1, 1), 0.05)[kind]
     speeds = rng.normal(0, 1.2, 6) * (kind == 2)
     while True:
-        points = rng.normal((*place, 0, 15), (*spread, scatter, 3), (rng.poisson(count), 5))
+        points = rng.normal((*place, 0, 15), (*spread, float(scatter), 3), (rng.poisson(count), 5))
         points[:, VELOCITY] += rng.choice(speeds, 2)[rng.integers(2, size=len(points))]
         yield points
 

@@ -22,7 +22,7 @@ def tipped(recording: Recording, start: int, rng: np.random.Generator) -> Record
         # Mostly sideways, where the side that the radar saw still faces it.
         direction=rng.normal(rng.choice([0, 180]), rng.choice([12, 57])),
         angle=rng.uniform(82, 92),
-        doppler=rng.choice([0, 0.1, 0.3, 1]),
+        doppler=float(rng.choice([0, 0.1, 0.3, 1])),
         kept=rng.uniform(-0.2, 1.4),
         lift=rng.uniform(0.05, 0.25),
     )

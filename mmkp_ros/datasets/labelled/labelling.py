@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,8 +31,6 @@ from mmkp_ros.datasets.sources import Source
 from mmkp_ros.perception.frontend import Frontend
 
 RESTART = 0.5  # seconds by which a clock must go back to start another recording
-
-Timed = TypeVar("Timed", Cloud, Label)
 
 
 @dataclass(frozen=True)
@@ -125,7 +123,7 @@ class Labelling:
                 simulated=self._simulated,
             )
             self._agreement.add(piece)
-            self._frames, self._labelled = self._frames + len(piece), self._labelled + valid.any(axis=1).sum()
+            self._frames, self._labelled = self._frames + len(piece), self._labelled + int(valid.any(axis=1).sum())
             yield piece
             advance(len(batch))
 
@@ -139,7 +137,7 @@ class Labelling:
             return range(self._frames, self._frames + len(t))
         return t - self._delay - (self._first_cloud if self._file and not self._file.poses.timed else 0)
 
-    def _runs(self, items: Iterable[Timed]) -> Iterator[tuple[int, Iterator[Timed]]]:
+    def _runs[Timed: (Cloud, Label)](self, items: Iterable[Timed]) -> Iterator[tuple[int, Iterator[Timed]]]:
         """Numbered runs of rising times. A single stamp out of order is left out."""
 
         def numbered() -> Iterator[tuple[int, Timed]]:

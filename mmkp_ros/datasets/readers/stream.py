@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from mmkp_ros.core.transform import Transform
 from mmkp_ros.radar.clock import MAX_GAP, FrameCounter
 
 Note = Callable[[str], object]
-Item = TypeVar("Item")
 
 SAMPLE_POINTS, SAMPLE_FRAMES = 20_000, 2000
 RATE_TOLERANCE = 0.25

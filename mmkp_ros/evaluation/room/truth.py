@@ -108,7 +108,7 @@ def tally_of(scenes: Iterable[Scene], counts: list[tuple[float, float, int]], th
     known = true >= 0
     ti_scores = (known.sum(), (ti == true).sum()) if len(ti) == len(rows) else ()
     scores = (known.sum(), (found < true).sum(), (found > true)[known].sum(), len(ids), switches)
-    return Tally(*map(int, (*scores, sum(row[2] for row in rows), *ti_scores)))
+    return Tally(*np.array([*scores, sum(row[2] for row in rows), *ti_scores], int).tolist())
 
 
 def tally_table(tallies: dict[str, Tally]) -> Table:
