@@ -1,0 +1,135 @@
+"""Training motions that end on the floor, and the everyday ones that look most like them.
+
+The poses are drawn at random, and none comes from `accidents`, which is kept for testing.
+"""
+
+from typing import Self
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from mmkp_ros.core.joints import SIDES
+from mmkp_ros.simulation import poses
+from mmkp_ros.simulation.actor import RATE, Actor
+from mmkp_ros.simulation.motion import Motion
+from mmkp_ros.simulation.poses import CHANNEL, Pose
+from mmkp_ros.simulation.routines import ROUTINES, STATURES, Random, Stage, walk_and_fall
+
+SHARES = {"other": 0.17, "fall": 0.08, "sink": 0.23, "seat": 0.2, "bed": 0.25, "crouch": 0.07}
+
+
+class Resident(Actor):
+    def sink(self, seconds: float, seated: bool) -> Self:
+        """From standing or from a chair to the floor, by way of any low pose."""
+        vary, direction = self._rng.uniform, self._rng.uniform(-180, 180)
+        if seated:
+            recline, raised, direction = vary(-45, 15), vary(0, 45) * self._rng.integers(2), 180
+            last = {"pitch": recline, "roll": self._rng.normal(0, 15), "bend": vary(0, 35), "nod": vary(0, 40)}
+            last |= {"hip": 90 + raised + recline, "knee": 2 * raised, "arm": vary(-25, 30), "elbow": vary(5, 60)}
+            if self._rng.random() < 0.2:  # the shanks crossed, or both to one side
+                last |= {"hip": 100 + recline, "knee": 110, "left_hip_out": -80}
+                last["right_hip_out"] = self._rng.choice((-80, 80))
+        else:
+            last = poses.lying(direction, self._rng)
+        low = {"pitch": vary(-25, 15), "hip": vary(70, 100), "knee": vary(10, 80)}
+        if abs(direction) < 110:
+            kneeling = {"pitch": (pitch := vary(5, 80)), "hip": pitch + (sat := vary(0, 65)), "knee": 95 + sat}
+            low = kneeling | {"roll": vary(0, 0.4) * last["roll"], "arm": vary(0, 80)}
+        bent = vary(40, 115)
+        buckled = {"pitch": (pitch := vary(-5, 45)), "hip": pitch + bent * vary(0.5, 0.85), "knee": bent}
+        keys = [buckled] * (self._posture == "standing") + [low] * (self._rng.random() < 0.8) + [last]
+        # The feet slide out from under the body, or stay.
+        slide = -vary(0, 0.8) * self._rng.integers(2) * np.exp(1j * np.radians(direction))
+        return self._glide(keys, seconds, slide, "sitting" if seated else "lying")
+
+    def roll(self, seconds: float, metres: float, off: bool = False) -> Self:
+        """Turn over to the left while lying on the back or side, and with `off` drop from the bed's edge."""
+        spin = self._now[CHANNEL["spin"]] + metres * self._rng.uniform(100, 280)
+        rolled = poses.lying(180, self._rng) | {"lift": self._now[CHANNEL["lift"]], "spin": spin, "arm_out": 20}
+        curl = 5 + 30 * np.sin(np.radians(spin)) ** 4  # only on one's side can the limbs be drawn up
+        rolled |= {f"{side}_{part}": curl * self._rng.random() for side in SIDES for part in ("arm", "hip")}
+        if not off:
+            return self._glide([rolled], seconds, 1j * metres, "lying")
+        self._glide([rolled | {"spin": (spin + self._now[CHANNEL["spin"]]) / 2}], seconds, 0.65j * metres, "lying")
+        return self._glide([rolled | {"lift": 0}], self._rng.triangular(0.3, 0.4, 1.5), 0.35j * metres, "lying")
+
+    def sit_up(self, seconds: float) -> Self:
+        """In bed, for `seconds`, and lie back."""
+        lying = self._resting
+        self._glide([poses.ON_FLOOR | {"lift": lying["lift"]}], self._rng.uniform(1, 3), 0, "sitting").wait(seconds)
+        return self._glide([lying], self._rng.uniform(1, 3), 0, "lying")
+
+    def lounge(self, seconds: float) -> Self:
+        """Into a low seat, leaning back."""
+        recline, thigh = self._rng.uniform(-40, 0), self._rng.uniform(88, 102)
+        seated = {"pitch": recline, "bend": 15, "hip": thigh + recline, "knee": thigh - self._rng.uniform(0, 25)}
+        return self._glide([{"pitch": 25, "hip": 85, "knee": 70}, seated | {"elbow": 50}], seconds, 0, "sitting")
+
+    def crouch(self, seconds: float) -> Self:
+        """Bend or squat to something on the floor, and rise again."""
+        vary, upright = self._rng.uniform, self._resting
+        knee = vary(10, 120)
+        pitch = vary(60, 85) - 0.35 * knee
+        self._glide([{"pitch": pitch, "bend": 20, "hip": pitch + 0.7 * knee, "knee": knee, "arm": 60}], vary(0.8, 2))
+        (self.fidget if self._rng.random() < 0.5 else self.wait)(seconds)
+        return self._glide([upright], vary(0.8, 2), 0, "standing")
+
+    def _glide(self, keys: list[Pose], seconds: float, shift: complex = 0, posture: str = "unknown") -> Self:
+        """Through the keys without stopping, while the feet move by `shift`, ahead + i left."""
+        first, shift = self._now, shift * np.exp(1j * np.radians(self._now[CHANNEL["heading"]]))
+        table = np.array([first, *(self._values(key, first) for key in keys)])
+        shares = np.append(0, (self._rng.uniform(0.5, 1.5, len(keys)) * (2 + np.arange(len(keys)))).cumsum())
+        table[:, :2] += np.outer(shares / shares[-1], (shift.real, shift.imag))
+        steps = np.linspace(0, 1, max(round(seconds * RATE), 2) + 1)[1:] ** self._rng.uniform(0.85, 1.4)
+        label = posture if posture == self._posture else "unknown"
+        self._add(PchipInterpolator(shares / shares[-1], table)(steps), label)
+        self._resting, self._posture = keys[-1], posture
+        self.wait(0.1)
+        return self
+
+
+def eventful(seconds: float, stage: Stage, rng: Random) -> Motion:
+    """A person who goes down to the floor, a seat or a bed, rests briefly and rises, again and again."""
+    x, y = stage.spot(rng)
+    actor = Resident(x, y, rng.uniform(0, 360), rng.uniform(*STATURES), int(rng.integers(1 << 31)))
+    while actor.time < seconds:
+        kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
+        if kind == "other":
+            ROUTINES[str(rng.choice(["walk", "stand", "exercise"]))](actor, stage, rng)
+            continue
+        if kind == "fall":
+            walk_and_fall(actor, stage, rng)
+        else:
+            actor.walk(stage.spot(rng, 0.6), speed=rng.uniform(0.5, 1.3)).wait(rng.exponential(1))
+        if kind == "crouch":
+            actor.crouch(rng.uniform(0.5, 5))
+            continue
+        if kind == "seat":
+            (actor.sit if rng.random() < 0.75 else actor.lounge)(rng.uniform(1, 2.8))
+            if rng.random() < 0.15:
+                _rest(actor, rng).sink(rng.uniform(0.8, 4), seated=rng.random() < 0.5)
+                kind = "sink"
+        elif kind == "sink":
+            actor.sink(rng.uniform(0.85, 2.9) ** 2, seated=rng.random() < 0.4)
+        elif kind == "bed":
+            _go_to_bed(actor, rng)
+        _rest(actor, rng).get_up(rng.uniform(1.2, 2.6) if kind == "seat" else rng.uniform(2.5, 6))
+    return actor.motion()
+
+
+def _go_to_bed(actor: Resident, rng: Random) -> None:
+    actor.lie_down(rng.uniform(3, 8), bed=rng.uniform(0.36, 0.68))
+    side = rng.choice((-1, 1))
+    if (choice := rng.random()) < 0.45:
+        _rest(actor, rng).roll(rng.uniform(1, 3), side * rng.uniform(0.15, 0.55))
+    elif choice < 0.55:
+        _rest(actor, rng).sit_up(rng.uniform(0.5, 3))
+    if rng.random() < 0.45:
+        _rest(actor, rng).roll(rng.uniform(0.6, 3), -side * rng.uniform(0.55, 1), off=True)
+
+
+def _rest(actor: Resident, rng: Random) -> Resident:
+    actor.wait(rng.uniform(1.5, 5))
+    while rng.random() < 0.35:
+        (actor.stir if rng.random() < 0.5 else actor.fidget)(rng.uniform(0.6, 2.5)).wait(rng.uniform(0.5, 3))
+    return actor
