@@ -1,6 +1,7 @@
 """What the system reports: skeletons, events, and the scene that holds one frame of them."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import orjson
@@ -74,13 +75,16 @@ def _describe(person: Skeleton) -> dict[str, object]:
     if person.posture is not None:
         described["posture"] = person.posture
     if person.velocity is not None:
-        described |= {"velocity": _rounded(person.velocity), "unseen": round(float(person.unseen), 3)}
+        described |= {
+            "velocity": [round(v, 4) for v in person.velocity.tolist()],
+            "unseen": round(float(person.unseen), 3),
+        }
     if person.gait is not None:
-        described["gait"] = {name: round(float(value), 3) for name, value in asdict(person.gait).items()}
+        described["gait"] = {name: round(float(getattr(person.gait, name)), 3) for name in Gait.__match_args__}
     if person.shoulder_height is not None:
         described["shoulder_height"] = round(person.shoulder_height, 3)
     return described
 
 
-def _rounded(values: Array) -> list[object]:
-    return list((np.rint(values.astype(float) * 1e4) / 1e4).tolist())
+def _rounded(values: Array) -> Any:
+    return (np.rint(np.multiply(values, 1e4, dtype=float)) / 1e4).tolist()

@@ -1,7 +1,6 @@
 """From radar clouds to scenes: the whole algorithm."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 from mmkp_ros.core.cloud import Cloud
@@ -55,4 +54,5 @@ class Pipeline:
     def _scene(self, frame: Tracked) -> Scene:
         t = frame.cloud.t
         skeletons = self.postures.step(t, self.pose.step(t, frame.tracks), frame.tracks)
-        return replace(self.monitor.step(t, skeletons), cloud=frame.cloud, tracks=frame.tracks)
+        scene = self.monitor.step(t, skeletons)
+        return Scene(t, scene.people, scene.events, frame.cloud, frame.tracks)

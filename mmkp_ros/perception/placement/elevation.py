@@ -1,7 +1,5 @@
 """Refusing radars that measure no elevation."""
 
-import numpy as np
-
 from mmkp_ros.core.cloud import Cloud, Z
 from mmkp_ros.core.errors import MmkpError
 
@@ -21,12 +19,12 @@ class ElevationCheck:
 
     def passes(self, cloud: Cloud) -> bool:
         """Whether the cloud may be used. Raises, for empty clouds too, while it is certain that the radar is flat."""
-        if np.abs(cloud.points[:, Z]).max(initial=0) > FLAT:
+        if any(abs(z) > FLAT for z in cloud.points[:, Z].tolist()):
             self._flat_points = self._flat_frames = 0
             self._proven = True
             return True
         # Some recorders write one point at the origin for a frame that has none.
-        flat = int(cloud.points[:, :Z].any(axis=1).sum())
+        flat = sum(map(any, cloud.points[:, :Z].tolist()))
         self._flat_points += flat
         self._flat_frames += bool(flat)
         # Coarse elevation bins can hold a level target for a while, so a proven radar gets more patience.

@@ -70,9 +70,9 @@ class _Person:
         elif self._last:
             # Radar shows only what moves: with no points the last pose holds, wherever the track has gone.
             then, position, joints, sigmas = self._last
-            moved = (track.position - position) * _FLOOR
-            variance = UNSEEN_DIFFUSION**2 * abs(t - then) + float(moved @ moved) / 4
-            joints, sigmas = joints + moved, None if sigmas is None else np.sqrt(sigmas**2 + variance)
+            x, y, _ = (track.position - position).tolist()
+            drift = math.sqrt(UNSEEN_DIFFUSION**2 * abs(t - then) + (x * x + y * y) / 4)
+            joints, sigmas = np.add(joints, (x, y, 0)), None if sigmas is None else np.hypot(sigmas, drift)
         else:
             return None
         interval, self._t = min(abs(t - self._t), MAX_INTERVAL), t
@@ -129,7 +129,7 @@ def _on_ground(track: Track) -> Track:
 
 def _on_track(joints: Array, sight: Array, track: Track) -> Array:
     """Radar measures range well, yet a network may take a slowly approaching trunk for the arms of somebody behind."""
-    gap = float((track.position - joints.sum(axis=0) / len(joints)) @ sight)
+    gap = float(track.position.dot(sight)) - sum(joints.dot(sight).tolist()) / len(joints)
     if abs(gap) < MAX_DEPTH_GAP or track.position[2] < UPRIGHT_HEIGHT:
         return joints
     return joints + sight * (gap - math.copysign(MAX_DEPTH_GAP, gap))

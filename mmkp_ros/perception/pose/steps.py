@@ -19,6 +19,7 @@ MIN_SPEED = 0.2
 LOCKED_POWER = 0.06  # in the strongest resonator, where steady and certain evidence gives 1
 LOCKED_SHARE = 0.3  # of the evidence's own power
 LOCKED_SECONDS = 1.5
+_MOMENTS = np.array([RATES, np.ones_like(RATES)])
 _POLES = 1j * math.tau * RATES - 1 / RESONATOR_SECONDS
 
 
@@ -48,7 +49,8 @@ class StepTracker:
         self._walked = min(max(self._walked + (interval if self.walking else -interval), 0), 2 * LOCKED_SECONDS)
         self.phase += math.tau * self.rate * interval
         if not self._walked:
-            self._resonators[:] = self._speed = self._input_power = 0
+            self._resonators.fill(0)
+            self._speed = self._input_power = 0
             return
         # About the mean resultant of that distribution: its length is 1 for a phase that is certain.
         evidence = complex(cosine, sine) / math.sqrt(cosine**2 + sine**2 + 3)
@@ -58,16 +60,22 @@ class StepTracker:
 
     def _resonate(self, interval: float, evidence: complex, speed: float) -> None:
         kept = math.exp(-interval / RESONATOR_SECONDS)
-        self._resonators *= np.exp(interval * _POLES)
+        self._resonators *= _decay(round(interval, 4))
         self._resonators += (1 - kept) * evidence
         self._input_power += (1 - kept) * (abs(evidence) ** 2 - self._input_power)
         if not self.walking:
             return
         self._spectrum += (abs(self._resonators) ** 2 - self._spectrum) * min(interval / SPECTRUM_SECONDS, 1)
         self._speed += (speed - self._speed) * min(interval / SPEED_SECONDS, 1) if self._speed else speed
-        weights = (self._spectrum + _usual_rates(round(self._speed, 1))) ** 8
-        self.rate = float(weights @ RATES / weights.sum())
+        weights = np.square(np.square(np.square(self._spectrum + _usual_rates(round(self._speed, 1)))))
+        moment, total = _MOMENTS.dot(weights).tolist()
+        self.rate = moment / total
         self._power = abs(self._resonators[weights.argmax()].item()) ** 2
+
+
+@lru_cache(maxsize=64)
+def _decay(interval: float) -> Array:
+    return np.exp(interval * _POLES)
 
 
 @lru_cache(maxsize=64)
