@@ -55,7 +55,9 @@ class Debuncher:
 class MessageReader:
     """Turns one topic's messages into clouds in the driver's own axes and SNR scale, and mends their times."""
 
-    def __init__(self, debunch: bool = True) -> None:
+    def __init__(self, debunch: bool = True, own_rig: bool = False) -> None:
+        """`own_rig` says that our radar node sent them, which never sends a cloud twice."""
+        self._own_rig = own_rig
         self.form: Form = OTHER_CLOUD
         self.resent = 0  # clouds in a row that only repeated the one before, under a new stamp
         self._stamp = self._received = self._t = 0.0
@@ -79,8 +81,8 @@ class MessageReader:
         if repeated and stuck:  # TI's driver publishes its last cloud again for each frame without points
             return [Cloud(self._time(self._t), no_points(), frame_id)]
         # Other drivers publish on a timer, and go on after the radar has stopped. From ours, a still room may repeat.
-        resent = repeated and (self.form is not OUR_CLOUD or (np.abs(points[:, VELOCITY]) > 0).any())
-        self.resent = self.resent + 1 if resent and len(points) else 0
+        fresh = not repeated or (self.form is OUR_CLOUD and (self._own_rig or not (abs(points[:, VELOCITY]) > 0).any()))
+        self.resent = 0 if fresh or not len(points) else self.resent + 1
         return [] if self.resent * len(points) >= RESENT_POINTS else [Cloud(self._time(self._t), points, frame_id)]
 
     def finish(self) -> list[Cloud]:

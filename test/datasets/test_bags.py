@@ -309,6 +309,15 @@ def test_a_still_room_in_our_own_bag_is_no_dead_radar(tmp_path, ros2_bag, clouds
     assert_same(read_clouds(ros2_bag(tmp_path / "bag", on("/radar/points", still))), still)
 
 
+@pytest.mark.parametrize(("driver", "kept"), [(None, 40), ("/radar/points", 1)])
+def test_repeats_in_a_rigs_own_recording_are_a_stuck_driver_only_if_it_is_anothers(tmp_path, clouds, driver, kept):
+    with BagWriter(tmp_path / "bag") as writer:
+        writer.write_rig(Rig(radars=(Radar(topic=driver),)), clouds[0].t)
+        for cloud in clouds:
+            writer.write_cloud("radar/points", replace(cloud, points=clouds[0].points))
+    assert len(list(read_clouds(tmp_path / "bag"))) == kept
+
+
 def test_spreading_out_frames_does_not_lengthen_a_step_back(tmp_path, ros2_bag, clouds):
     stamps = np.cumsum([100, 0.1, 0.1, 0.1, 0.001, 0.001, -0.9, 0.1])
     entries = [("/points", i, replace(cloud, t=t)) for i, (cloud, t) in enumerate(zip(clouds, stamps, strict=False))]

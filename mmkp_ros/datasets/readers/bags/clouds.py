@@ -83,7 +83,8 @@ def radar_frames(
     tree, options = FrameTree(bag, rig), (options or ReadOptions()).about(bag.path)
 
     def clouds(index: int, topic: str) -> Iterator[tuple[float, int, Cloud]]:
-        reader, radar = MessageReader(), rig.radars[index]
+        radar = rig.radars[index]
+        reader = MessageReader(own_rig=bool(bag.find(TEXT, "rig")) and not radar.topic)
         sample, received = look_ahead(_received(bag, topic, reader), lambda entry: entry[1].points, options)
         if not sample:
             return
