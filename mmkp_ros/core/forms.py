@@ -26,6 +26,7 @@ class Form:
 OUR_CLOUD = Form("PointCloud2", "ros", "db")
 # TI's ROS drivers pass on the people-tracking firmware's linear ratio in the field where they otherwise put dB.
 TI_CLOUD = Form("PointCloud2 of TI's ROS driver", "ros")
+RIO_CLOUD = Form("PointCloud2 of the radar-inertial odometry tools RIO and REVE", "ti", "db")
 OTHER_CLOUD = Form("PointCloud2")
 TI_SCAN = Form("RadarScan of TI's ROS driver", "ros", columns=("pointid", "headerstamp"))
 RADAR_MSGS = Form("radar_msgs/RadarScan", "ros", "db")
@@ -85,7 +86,7 @@ class Reading:
         points = np.concatenate([no_points(), *frames])
         self._form = form
         self._checks_axes = not radar.axes and not any(c.frame_id.rpartition("/")[2] in _NO_SENSOR for c in sample)
-        self.axes = radar.axes or form.axes or (_possible_axes(points) if self._checks_axes else "ros")
+        self.axes = (form.axes or _possible_axes(points)) if self._checks_axes else radar.axes or "ros"
         self.snr = radar.snr or form.snr or _possible_scale(frames, points[:, SNR])
         if self.axes == "ti" and not (radar.axes or form.axes):
             note("its points would lie behind or beside the radar; reading them in TI's axes (--axes ti)")

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mmkp_ros.core import forms
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import MAX_POINTS, SNR, VELOCITY, Cloud, no_points
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.forms import OTHER_CLOUD, OUR_CLOUD, RADAR_MSGS, TI_CLOUD, TI_SCAN, Form, Reading, from_spherical
+from mmkp_ros.core.forms import Form, Reading, from_spherical
 from mmkp_ros.core.pointcloud2 import OUR_FIELDS, points_from_message, stamp_seconds, usable_points
 from mmkp_ros.core.rig import Radar
 
@@ -20,7 +21,8 @@ SCAN_GAP = 0.025  # seconds between two of TI's point messages that parts frames
 RESENT_POINTS = 6  # this many points do not recur bit for bit by chance
 _LONGEST_STEP = 0.25  # seconds; a longer one holds frames without points
 _TI_POINT_STEP = 32
-_FORMS_BY_STEP = {4 * len(OUR_FIELDS): OUR_CLOUD, _TI_POINT_STEP: TI_CLOUD}  # both have our fields
+_FORMS_BY_STEP = {4 * len(OUR_FIELDS): forms.OUR_CLOUD, _TI_POINT_STEP: forms.TI_CLOUD}  # both have our fields
+_RIO_FIELDS = {"x", "y", "z", "snr_db", "v_doppler_mps"}
 
 
 def is_scan_type(message_type: str) -> bool:
@@ -58,7 +60,7 @@ class MessageReader:
     def __init__(self, debunch: bool = True, own_rig: bool = False) -> None:
         """`own_rig` says that our radar node sent them, which never sends a cloud twice."""
         self._own_rig = own_rig
-        self.form: Form = OTHER_CLOUD
+        self.form: Form = forms.OTHER_CLOUD
         self.resent = 0  # clouds in a row that only repeated the one before, under a new stamp
         self._stamp = self._received = self._t = 0.0
         self._content = b""
@@ -81,8 +83,9 @@ class MessageReader:
         if repeated and stuck:  # TI's driver publishes its last cloud again for each frame without points
             return [Cloud(self._time(self._t), no_points(), frame_id)]
         # Other drivers publish on a timer, and go on after the radar has stopped. From ours, a still room may repeat.
-        fresh = not repeated or (self.form is OUR_CLOUD and (self._own_rig or not (abs(points[:, VELOCITY]) > 0).any()))
-        self.resent = 0 if fresh or not len(points) else self.resent + 1
+        if repeated and self.form is forms.OUR_CLOUD:
+            repeated = not self._own_rig and (np.abs(points[:, VELOCITY]) > 0).any()
+        self.resent = self.resent + 1 if repeated and len(points) else 0
         return [] if self.resent * len(points) >= RESENT_POINTS else [Cloud(self._time(self._t), points, frame_id)]
 
     def finish(self) -> list[Cloud]:
@@ -96,7 +99,7 @@ class MessageReader:
         return [replace(self._scan_start, t=self._time(self._scan_start.t), points=points)]
 
     def _add_point(self, message: Any, t: float, frame_id: str) -> list[Cloud]:
-        self.form = TI_SCAN
+        self.form = forms.TI_SCAN
         ended = starts_scan(message.point_id, t, self._point_id, self._stamp) or len(self._scan) == MAX_POINTS
         clouds = self.finish() if ended else []
         if not self._scan:
@@ -107,14 +110,13 @@ class MessageReader:
 
     def _points(self, message: Any) -> Array:
         if hasattr(message, "returns"):
-            self.form = RADAR_MSGS
+            self.form = forms.RADAR_MSGS
             return _points_of_returns(message.returns)
         if not hasattr(message, "point_step"):
             raise MmkpError("its messages are neither PointCloud2, radar_msgs' RadarScan nor TI's RadarScan")
         points = points_from_message(message)
         if len(points):  # an empty cloud may have no fields
-            known = tuple(field.name for field in message.fields) == OUR_FIELDS
-            self.form = _FORMS_BY_STEP.get(message.point_step, OTHER_CLOUD) if known else OTHER_CLOUD
+            self.form = _cloud_form(tuple(field.name for field in message.fields), message.point_step)
         # TI's driver leaves velocity at 0 under SDK 1 and 2, whose fixed-point positions tell them from a still room.
         if (
             message.point_step == _TI_POINT_STEP
@@ -123,6 +125,12 @@ class MessageReader:
         ):
             points[:, VELOCITY] = np.nan
         return points
+
+
+def _cloud_form(fields: tuple[str, ...], point_step: int) -> Form:
+    if fields == OUR_FIELDS:
+        return _FORMS_BY_STEP.get(point_step, forms.OTHER_CLOUD)
+    return forms.RIO_CLOUD if set(fields) - {"noise_db", "range"} == _RIO_FIELDS else forms.OTHER_CLOUD
 
 
 def _points_of_returns(returns: Any) -> Array:
@@ -154,5 +162,8 @@ class CloudReader:
         """The cloud that this message completes, if any. Raises while the points contradict their axes."""
         clouds = self._messages.read(message, received)
         if not self._reading and clouds and len(clouds[0].points):
-            self._reading = Reading(replace(self._messages.form, axes="ros"), self._radar, clouds, lambda _: None)
+            form, radar = self._messages.form, self._radar
+            if form.axes == "ti" and radar.height is None and not radar.axes:
+                raise MmkpError("its points are in TI's axes; give the radar 'axes: ti', or 'ros' if TF turns them")
+            self._reading = Reading(replace(form, axes=form.axes or "ros"), radar, clouds, lambda _: None)
         return [self._reading.apply(cloud) for cloud in clouds] if self._reading else clouds

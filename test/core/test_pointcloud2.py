@@ -148,6 +148,14 @@ def test_a_live_topic_in_tis_axes_is_refused_until_the_rig_says_so():
     np.testing.assert_array_equal(CloudReader(Radar(axes="ti")).read(ours(turned), 0)[0].points, POINTS)
 
 
+def test_rios_fields_mean_tis_axes_live_too_unless_tf_may_turn_them():
+    measured = {"v_doppler_mps": ("f4", POINTS[:, 3]), "snr_db": ("f4", POINTS[:, 4]), "noise_db": ("f4", 3)}
+    message = foreign(xyz(points=POINTS[:, [1, 0, 2]] * [-1, 1, 1]) | measured)
+    np.testing.assert_array_equal(CloudReader(Radar(height=1)).read(message, 0)[0].points, POINTS)
+    with pytest.raises(MmkpError, match="'axes: ti', or 'ros' if TF turns them"):
+        CloudReader(Radar()).read(message, 0)
+
+
 @pytest.mark.full_ros
 def test_agrees_with_sensor_msgs_py_both_ways():
     point_cloud2 = pytest.importorskip("sensor_msgs_py.point_cloud2")

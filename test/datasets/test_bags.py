@@ -318,6 +318,18 @@ def test_repeats_in_a_rigs_own_recording_are_a_stuck_driver_only_if_it_is_anothe
     assert len(list(read_clouds(tmp_path / "bag"))) == kept
 
 
+@pytest.mark.parametrize("frame", ["radar", "base_link"])
+def test_rios_fields_mean_tis_axes_unless_they_were_moved_to_the_robot(tmp_path, ros2_bag, clouds, assert_same, frame):
+    right = [replace(cloud, points=cloud.points - np.float32([0, 5, 0, 0, 0]), frame_id=frame) for cloud in clouds]
+    entries = []
+    for cloud in right:
+        turned = cloud.points[:, [1, 0, 2, 3, 4]] * [-1, 1, 1, 1, 1]
+        message = cloud_message(replace(cloud, points=turned) if frame == "radar" else cloud)
+        message.fields[3].name, message.fields[4].name = "snr_db", "v_doppler_mps"
+        entries.append(("/radar/scan", cloud.t, message))
+    assert_same(read_clouds(ros2_bag(tmp_path / "bag", entries)), right)
+
+
 def test_spreading_out_frames_does_not_lengthen_a_step_back(tmp_path, ros2_bag, clouds):
     stamps = np.cumsum([100, 0.1, 0.1, 0.1, 0.001, 0.001, -0.9, 0.1])
     entries = [("/points", i, replace(cloud, t=t)) for i, (cloud, t) in enumerate(zip(clouds, stamps, strict=False))]
