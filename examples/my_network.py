@@ -4,8 +4,7 @@ mmkp train room.h5 --model examples/my_network.py -o my-model
 """
 
 import keras
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.training.network import Network
@@ -20,9 +19,9 @@ class PointNet(Network):
 
     def call(self, inputs, training=False):
         points = inputs[0]  # (batch, frames, points, 6): x, y, z, velocity, SNR, and 1 unless it is padding
-        pooled = tf.reduce_max(self.embed(points[..., :5]) * points[..., 5:6], axis=2)
+        pooled = ops.max(self.embed(points[..., :5]) * points[..., 5:6], axis=2)
         joints = self.head(pooled)
-        return {"joints": tf.reshape(joints, (-1, joints.shape[1], joints.shape[2] // 3, 3))}
+        return {"joints": ops.reshape(joints, (-1, joints.shape[1], joints.shape[2] // 3, 3))}
 
 
 RECIPES = {"default": Recipe(PointNet, InputSettings(encoder="points"), Schedule(epochs=20, batch=64))}

@@ -54,7 +54,8 @@ def open_study(data: Path, added: list[Path], keep: Path | None, **settings: Any
 
 def start_tensorflow(minutes: float | None = None) -> None:
     """Call before importing it. Under a CPU budget it gets one thread, as threads that wait for work use CPU too."""
-    require_training()
+    if os.environ.get("KERAS_BACKEND") != "jax":
+        require_training()
     for pool in ("INTRAOP", "INTEROP") if minutes else ():
         os.environ.setdefault(f"TF_NUM_{pool}_THREADS", "1")
 

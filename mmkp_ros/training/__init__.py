@@ -1,6 +1,7 @@
-"""Keras networks, fitting and export: the only part that imports TensorFlow."""
+"""Keras networks, fitting and export: the only part that imports TensorFlow or JAX."""
 
 import os
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ["KERAS_BACKEND"] = "tensorflow"
+# Set for Keras too, which would otherwise follow ~/.keras/keras.json.
+BACKEND = os.environ["KERAS_BACKEND"] = "jax" if os.environ.get("KERAS_BACKEND") == "jax" else "tensorflow"

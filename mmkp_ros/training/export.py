@@ -8,7 +8,6 @@ from zipfile import BadZipFile
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
@@ -24,7 +23,7 @@ FULL_PRECISION_PARAMETERS = 750_000
 def export_model(trainer: Trainer, folder: Path, overwrite: bool = False, **card: Any) -> None:
     """`card` gives the entries that the trainer does not know, such as `name`, `network` and `credit`."""
     # Half precision halves the file. Keras takes the rounded weights too, so that both give the same joints.
-    weights = [w.astype(np.float16) if w.dtype == np.float32 else w for w in trainer.network.get_weights()]
+    weights = trainer.half_precision_weights()
     trainer.network.set_weights(weights)
     network = _to_litert(trainer)
     described = Card(
@@ -63,6 +62,8 @@ def load_weights(network: Network, folder: Path, names: tuple[str, ...]) -> None
 
 
 def _to_litert(trainer: Trainer) -> bytes:
+    import tensorflow as tf
+
     network, window = trainer.network, trainer.recipe.inputs.window
     encoded = trainer.example[:-1] if network.state_width else trainer.example
     specs = [tf.TensorSpec((1, window, *x.shape[2:]), x.dtype, f"input_{i}") for i, x in enumerate(encoded)]

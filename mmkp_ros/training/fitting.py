@@ -9,13 +9,14 @@ from zipfile import BadZipFile
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output
+from mmkp_ros.training import BACKEND
+from mmkp_ros.training.backends import CLOCK, clock, training
 from mmkp_ros.training.batches import Batches
-from mmkp_ros.training.network import Labels, joint_errors, masked_mean
+from mmkp_ros.training.network import Tensor
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence
 from mmkp_ros.training.validation import Validation
@@ -38,18 +39,22 @@ class Trainer:
         self.recipe, self.names, self._train, self._seed = recipe, names, train, seed
         self.network = recipe.build(names, train)
         self.history: list[Epoch] = []
-        self.example = tuple(values[:1] for values in self._batches().next().inputs)
-        self.network(self.example)
+        self.example = tuple(values[:1] for values in self._batches(train[:1]).next().inputs)
+        # JAX would compile every operation of a real call on its own.
+        self.network(
+            tuple(keras.KerasTensor(x.shape, x.dtype) for x in self.example) if BACKEND == "jax" else self.example
+        )
         schedule = recipe.schedule
         self._optimizer = _optimizer(schedule)
         self._optimizer.build(self.network.trainable_variables)
         frames = sum(len(sequence) for sequence in train if sequence.kind == "real") or sum(map(len, train))
         self.steps = max(MIN_STEPS, frames // (schedule.batch * recipe.frames))
-        self._train_step = tf.function(self._train_batch, jit_compile=schedule.compile, autograph=False)
+        self._open_steps = training(self.network, self._optimizer, schedule.compile)
         checked = max(MIN_VALIDATION_FRAMES, round(frames * VALIDATION_SHARE))
         labelled = any(sequence.valid.any() for sequence in validate)
         self.validation = Validation(self.network, recipe, validate, checked) if labelled else None
         self._best_weights: list[Array] = []
+        self._finished = False
 
     @property
     def best(self) -> Epoch:
@@ -61,10 +66,11 @@ class Trainer:
         checkpoint: Path | None = None,
         on_epoch: Callable[[Epoch], None] = lambda epoch: None,
         seconds: float = math.inf,
+        until: float = 1,
     ) -> None:
-        """Run the epochs that are left, and keep the best. The schedule is hurried to end within `seconds` of CPU."""
-        batches, saved = self._batches(), -math.inf
-        while self._progress(0, 0, seconds) < 1:
+        """Run the schedule up to the share `until`, and keep the best epoch. It is hurried to end within `seconds`."""
+        batches, saved = self._batches(self._train), -math.inf
+        while not self._finished and self._progress(0, 0, seconds) < until:
             self.history.append(self._epoch(batches, seconds))
             if self.validation and self.best is self.history[-1]:
                 self._best_weights = self.network.get_weights()
@@ -75,16 +81,25 @@ class Trainer:
         if self._best_weights:
             self.network.set_weights(self._best_weights)
 
-    def save(self, checkpoint: Path) -> None:
-        arrays = [*(variable.numpy() for variable in self._variables()), *self._best_weights]
+    def half_precision_weights(self) -> list[Array]:
+        return [w.astype(np.float16) if w.dtype == np.float32 else w for w in self.network.get_weights()]
+
+    def save(self, checkpoint: Path, finished: bool = False) -> None:
+        """A finished run keeps only what its export needs."""
+        arrays = (
+            self.half_precision_weights()
+            if finished
+            else [*(v.numpy() for v in self._variables()), *self._best_weights]
+        )
         with atomic_output(checkpoint, overwrite=True) as draft, draft.open("wb") as file:
-            np.savez(file, *arrays, history=json.dumps(self.history))
+            np.savez(file, *arrays, history=json.dumps(self.history), finished=finished)
 
     def restore(self, checkpoint: Path) -> None:
-        variables = self._variables()
         try:
             with np.load(checkpoint) as saved:
-                values = [saved[f"arr_{i}"] for i in range(len(saved) - 1)]
+                self._finished = bool(saved.get("finished"))
+                variables = self.network.weights if self._finished else self._variables()
+                values = [saved[name] for name in saved if name.startswith("arr_")]
                 for variable, value in zip(variables, values[: len(variables)], strict=True):
                     variable.assign(value)
                 self._best_weights, self.history = values[len(variables) :], json.loads(str(saved["history"]))
@@ -94,38 +109,34 @@ class Trainer:
     def _variables(self) -> list[keras.Variable]:
         return [*self.network.variables, *self._optimizer.variables]
 
-    def _batches(self) -> Batches:
-        return Batches(self._train, self.names, self.recipe, self.network.state_width, self._seed + len(self.history))
+    def _batches(self, sequences: list[Sequence]) -> Batches:
+        return Batches(sequences, self.names, self.recipe, self.network.state_width, self._seed + len(self.history))
 
     def _progress(self, step: int, spent: float, seconds: float) -> float:
         """From 0 to 1, at this step of the present epoch, which has so far taken `spent` seconds."""
-        spent += sum(epoch["cpu_seconds"] for epoch in self.history) if seconds < math.inf else 0
+        spent += sum(epoch.get(CLOCK, 0) for epoch in self.history) if seconds < math.inf else 0
         return max((len(self.history) + step / self.steps) / self.recipe.schedule.epochs, spent / seconds)
 
     def _epoch(self, batches: Batches, seconds: float) -> Epoch:
-        started, errors, rates = time.process_time(), list[float](), list[float]()
-        for step in range(self.steps):
-            progress = self._progress(step, time.process_time() - started, seconds)
-            if progress >= 1 and errors:
-                break
-            rates.append(self._learning_rate(progress, len(self.history) * self.steps + step))
-            self._optimizer.learning_rate = rates[-1]
-            batch = batches.next()
-            summary = self._train_step(batch.inputs, batch.joints, batch.valid, batch.gait)
-            errors.append(float(summary["mae"]))
-            if "state" in summary:
-                batches.carry(summary["state"].numpy())
-        epoch = {"learning_rate": np.mean(rates), "train_mae": np.mean(errors)}
+        started, errors, rates = clock(), list[Tensor](), list[float]()
+        with self._open_steps() as train:
+            for step in range(self.steps):
+                progress = self._progress(step, clock() - started, seconds)
+                if progress >= 1 and errors:
+                    break
+                rates.append(self._learning_rate(progress, len(self.history) * self.steps + step))
+                batch = batches.next()
+                summary = train(rates[-1], batch.inputs, batch.joints, batch.valid, batch.gait)
+                errors.append(summary["mae"])  # read later, so that a GPU works while the next batch is made
+                if "state" in summary:
+                    batches.carry(summary["state"])
+        epoch = {"learning_rate": np.mean(rates), "train_mae": np.mean([float(error) for error in errors])}
         if not math.isfinite(epoch["train_mae"]):
             raise MmkpError(f"training diverged in epoch {len(self.history) + 1}; lower --learning-rate")
         if self.validation:
             epoch["validation_mae"] = np.float64(self.validation.mae())
         measured = {key: float(f"{value:.4g}") for key, value in epoch.items()}
-        return {
-            "epoch": len(self.history) + 1,
-            **measured,
-            "cpu_seconds": round(time.process_time() - started + 5e-4, 3),
-        }
+        return {"epoch": len(self.history) + 1, **measured, CLOCK: round(clock() - started + 5e-4, 3)}
 
     def _learning_rate(self, progress: float, step: int) -> float:
         schedule = self.recipe.schedule
@@ -139,15 +150,6 @@ class Trainer:
             if waited == PLATEAU_EPOCHS:
                 rate, waited = rate * PLATEAU_FACTOR, 0
         return rate
-
-    def _train_batch(self, inputs: tuple[tf.Tensor, ...], *truth: tf.Tensor) -> dict[str, tf.Tensor]:
-        labels = Labels(*truth)
-        with tf.GradientTape() as tape:
-            loss, outputs = self.network.fit_batch(inputs, labels)
-        variables = self.network.trainable_variables
-        self._optimizer.apply(tape.gradient(loss, variables), variables)
-        mae = masked_mean(tf.abs(joint_errors(outputs["joints"], labels)), labels)
-        return {"mae": mae} | ({"state": outputs["state"]} if "state" in outputs else {})
 
 
 def _optimizer(schedule: Schedule) -> keras.Optimizer:

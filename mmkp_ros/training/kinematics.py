@@ -1,9 +1,10 @@
 """A layout's bones as matrices, so that a network can measure a pose and give it a person's bone lengths."""
 
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from mmkp_ros.core.joints import bones
+from mmkp_ros.training.network import Tensor
 
 TINY = 1e-6
 
@@ -19,19 +20,19 @@ class Bones:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def lengths(self, joints: tf.Tensor) -> tf.Tensor:
-        return tf.norm(tf.tensordot(tf.linalg.matrix_transpose(joints), self._to_bones, 1), axis=-2)
+    def lengths(self, joints: Tensor) -> Tensor:
+        return ops.sqrt(ops.sum(ops.tensordot(ops.swapaxes(joints, -1, -2), self._to_bones, 1) ** 2, axis=-2))
 
-    def known(self, valid: tf.Tensor) -> tf.Tensor:
+    def known(self, valid: Tensor) -> Tensor:
         """1 for each bone whose two joints are valid."""
-        return tf.cast((1 - valid) @ np.abs(self._to_bones) == 0, tf.float32)
+        return ops.cast((1 - valid) @ np.abs(self._to_bones) == 0, "float32")
 
-    def fit(self, joints: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    def fit(self, joints: Tensor, lengths: Tensor) -> Tensor:
         """The least change to `joints` that keeps each bone's direction and gives it its length."""
-        across = tf.linalg.matrix_transpose(joints)
-        vectors = tf.tensordot(across, self._to_bones, 1)
-        stretch = lengths[:, :, None] * tf.math.rsqrt(tf.reduce_sum(vectors**2, axis=2, keepdims=True) + TINY)
-        return tf.linalg.matrix_transpose(across + tf.tensordot(vectors * (stretch - 1), self._from_bones, 1))
+        across = ops.swapaxes(joints, -1, -2)
+        vectors = ops.tensordot(across, self._to_bones, 1)
+        stretch = lengths[:, :, None] * ops.rsqrt(ops.sum(vectors**2, axis=2, keepdims=True) + TINY)
+        return ops.swapaxes(across + ops.tensordot(vectors * (stretch - 1), self._from_bones, 1), -1, -2)
 
     def mirror_order(self, joint_order: list[int]) -> list[int]:
         ends = [set(pair) for pair in self.pairs.tolist()]

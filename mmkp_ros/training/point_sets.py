@@ -1,13 +1,15 @@
 """Layers for the baselines that read padded sets of points."""
 
 import keras
-import tensorflow as tf
-from keras import layers
+import numpy as np
+from keras import layers, ops
 
 from mmkp_ros.perception.pose.features import PRESENT
+from mmkp_ros.training.network import Tensor
 
-MIDDLE = (0, 0, 1, 0, 0)
-SPREADS = (0.3, 0.3, 0.6, 0.5, 4.0)  # of x, y, z, velocity and SNR. Unscaled, the decibels would drown the metres
+MIDDLE = np.float32([0, 0, 1, 0, 0])
+# Of x, y, z, velocity and SNR. Unscaled, the decibels would drown the metres.
+SPREADS = np.float32([0.3, 0.3, 0.6, 0.5, 4.0])
 FAR = 1e3
 
 
@@ -15,23 +17,29 @@ def mlp(*widths: int) -> keras.Sequential:
     return keras.Sequential([layers.Dense(width, "relu") for width in widths])
 
 
-def point_features(points: tf.Tensor) -> tf.Tensor:
+def point_features(points: Tensor) -> Tensor:
     return (points[..., :PRESENT] - MIDDLE) / SPREADS
 
 
-def neighbours(centres: tf.Tensor, points: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+def neighbours(centres: Tensor, points: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """For each centre, the nearest points' indices, their offsets from it, and 1 for those that are no padding."""
-    distances = tf.reduce_sum(tf.square(points[:, None, :, :3] - centres[:, :, None]), axis=-1)
-    indices = tf.math.top_k(FAR * points[:, None, :, PRESENT] - distances, count).indices
-    near = tf.gather(points, indices, batch_dims=1)
+    distances = ops.sum(ops.square(points[:, None, :, :3] - centres[:, :, None]), axis=-1)
+    indices = ops.top_k(FAR * points[:, None, :, PRESENT] - distances, count)[1]
+    indices += points.shape[1] * ops.arange(points.shape[0], dtype="int32")[:, None, None]
+    near = gathered(points, indices)
     return indices, (near[..., :3] - centres[:, :, None]) / SPREADS[0], near[..., PRESENT : PRESENT + 1]
 
 
-def masked_softmax(logits: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
+def gathered(features: Tensor, indices: Tensor) -> Tensor:
+    """`indices` count through the points of all frames, as `neighbours` gives them."""
+    return ops.take(ops.reshape(features, (-1, features.shape[-1])), indices, axis=0)
+
+
+def masked_softmax(logits: Tensor, present: Tensor) -> Tensor:
     """Over the points, which are the last axis but one."""
     logits += FAR * (present - 1)
-    weights = tf.exp(logits - tf.stop_gradient(tf.reduce_max(logits, axis=-2, keepdims=True)))
-    return weights / tf.reduce_sum(weights, axis=-2, keepdims=True)
+    weights = ops.exp(logits - ops.stop_gradient(ops.max(logits, axis=-2, keepdims=True)))
+    return weights / ops.sum(weights, axis=-2, keepdims=True)
 
 
 class AttentionPool(layers.Layer):
@@ -41,5 +49,5 @@ class AttentionPool(layers.Layer):
         super().__init__()
         self.attend = layers.Dense(weights)
 
-    def call(self, features: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_sum(masked_softmax(self.attend(features), present) * features, axis=-2)
+    def call(self, features: Tensor, present: Tensor) -> Tensor:
+        return ops.sum(masked_softmax(self.attend(features), present) * features, axis=-2)

@@ -34,6 +34,7 @@ class Recipe:
     augmentation: Augmentation = field(default_factory=Augmentation)
     simulated_share: tuple[float, float] = (0.3, 0.3)  # of the training frames: for a small corpus and a large one
     tipped_share: float = 0.0  # of the training frames: real people tipped over, to teach lying
+    unlabelled_share: float = 0.0  # of the training frames: real clouds without labels, learned by their Doppler
     sigma_scale: float = 1.0  # a network is too sure of people whom it has not met; `mmkp eval splits` says how much
 
     @property

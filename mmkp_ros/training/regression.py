@@ -6,11 +6,11 @@ from functools import partial
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from mmkp_ros.perception.pose.encoders.projections import GREY
 from mmkp_ros.training.augmentation import OTHER_PEOPLE
-from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean
+from mmkp_ros.training.network import Labels, Network, Outputs, Tensor, joint_errors, masked_mean
 from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.sequences import Sequence, mean_pose
 
@@ -23,9 +23,9 @@ class Regression(Network):
 
     def __init__(self, absolute_loss: bool) -> None:
         super().__init__()
-        self.penalty = tf.abs if absolute_loss else tf.square
+        self.penalty = ops.abs if absolute_loss else ops.square
 
-    def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+    def fit_batch(self, inputs: tuple[Tensor, ...], labels: Labels) -> tuple[Tensor, Outputs]:
         outputs = self(inputs, training=True)
         return masked_mean(self.penalty(joint_errors(outputs["joints"], labels)), labels), outputs
 
@@ -37,18 +37,18 @@ def shortened(paper: Recipe, epochs: int, learning_rate: float) -> Recipe:
     return replace(paper, build=partial(network, absolute_loss=True), schedule=schedule, augmentation=OTHER_PEOPLE)
 
 
-def standardised(images: tf.Tensor) -> tf.Tensor:
+def standardised(images: Tensor) -> Tensor:
     """Projection images with frames as the batch, about zero, and a fourth channel that is 1 where there is a point.
 
     A body fills a tenth of the 8-bit range, so in the raw values a network would see little but the padding.
     """
     levels = each_frame(images)
-    present = tf.minimum(levels[..., :1], 1.0)
-    return tf.concat([(levels - GREY) / BODY_LEVELS * present, present], axis=-1)
+    present = ops.minimum(levels[..., :1], 1.0)
+    return ops.concatenate([(levels - GREY) / BODY_LEVELS * present, present], axis=-1)
 
 
-def each_frame(clips: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(clips, (-1, *clips.shape[2:]))
+def each_frame(clips: Tensor) -> Tensor:
+    return ops.reshape(clips, (-1, *clips.shape[2:]))
 
 
 class JointOutput(keras.layers.Dense):
@@ -58,5 +58,5 @@ class JointOutput(keras.layers.Dense):
         start = mean_pose(sequences).ravel() / np.float32(POSE_SPREAD)
         super().__init__(len(start), kernel_initializer="zeros", bias_initializer=keras.initializers.Constant(start))
 
-    def joints(self, features: tf.Tensor, frames: int) -> tf.Tensor:
-        return tf.reshape(self(features) * POSE_SPREAD, (-1, frames, self.units // 3, 3))
+    def joints(self, features: Tensor, frames: int) -> Tensor:
+        return ops.reshape(self(features) * POSE_SPREAD, (-1, frames, self.units // 3, 3))

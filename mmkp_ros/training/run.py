@@ -14,6 +14,7 @@ from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
 from mmkp_ros.evaluation.selection import Selection
 from mmkp_ros.perception.card import read_card
+from mmkp_ros.training import BACKEND
 from mmkp_ros.training.export import export_model, load_weights
 from mmkp_ros.training.fitting import Epoch, Trainer
 from mmkp_ros.training.recipe import Recipe
@@ -111,7 +112,10 @@ def train_model(
     seconds: float = math.inf,
     **notes: Any,
 ) -> Trainer:
-    """Train, and write the model to `folder`. `notes` go into its card, under `training`."""
+    """Train, and write the model to `folder`. `notes` go into its card, under `training`.
+
+    Only TensorFlow can export, so under JAX this leaves the checkpoint, which `resume` then exports.
+    """
     check_output(folder, resume, overwrite)
     checkpoint = checkpoint_path(folder)
     trainer = trainer_for(sequences, names, recipe, split, seed)
@@ -120,6 +124,9 @@ def train_model(
     elif start_from:
         load_weights(trainer.network, start_from, names)
     trainer.fit(checkpoint, on_epoch, seconds)
+    if BACKEND == "jax":
+        trainer.save(checkpoint, finished=True)
+        return trainer
     subjects = sorted({s.subject for s in sequences if s.kind == "real"} - {split.hold_out})
     training = {"seed": seed, "subjects": subjects, **asdict(split), **asdict(recipe.schedule), **notes}
     training |= {"exported_epoch": int(trainer.best["epoch"])}

@@ -5,26 +5,25 @@ network also reads the scene's mirror image: the mean of both passes is more acc
 sigma.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import keras
 import numpy as np
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.core.cloud import Y
 from mmkp_ros.core.joints import mirror_order
 from mmkp_ros.perception.pose.features import BEARING, ORIGIN_VY
+from mmkp_ros.training import BACKEND
 from mmkp_ros.training.kinematics import TINY, Bones
-from mmkp_ros.training.network import Labels, Network, joint_errors, masked_mean, root_mpjpe
+from mmkp_ros.training.network import Labels, Network, Outputs, Tensor, joint_errors, masked_mean, root_mpjpe, split
 from mmkp_ros.training.sequences import Sequence, mean_lengths, mean_pose
 
 DISAGREEMENT_FRAMES = 15
 BUILD_SCALE = 0.1
 OUTPUT_SCALE = 0.3
 TYPICAL_SIGMA = 0.05
-
-Outputs = dict[str, tf.Tensor]
 
 
 class StreamingNetwork(Network):
@@ -47,31 +46,31 @@ class StreamingNetwork(Network):
         typical = keras.initializers.Constant(mean_lengths(sequences, self.bones.pairs))
         self.typical_lengths = self.add_weight((len(self.bones),), typical, trainable=False)
 
-    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> Outputs:
+    def call(self, inputs: tuple[Tensor, ...], training: bool = False) -> Outputs:
         points, context, state = inputs
-        direct, mirror, disagreement = tf.split(state, self.state_parts, axis=-1)
+        direct, mirror, disagreement = split(state, self.state_parts)
         if self.twins and not training:
             outputs = self._forward_with_mirror(points, context, direct, mirror, disagreement)
         else:
             outputs = self._forward(points, context, direct, training)
-            outputs["state"] = tf.concat([outputs["state"], mirror, disagreement], axis=-1)
+            outputs["state"] = ops.concatenate([outputs["state"], mirror, disagreement], axis=-1)
         lengths = self.typical_lengths * (1 + BUILD_SCALE * outputs["build"])
         return outputs | {"joints": self.bones.fit(outputs["unconstrained"], lengths)}
 
-    def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, Outputs]:
+    def fit_batch(self, inputs: tuple[Tensor, ...], labels: Labels) -> tuple[Tensor, Outputs]:
         outputs = self(inputs, training=True)
-        true_error = tf.abs(joint_errors(outputs["joints"], labels))
+        true_error = ops.abs(joint_errors(outputs["joints"], labels))
         labels = self._nearer_sides(outputs["joints"], labels)
         offsets = joint_errors(outputs["joints"], labels)
-        error = tf.abs(offsets)
+        error = ops.abs(offsets)
         # Before its bones are fitted the pose must be near too, or their directions could flip.
-        unfitted = tf.abs(joint_errors(outputs["unconstrained"], labels))
+        unfitted = ops.abs(joint_errors(outputs["unconstrained"], labels))
         position = masked_mean(0.8 * error + 0.2 * true_error + 0.3 * unfitted, labels)
         # An error that changes from frame to frame is seen as jitter.
         steps = Labels(labels.joints[:, 1:], labels.valid[:, 1:] * labels.valid[:, :-1])
-        velocity = masked_mean(tf.abs(offsets[:, 1:] - offsets[:, :-1]), steps)
+        velocity = masked_mean(ops.abs(offsets[:, 1:] - offsets[:, :-1]), steps)
         sigma = outputs["sigma"][..., None]
-        nll = masked_mean(np.sqrt(2) * tf.stop_gradient(true_error) / sigma + tf.math.log(sigma), labels)
+        nll = masked_mean(np.sqrt(2) * ops.stop_gradient(true_error) / sigma + ops.log(sigma), labels)
         pose = (
             10 * position
             + self.velocity_weight * velocity
@@ -79,20 +78,20 @@ class StreamingNetwork(Network):
         )
         return pose + 0.1 * nll + 0.1 * self._build_loss(outputs, labels), outputs
 
-    def _nearer_sides(self, joints: tf.Tensor, labels: Labels) -> Labels:
+    def _nearer_sides(self, joints: Tensor, labels: Labels) -> Labels:
         """Each clip's labels, with left and right swapped if that is clearly nearer.
 
         A person's front is much like their back. Unless a swap is forgiven, the best guess has no width at all.
         """
         if not self.twins:
             return labels
-        swapped = tf.gather(labels.joints, self.twins, axis=2)
-        paired = (labels.valid * tf.gather(labels.valid, self.twins, axis=2))[..., None]
+        swapped = ops.take(labels.joints, np.array(self.twins), axis=2)
+        paired = (labels.valid * ops.take(labels.valid, np.array(self.twins), axis=2))[..., None]
         swapped = labels.joints + paired * (swapped - labels.joints)
-        own, other = (tf.reduce_sum(tf.abs(joints - x) * paired, (1, 2, 3), True) for x in (labels.joints, swapped))
-        return replace(labels, joints=tf.where(other < 0.9 * own, swapped, labels.joints))
+        own, other = (ops.sum(ops.abs(joints - x) * paired, (1, 2, 3), True) for x in (labels.joints, swapped))
+        return replace(labels, joints=ops.where(other < 0.9 * own, swapped, labels.joints))
 
-    def _forward(self, points: tf.Tensor, context: tf.Tensor, state: tf.Tensor, training: bool) -> Outputs:
+    def _forward(self, points: Tensor, context: Tensor, state: Tensor, training: bool) -> Outputs:
         """One pass: the outputs of `_build` and `_pose`, the next `state`, and perhaps `gait`."""
         raise NotImplementedError
 
@@ -105,54 +104,63 @@ class StreamingNetwork(Network):
     def _sigma_layers(joints: int) -> keras.Sequential:
         return keras.Sequential([layers.Dense(64, "relu"), layers.Dense(joints, kernel_initializer="zeros")])
 
-    def _build(self, features: tf.Tensor, sums: tf.Tensor, frames: int) -> tuple[Outputs, tf.Tensor]:
+    def _build(self, features: Tensor, sums: Tensor, frames: int) -> tuple[Outputs, Tensor]:
         """The bones' lengths against the typical ones: a mean over `frames`, each weighted by its precision."""
-        frame_build, log_weight = tf.split(self.length_head(features), [len(self.bones), 1], axis=-1)
-        build, sums = running_mean(tf.stop_gradient(frame_build), tf.stop_gradient(tf.exp(log_weight)), sums, frames)
+        frame_build, log_weight = split(self.length_head(features), [len(self.bones), 1])
+        build, sums = running_mean(ops.stop_gradient(frame_build), ops.stop_gradient(ops.exp(log_weight)), sums, frames)
         return {"build": build, "frame_build": frame_build, "log_weight": log_weight}, sums
 
-    def _pose(self, hidden: tf.Tensor, evidence: tf.Tensor) -> Outputs:
+    def _pose(self, hidden: Tensor, evidence: Tensor) -> Outputs:
         return {
-            "unconstrained": tf.reshape(self.place(hidden) * OUTPUT_SCALE, (*hidden.shape[:2], -1, 3)),
-            "sigma": TYPICAL_SIGMA * tf.exp(self.sigma_head(tf.stop_gradient(evidence))),
+            "unconstrained": ops.reshape(self.place(hidden) * OUTPUT_SCALE, (*hidden.shape[:2], -1, 3)),
+            "sigma": TYPICAL_SIGMA * ops.exp(self.sigma_head(ops.stop_gradient(evidence))),
         }
 
     def _forward_with_mirror(
-        self, points: tf.Tensor, context: tf.Tensor, direct: tf.Tensor, mirror: tf.Tensor, disagreement: tf.Tensor
+        self, points: Tensor, context: Tensor, direct: Tensor, mirror: Tensor, disagreement: Tensor
     ) -> Outputs:
         pairs = ([points, flipped(points, Y)], [context, flipped(context, ORIGIN_VY, BEARING)], [direct, mirror])
-        points, context, state = (tf.concat(pair, axis=0) for pair in pairs)
+        points, context, state = (ops.concatenate(pair, axis=0) for pair in pairs)
         both = self._forward(points, context, state, training=False)
 
-        def sides(name: str, order: tuple[int, ...] | list[int]) -> tuple[tf.Tensor, tf.Tensor]:
-            first, second = tf.split(both[name], 2)
-            return first, tf.gather(second, order, axis=2)
+        def sides(name: str, order: tuple[int, ...] | list[int]) -> tuple[Tensor, Tensor]:
+            first, second = ops.split(both[name], 2)
+            return first, ops.take(second, np.array(order), axis=2)
 
         pose, reflection = sides("unconstrained", self.twins)
         gap = flipped(reflection, Y) - pose
-        squared = tf.reduce_mean(gap**2, axis=-1)
-        spread, disagreement = running_mean(squared, tf.ones_like(squared[..., :1]), disagreement, DISAGREEMENT_FRAMES)
+        squared = ops.mean(gap**2, axis=-1)
+        spread, disagreement = running_mean(squared, ops.ones_like(squared[..., :1]), disagreement, DISAGREEMENT_FRAMES)
         return {
             "unconstrained": pose + gap / 2,
             "build": sum(sides("build", self.bones.mirror_order(list(self.twins)))) / 2,
-            "sigma": tf.sqrt((sum(sides("sigma", self.twins)) / 2) ** 2 + spread),
-            "state": tf.concat([*tf.split(both["state"], 2), disagreement], axis=-1),
-        } | ({"gait": sum(tf.split(both["gait"], 2)) / 2} if "gait" in both else {})
+            "sigma": ops.sqrt((sum(sides("sigma", self.twins)) / 2) ** 2 + spread),
+            "state": ops.concatenate([*ops.split(both["state"], 2), disagreement], axis=-1),
+        } | ({"gait": sum(ops.split(both["gait"], 2)) / 2} if "gait" in both else {})
 
-    def _build_loss(self, outputs: Outputs, labels: Labels) -> tf.Tensor:
+    def _build_loss(self, outputs: Outputs, labels: Labels) -> Tensor:
         build = (self.bones.lengths(labels.joints) / (self.typical_lengths + TINY) - 1) / BUILD_SCALE
-        error, weight = tf.abs(outputs["frame_build"] - build), outputs["log_weight"]
-        return tf.reduce_mean(self.bones.known(labels.valid) * (tf.exp(weight / 2) * error - weight / 2))
+        error, weight = ops.abs(outputs["frame_build"] - build), outputs["log_weight"]
+        return ops.mean(self.bones.known(labels.valid) * (ops.exp(weight / 2) * error - weight / 2))
 
 
-def flipped(values: tf.Tensor, *columns: int) -> tf.Tensor:
+def flipped(values: Tensor, *columns: int) -> Tensor:
     return values * np.where(np.isin(np.arange(values.shape[-1]), columns), -1, 1).astype(np.float32)
 
 
-def running_mean(values: tf.Tensor, weight: tf.Tensor, sums: tf.Tensor, frames: int) -> tuple[tf.Tensor, tf.Tensor]:
+def recur(step: Callable[..., Tensor], state: Tensor, *clips: Tensor) -> Tensor:
+    """The state after each frame. JAX is slow to compile an unrolled loop, and TensorFlow to run any other."""
+    if BACKEND == "jax":
+        frames = [ops.swapaxes(clip, 0, 1) for clip in clips]
+        return ops.swapaxes(ops.scan(lambda last, now: (step(last, *now),) * 2, state, frames, unroll=4)[1], 0, 1)
+    unstacked = zip(*(ops.unstack(clip, axis=1) for clip in clips), strict=True)
+    return ops.stack([state := step(state, *now) for now in unstacked], axis=1)
+
+
+def running_mean(values: Tensor, weight: Tensor, sums: Tensor, frames: int) -> tuple[Tensor, Tensor]:
     """A weighted mean that starts from zero and forgets over `frames`: its value in each frame, and the new sums."""
     steps = values.shape[1]
     age = np.arange(steps)[:, None] - np.arange(-1, steps)
     fade = np.where(age >= 0, (1 - 1 / frames) ** np.abs(age), 0).astype(np.float32)
-    sums = fade @ tf.concat([sums[:, None], tf.concat([values * weight, weight], axis=-1)], axis=1)
+    sums = fade @ ops.concatenate([sums[:, None], ops.concatenate([values * weight, weight], axis=-1)], axis=1)
     return sums[..., :-1] / (sums[..., -1:] + 1), sums[:, -1]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import tensorflow as tf
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.perception.pose.encoders import find_encoder
+from mmkp_ros.training.backends import inference
 from mmkp_ros.training.network import Network
 from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.sequences import Sequence
@@ -21,7 +21,7 @@ class Validation:
     def __init__(self, network: Network, recipe: Recipe, sequences: list[Sequence], frames: int) -> None:
         self._network, self._recipe, self._frames = network, recipe, frames
         self._encode = find_encoder(recipe.inputs.encoder)
-        self._call = tf.function(lambda inputs: network(inputs, training=False), autograph=False)
+        self._call = inference(network)
         if network.state_width:
             starts = [(s, at) for s in sequences for at in range(0, len(s), STRETCH_FRAMES)]
             sequences = [s.cut(slice(at, at + STRETCH_FRAMES)) for s, at in starts]

@@ -6,13 +6,15 @@ stand for, and `loss` each joint's loss.
 """
 
 import numpy as np
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 from scipy.spatial import KDTree
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.perception.pose.encoders.voxels import CORNER, PADDING, SHAPE, STRIDES, TOKENS, VOXEL, cells_of, tokens_of
+from mmkp_ros.training.network import Tensor
 from mmkp_ros.training.sequences import Sequence
+
+_FAR_CORNER = CORNER + VOXEL * (np.array(SHAPE) - 1)
 
 
 class VoxelTable(layers.Layer):
@@ -30,22 +32,22 @@ class VoxelTable(layers.Layer):
         self.embed_joint = layers.Embedding(len(cells) + 1, width)
         self.classify = layers.Dense(len(cells))
 
-    def read_frames(self, tokens: tf.Tensor) -> tf.Tensor:
-        words = self.embed_point(tf.gather(self.word_of_token, tokens))
-        return tf.reshape(words, (-1, words.shape[1], words.shape[2] * words.shape[3]))
+    def read_frames(self, tokens: Tensor) -> Tensor:
+        words = self.embed_point(ops.take(self.word_of_token, tokens, 0))
+        return ops.reshape(words, (-1, words.shape[1], words.shape[2] * words.shape[3]))
 
-    def read_joint(self, token: tf.Tensor, joint: int) -> tf.Tensor:
-        return self.embed_joint(tf.gather(self.word_of_token, token))
+    def read_joint(self, token: Tensor, joint: int) -> Tensor:
+        return self.embed_joint(ops.take(self.word_of_token, token, 0))
 
-    def predict_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
+    def predict_joint(self, features: Tensor, joint: int) -> tuple[Tensor, Tensor]:
         logits = self.classify(features)
-        return logits, _metres(tf.gather(self.cells, tf.argmax(logits, axis=-1, output_type=tf.int32)))
+        return logits, _metres(ops.take(self.cells, ops.top_k(logits, 1)[1][..., 0], 0))
 
-    def loss(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
-        words = tf.gather(self.word_of_token, token_at(joints))
-        return tf.nn.sparse_softmax_cross_entropy_with_logits(words - 1, logits)
+    def loss(self, logits: Tensor, joints: Tensor) -> Tensor:
+        words = ops.take(self.word_of_token, token_at(joints), 0)
+        return ops.sparse_categorical_crossentropy(words - 1, logits, from_logits=True)
 
-    def _table(self, values: Array) -> tf.Variable:
+    def _table(self, values: Array) -> Tensor:
         table = self.add_weight(shape=values.shape, initializer="zeros", dtype="int32", trainable=False)
         table.assign(values)
         return table
@@ -68,54 +70,54 @@ class FactorisedVoxels(layers.Layer):
         self.prior = self.add_weight(shape=(valid.shape[1], len(SHAPE), max(SHAPE)), initializer="zeros")
         self.prior.assign([_log_odds(joints[valid[:, joint], joint]) for joint in range(valid.shape[1])])
 
-    def read_frames(self, tokens: tf.Tensor) -> tf.Tensor:
-        flat = tf.reshape(tokens, (-1, tokens.shape[2]))
+    def read_frames(self, tokens: Tensor) -> Tensor:
+        flat = ops.reshape(tokens, (-1, tokens.shape[2]))
         words = _indices(flat)
         for layer in self.embed_point:
             words = layer(words)
-        present = tf.cast(flat > PADDING, tf.float32)[:, None]
-        pooled = (present @ words)[:, 0] / (tf.reduce_sum(present, axis=-1) + 4)
-        return self.normalise(tf.reshape(pooled, (-1, tokens.shape[1], pooled.shape[-1])))
+        present = ops.cast(flat > PADDING, "float32")[:, None]
+        pooled = (present @ words)[:, 0] / (ops.sum(present, axis=-1) + 4)
+        return self.normalise(ops.reshape(pooled, (-1, tokens.shape[1], pooled.shape[-1])))
 
-    def read_joint(self, token: tf.Tensor, joint: int) -> tf.Tensor:
+    def read_joint(self, token: Tensor, joint: int) -> Tensor:
         return self.embed_joint(_indices(token)) + self.which_joint[joint]
 
-    def predict_joint(self, features: tf.Tensor, joint: int) -> tuple[tf.Tensor, tf.Tensor]:
-        logits = tf.reshape(self.classify(features), (-1, len(SHAPE), max(SHAPE))) + self.prior[joint]
+    def predict_joint(self, features: Tensor, joint: int) -> tuple[Tensor, Tensor]:
+        logits = ops.reshape(self.classify(features), (-1, len(SHAPE), max(SHAPE))) + self.prior[joint]
         return logits, _expected(logits)
 
-    def loss(self, logits: tf.Tensor, joints: tf.Tensor) -> tf.Tensor:
+    def loss(self, logits: Tensor, joints: Tensor) -> Tensor:
         # Cross-entropy alone does not know that a near miss is better than a far one.
-        missed = tf.abs(_expected(logits) - joints) / VOXEL
-        return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(_cell_at(joints), logits) + missed, -1)
+        missed = ops.abs(_expected(logits) - joints) / VOXEL
+        return ops.mean(ops.sparse_categorical_crossentropy(_cell_at(joints), logits, from_logits=True) + missed, -1)
 
 
-def token_at(positions: tf.Tensor) -> tf.Tensor:
+def token_at(positions: Tensor) -> Tensor:
     """The token of the box's voxel that is nearest to each position."""
-    return tf.reduce_sum(_cell_at(positions) * STRIDES, axis=-1) + 1
+    return ops.sum(_cell_at(positions) * STRIDES, axis=-1) + 1
 
 
-def _cell_at(positions: tf.Tensor) -> tf.Tensor:
-    cells = tf.round((positions - CORNER) / VOXEL)
-    return tf.cast(tf.minimum(tf.maximum(cells, 0.0), np.array(SHAPE, np.float32) - 1), tf.int32)
+def _cell_at(positions: Tensor) -> Tensor:
+    cells = ops.round((positions - CORNER) / VOXEL)
+    return ops.cast(ops.minimum(ops.maximum(cells, 0.0), np.array(SHAPE, np.float32) - 1), "int32")
 
 
 def _tokens(positions: Array) -> Array:
-    return token_at(tf.constant(positions, tf.float32)).numpy()
+    return tokens_of(np.pad(np.clip(positions, CORNER, _FAR_CORNER), ((0, 0), (0, 3)), constant_values=1))
 
 
-def _metres(cells: tf.Tensor) -> tf.Tensor:
-    return tf.cast(cells, tf.float32) * VOXEL + CORNER
+def _metres(cells: Tensor) -> Tensor:
+    return ops.cast(cells, "float32") * VOXEL + CORNER
 
 
-def _expected(logits: tf.Tensor) -> tf.Tensor:
-    return _metres(tf.reduce_sum(tf.nn.softmax(logits) * np.arange(max(SHAPE), dtype=np.float32), axis=-1))
+def _expected(logits: Tensor) -> Tensor:
+    return _metres(ops.sum(ops.softmax(logits) * np.arange(max(SHAPE), dtype=np.float32), axis=-1))
 
 
-def _indices(tokens: tf.Tensor) -> tf.Tensor:
+def _indices(tokens: Tensor) -> Tensor:
     """Each voxel's indices about the middle of the box, in units of a body's width."""
-    layer, row, column = (tf.floor((tf.cast(tokens, tf.float32) - 0.5) / float(stride)) for stride in STRIDES[::-1])
-    cells = tf.stack([column - row * SHAPE[0], row - layer * SHAPE[1], layer], axis=-1)
+    layer, row, column = (ops.floor((ops.cast(tokens, "float32") - 0.5) / float(stride)) for stride in STRIDES[::-1])
+    cells = ops.stack([column - row * SHAPE[0], row - layer * SHAPE[1], layer], axis=-1)
     return (cells - np.array(SHAPE, np.float32) // 2) / 5
 
 

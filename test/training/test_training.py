@@ -1,5 +1,6 @@
 """The trainer and pointstream, through a network small enough to train in moments."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from mmkp_ros.perception.model import Model
 from mmkp_ros.training.augmentation import Augmentation
 from mmkp_ros.training.batches import Batches
 from mmkp_ros.training.export import load_weights
+from mmkp_ros.training.method import Method
 from mmkp_ros.training.networks import find_recipe
 from mmkp_ros.training.run import Split, prepare, train_model, trainer_for
 
@@ -140,3 +142,26 @@ def test_an_interrupted_run_resumes(recording, mmkp, tmp_path):
     assert line.startswith(f"epoch {epochs}/{epochs}")
     assert len(Model(tmp_path / "model").card.history) == epochs
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.h5", "model"]
+
+
+def test_jax_trains_as_tensorflow_does_and_tensorflow_exports_it(trained, recording, mmkp, tmp_path):
+    pytest.importorskip("jax")
+    write_dataset(tmp_path / "data.h5", [recording])
+    (tmp_path / "pointstream.py").write_text(f"import runpy\nRECIPES = {{'': runpy.run_path({__file__!r})['TINY']}}")
+    network, output = str(tmp_path / "pointstream.py"), tmp_path / "jax"
+    arguments = ("--model", network, "--from", trained[1], "--epochs", 1, "--rehearse", 0, "-o", output)
+    done = mmkp("train", tmp_path / "data.h5", *arguments, env=os.environ | {"KERAS_BACKEND": "jax"})
+    assert "--resume" in done.stderr
+    assert not output.exists()
+
+    recipe = Method.chosen(network, None, trained[1]).scheduled(epochs=1).recipe
+    plan = {"network": "pointstream", "split": Split(), "start_from": trained[1]}
+    sequences = prepare([recording], MARS, recipe)
+    theirs = train_model(sequences, MARS, recipe, output, resume=True, **plan)
+    ours = trainer_for(sequences, MARS, recipe, Split(), 0)
+    load_weights(ours.network, trained[1], MARS)
+    ours.fit()
+    (epoch,) = Model(output).card.history
+    for error in ("train_mae", "validation_mae"):
+        assert epoch[error] == pytest.approx(ours.history[0][error], rel=2e-3)
+    np.testing.assert_allclose(theirs.network.decode.kernel, ours.network.decode.kernel, atol=1e-3)

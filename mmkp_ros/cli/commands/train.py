@@ -53,4 +53,5 @@ def command(
     with progress_bars() as bars:
         job = Job(output, model, base, preset, *plan, resume=resume, overwrite=overwrite)
         job.run(recordings, say, partial(bars.track, description="Tracking"))
-    print(output)
+    if output.exists():
+        print(output)

@@ -6,12 +6,12 @@ grid. Each has an LSTM. Our tracker stands in for M4esh's detector, so the grid 
 
 import keras
 import numpy as np
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import PRESENT
-from mmkp_ros.training.point_sets import AttentionPool, mlp, neighbours, point_features
+from mmkp_ros.training.network import Outputs, Tensor
+from mmkp_ros.training.point_sets import AttentionPool, gathered, mlp, neighbours, point_features
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened
 from mmkp_ros.training.sequences import Sequence
@@ -38,19 +38,19 @@ class M4esh(Regression):
         self.head = mlp(256, 128)
         self.place = JointOutput(sequences)
 
-    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
-        points, frames, state = each_frame(inputs[0]), inputs[0].shape[1], tf.split(inputs[-1], 4, axis=-1)
-        features = tf.concat([point_features(points), self.embed(point_features(points))], axis=-1)
+    def call(self, inputs: tuple[Tensor, ...], training: bool = False) -> Outputs:
+        points, frames, state = each_frame(inputs[0]), inputs[0].shape[1], ops.split(inputs[-1], 4, axis=-1)
+        features = ops.concatenate([point_features(points), self.embed(point_features(points))], axis=-1)
         whole = self.whole_pool(self.whole(features), points[..., PRESENT:])
         indices, offsets, present = neighbours(ANCHORS[None], points, NEIGHBOURS)
-        grouped = tf.concat([offsets, tf.gather(features, indices, batch_dims=1)], axis=-1)
+        grouped = ops.concatenate([offsets, gathered(features, indices)], axis=-1)
         local = self.convolve(self.local_pool(self.local(grouped), present))
         (first, *first_state), (second, *second_state) = (
-            lstm(tf.reshape(branch, (-1, frames, UNITS)), initial_state=start)
+            lstm(ops.reshape(branch, (-1, frames, UNITS)), initial_state=start)
             for lstm, branch, start in zip(self.lstms, (whole, local), (state[:2], state[2:]), strict=True)
         )
-        joints = self.place.joints(self.head(tf.concat([first, second], axis=-1)), frames)
-        return {"joints": joints, "state": tf.concat([*first_state, *second_state], axis=-1)}
+        joints = self.place.joints(self.head(ops.concatenate([first, second], axis=-1)), frames)
+        return {"joints": joints, "state": ops.concatenate([*first_state, *second_state], axis=-1)}
 
 
 _PAPER = Recipe(

@@ -1,16 +1,17 @@
 """The CNN that came with the MARS data set: two convolutions and a dense layer on one frame's feature map."""
 
 import keras
-import tensorflow as tf
+import numpy as np
 from keras import layers
 
 from mmkp_ros.perception.card import InputSettings
+from mmkp_ros.training.network import Outputs, Tensor
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened
 from mmkp_ros.training.sequences import Sequence
 
 # Of x, y, z, velocity and SNR. Unscaled, the decibels would drown the metres.
-SPREADS = (0.15, 0.3, 0.6, 0.5, 4.0)
+SPREADS = np.float32([0.15, 0.3, 0.6, 0.5, 4.0])
 
 
 class MarsCNN(Regression):
@@ -31,7 +32,7 @@ class MarsCNN(Regression):
         )
         self.place = JointOutput(sequences)
 
-    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
+    def call(self, inputs: tuple[Tensor, ...], training: bool = False) -> Outputs:
         (maps,) = inputs
         return {"joints": self.place.joints(self.read(each_frame(maps) / SPREADS, training=training), maps.shape[1])}
 

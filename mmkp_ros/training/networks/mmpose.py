@@ -1,10 +1,10 @@
 """mm-Pose, the baseline of both papers: a CNN on each projection image of one frame, joined, then an MLP."""
 
 import keras
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
+from mmkp_ros.training.network import Outputs, Tensor
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.regression import JointOutput, Regression, shortened, standardised
 from mmkp_ros.training.sequences import Sequence
@@ -17,9 +17,9 @@ class MmPose(Regression):
         self.join = keras.Sequential([layers.Dropout(0.2), layers.Dense(256, "relu"), layers.Dense(128, "relu")])
         self.place = JointOutput(sequences)
 
-    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
+    def call(self, inputs: tuple[Tensor, ...], training: bool = False) -> Outputs:
         maps = [branch(standardised(images)) for branch, images in zip(self.branches, inputs, strict=True)]
-        features = self.join(tf.concat(maps, axis=-1), training=training)
+        features = self.join(ops.concatenate(maps, axis=-1), training=training)
         return {"joints": self.place.joints(features, inputs[0].shape[1])}
 
 

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.encoders.voxels import PADDING
 from mmkp_ros.training.augmentation import OTHER_PEOPLE
-from mmkp_ros.training.network import Labels, Network, masked_mean
+from mmkp_ros.training.network import Labels, Network, Outputs, Tensor, masked_mean
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence
 from mmkp_ros.training.vocabulary import FactorisedVoxels, VoxelTable, token_at
@@ -26,8 +25,8 @@ class Attention(layers.Layer):
         self.query = layers.Dense(width, use_bias=False)
         self.align = layers.Dense(1, use_bias=False)
 
-    def call(self, state: tf.Tensor, keys: tf.Tensor, memory: tf.Tensor) -> tf.Tensor:
-        weights = tf.nn.softmax(self.align(tf.tanh(keys + self.query(state)[:, None]))[..., 0])
+    def call(self, state: Tensor, keys: Tensor, memory: Tensor) -> Tensor:
+        weights = ops.softmax(self.align(ops.tanh(keys + self.query(state)[:, None]))[..., 0])
         return (weights[:, None] @ memory)[:, 0]
 
 
@@ -53,30 +52,30 @@ class MmPoseNLP(Network):
     def build(self, input_shape: object) -> None:
         """The first call builds the layers. Keras's own attempt warns of the vocabulary, which is never called."""
 
-    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
+    def call(self, inputs: tuple[Tensor, ...], training: bool = False) -> Outputs:
         return self._translate(inputs[0])
 
-    def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+    def fit_batch(self, inputs: tuple[Tensor, ...], labels: Labels) -> tuple[Tensor, Outputs]:
         joints, valid = labels.joints[:, -1], labels.valid[:, -1]
         outputs = self._translate(
-            inputs[0], token_at(joints) * tf.cast(valid, tf.int32) if self.teacher_forcing else None
+            inputs[0], token_at(joints) * ops.cast(valid, "int32") if self.teacher_forcing else None
         )
         return masked_mean(self.vocabulary.loss(outputs["logits"], joints)[:, None, :, None], labels), outputs
 
-    def _translate(self, tokens: tf.Tensor, targets: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
+    def _translate(self, tokens: Tensor, targets: Tensor | None = None) -> Outputs:
         """The decoder is fed its own last answer, or the true one if `targets` holds the joints' tokens."""
         memory = self.vocabulary.read_frames(tokens)
         for encoder in self.encoders:
             memory = encoder(memory)
         keys, state = self.attention.key(memory), memory[:, -1]
-        token = tf.fill(tf.shape(tokens)[:1], START)
+        token = ops.full(tokens.shape[:1], START, "int32")
         answers = []
         for joint in range(self.joint_count):
             state, _ = self.decoder(self.vocabulary.read_joint(token, joint), [state])
-            features = self.transform(tf.concat([self.attention(state, keys, memory), state], axis=-1))
+            features = self.transform(ops.concatenate([self.attention(state, keys, memory), state], axis=-1))
             answers.append(self.vocabulary.predict_joint(features, joint))
             token = token_at(answers[-1][1]) if targets is None else targets[:, joint]
-        logits, joints = (tf.stack(values, axis=1) for values in zip(*answers, strict=True))
+        logits, joints = (ops.stack(values, axis=1) for values in zip(*answers, strict=True))
         return {"joints": joints[:, None], "logits": logits}
 
 

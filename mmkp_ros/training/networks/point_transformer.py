@@ -1,12 +1,12 @@
 """A Point Transformer (Zhao et al., 2021), as MM-Fi's baseline is: vector attention among each point's neighbours."""
 
 import keras
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import PRESENT
-from mmkp_ros.training.point_sets import AttentionPool, masked_softmax, mlp, neighbours, point_features
+from mmkp_ros.training.network import Outputs, Tensor
+from mmkp_ros.training.point_sets import AttentionPool, gathered, masked_softmax, mlp, neighbours, point_features
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened
 from mmkp_ros.training.sequences import Sequence
@@ -24,11 +24,11 @@ class Block(layers.Layer):
         self.position, self.relation = (keras.Sequential([mlp(WIDTH), layers.Dense(WIDTH)]) for _ in range(2))
         self.project = layers.Dense(WIDTH)
 
-    def call(self, features: tf.Tensor, indices: tf.Tensor, offsets: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
+    def call(self, features: Tensor, indices: Tensor, offsets: Tensor, present: Tensor) -> Tensor:
         normalised, position = self.normalise(features), self.position(offsets)
-        keys, values = tf.split(tf.gather(self.key_and_value(normalised), indices, batch_dims=1), 2, axis=-1)
+        keys, values = ops.split(gathered(self.key_and_value(normalised), indices), 2, axis=-1)
         weights = masked_softmax(self.relation(self.query(normalised)[:, :, None] - keys + position), present)
-        return features + self.project(tf.reduce_sum(weights * (values + position), axis=-2))
+        return features + self.project(ops.sum(weights * (values + position), axis=-2))
 
 
 class PointTransformer(Regression):
@@ -39,7 +39,7 @@ class PointTransformer(Regression):
         self.widen, self.pool, self.head = mlp(128), AttentionPool(128), mlp(256, 128)
         self.place = JointOutput(sequences)
 
-    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
+    def call(self, inputs: tuple[Tensor, ...], training: bool = False) -> Outputs:
         points = each_frame(inputs[0])
         features, near = self.embed(point_features(points)), neighbours(points[..., :3], points, NEIGHBOURS)
         for block in self.blocks:

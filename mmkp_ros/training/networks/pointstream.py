@@ -10,17 +10,17 @@ from functools import partial
 
 import keras
 import numpy as np
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.core.cloud import SNR, VELOCITY
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import ELEVATION, INTERVAL, LEVEL, PRESENT, RANGE, TRUNK_HEIGHT
+from mmkp_ros.training import BACKEND
 from mmkp_ros.training.augmentation import Augmentation
-from mmkp_ros.training.network import Labels
+from mmkp_ros.training.network import Labels, Outputs, Tensor, split
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence
-from mmkp_ros.training.streaming import Outputs, StreamingNetwork, running_mean
+from mmkp_ros.training.streaming import StreamingNetwork, recur, running_mean
 
 # Of x, y, z, velocity, SNR, range beyond the origin's, and speed beyond the frame's mean.
 POINT_CENTRE = np.array([0, 0, 1.1, 0, 0, 0, 0], np.float32)
@@ -30,6 +30,7 @@ FREQUENCIES = 25
 CONTEXT_CENTRE = np.array([0.1, 0, 0, 0, 0, 1, 1, 3, 0], np.float32)
 CONTEXT_SCALE = np.array([10, 1, 1, 3, 1.5, 1, 1, 0.6, 0.15], np.float32)
 TYPICAL_INTERVAL = 0.1
+PHASES = np.float32([turn(np.arange(64) * np.pi / 32) for turn in (np.cos, np.sin)])
 BUILD_FRAMES = 10_000
 POINT_FEATURES = 96
 HISTORY_FRAMES = (4, 40)  # over which the points' features are averaged, as well as over the present frame
@@ -62,6 +63,7 @@ class PointStream(StreamingNetwork):
         self.frame_encoder = keras.Sequential([layers.Dense(width), layers.LayerNormalization(), layers.ReLU()])
         self.gru_input = layers.Dense(3 * width)
         self.gru = layers.Dense(3 * width, use_bias=False, kernel_initializer="orthogonal")
+        self.gru.build((None, width))  # it cannot be built within a scan
         self.memory_input = layers.Dense(width, "tanh")
         self.memory_gate = layers.Dense(width, bias_initializer=keras.initializers.Constant(np.linspace(-6, -1, width)))
         self.drop = layers.Dropout(dropout, noise_shape=(None, 1, None))
@@ -73,86 +75,80 @@ class PointStream(StreamingNetwork):
         self.sigma_head = self._sigma_layers(len(names))
         self.gait_head = layers.Dense(3, kernel_initializer="zeros", name="gait_head")
 
-    def fit_batch(self, inputs: tuple[tf.Tensor, ...], labels: Labels) -> tuple[tf.Tensor, Outputs]:
+    def fit_batch(self, inputs: tuple[Tensor, ...], labels: Labels) -> tuple[Tensor, Outputs]:
         loss, outputs = super().fit_batch(inputs, labels)
         known, walking, phase = labels.gait[..., 0], labels.gait[..., 1], labels.gait[..., 2:]
         odds, evidence = outputs["gait"][..., 0], outputs["gait"][..., 1:]
-        walking_nll = tf.nn.sigmoid_cross_entropy_with_logits(walking, odds)
+        walking_nll = ops.binary_crossentropy(walking, odds, from_logits=True)
         # The evidence is the natural parameter of a von Mises distribution, so it shrinks where the phase is unsure.
-        concentration = tf.sqrt(tf.reduce_sum(evidence**2, axis=-1) + 1e-6)
-        phase_nll = tf.math.log(tf.math.bessel_i0e(concentration)) + concentration - tf.reduce_sum(evidence * phase, -1)
-        return loss + tf.reduce_mean(known * (0.15 * walking_nll + 0.6 * (walking + 0.01) * phase_nll)), outputs
+        log_partition = ops.logsumexp(evidence @ PHASES, axis=-1) - np.log(PHASES.shape[1], dtype=np.float32)
+        phase_nll = log_partition - ops.sum(evidence * phase, -1)
+        return loss + ops.mean(known * (0.15 * walking_nll + 0.6 * (walking + 0.01) * phase_nll)), outputs
 
-    def _forward(self, points: tf.Tensor, context: tf.Tensor, state: tf.Tensor, training: bool) -> Outputs:
-        motion, build_sums, memory = tf.split(state, self.pass_state, axis=-1)
-        memory, *histories = tf.split(memory, [self.pass_state[0], *[POINT_FEATURES + 1] * len(HISTORY_FRAMES)], -1)
-        total, count, mean_velocity = self._pool(points, context, packed=training)
-        mean = self.standardise(total / tf.maximum(count, 1), training=training, mask=count[..., 0] > 0)
+    def _forward(self, points: Tensor, context: Tensor, state: Tensor, training: bool) -> Outputs:
+        motion, build_sums, memory = split(state, self.pass_state)
+        memory, *histories = split(memory, [self.pass_state[0], *[POINT_FEATURES + 1] * len(HISTORY_FRAMES)])
+        total, count, mean_velocity = self._pool(points, context, packed=training and BACKEND == "tensorflow")
+        mean = self.standardise(total / ops.maximum(count, 1), training=training, mask=count[..., 0] > 0)
         weight = 4 * count / (count + 6)  # a frame of very few points says less
         past, histories = zip(*map(partial(running_mean, mean, weight), histories, HISTORY_FRAMES), strict=True)
-        scalars = [tf.math.log(count + 1) - 2.5, 2 * mean_velocity, 3 * tf.abs(mean_velocity) - 1]
+        scalars = [ops.log(count + 1) - 2.5, 2 * mean_velocity, 3 * ops.abs(mean_velocity) - 1]
         scalars.append((context - CONTEXT_CENTRE) * CONTEXT_SCALE)
-        frame = self.frame_encoder(tf.concat([mean * weight / 3, *past, *scalars], axis=-1))
+        frame = self.frame_encoder(ops.concatenate([mean * weight / 3, *past, *scalars], axis=-1))
         motions = self._follow_motion(self.drop(frame, training=training), motion)
         memories = self._remember(motions, context[..., INTERVAL, None], memory)
-        known = self.drop(tf.concat([frame, motions, memories], axis=-1), training=training)
+        known = self.drop(ops.concatenate([frame, motions, memories], axis=-1), training=training)
         hidden = self.decode(known)
-        measured, build_sums = self._build(tf.nn.silu(hidden), build_sums, BUILD_FRAMES)
-        hidden = tf.nn.silu(hidden + self.length_embedding(measured["build"]))
+        measured, build_sums = self._build(ops.silu(hidden), build_sums, BUILD_FRAMES)
+        hidden = ops.silu(hidden + self.length_embedding(measured["build"]))
         hidden += self.refine(hidden)
-        state = tf.concat([motions[:, -1], build_sums, memories[:, -1], *histories], -1)
+        state = ops.concatenate([motions[:, -1], build_sums, memories[:, -1], *histories], -1)
         return measured | self._pose(hidden, hidden) | {"gait": self.gait_head(hidden), "state": state}
 
-    def _pool(self, points: tf.Tensor, context: tf.Tensor, packed: bool) -> tuple[tf.Tensor, ...]:
-        """Each frame's sum of features, count and mean velocity. `packed` is faster, but not for LiteRT."""
+    def _pool(self, points: Tensor, context: Tensor, packed: bool) -> tuple[Tensor, ...]:
+        """Each frame's sum of features, count and mean velocity. `packed` is faster, but its shapes vary."""
         clips, frames, capacity, width = points.shape
-        count = tf.reduce_sum(points[..., PRESENT:], axis=2)
-        mean_velocity = tf.reduce_sum(points[..., VELOCITY : VELOCITY + 1], axis=2) / tf.maximum(count, 1)
+        count = ops.sum(points[..., PRESENT:], axis=2)
+        mean_velocity = ops.sum(points[..., VELOCITY : VELOCITY + 1], axis=2) / ops.maximum(count, 1)
         distance, elevation, level = (context[..., column : column + 1] for column in (RANGE, ELEVATION, LEVEL))
-        height = TRUNK_HEIGHT + distance * tf.sin(elevation) / tf.cos(elevation)
-        radar = tf.concat([distance, 0 * distance, -height], -1)  # the origin, as seen from it
-        shared = tf.reshape(tf.concat([radar, distance / tf.cos(elevation), mean_velocity, level], -1), (-1, 6))
+        height = TRUNK_HEIGHT + distance * ops.sin(elevation) / ops.cos(elevation)
+        radar = ops.concatenate([distance, 0 * distance, -height], -1)  # the origin, as seen from it
+        shared = ops.reshape(ops.concatenate([radar, distance / ops.cos(elevation), mean_velocity, level], -1), (-1, 6))
         if packed:
-            rows = tf.reshape(points, (-1, width))
-            real = tf.where(rows[:, PRESENT] > 0)[:, 0]
-            embedded = self._embed(tf.gather(rows, real), tf.gather(shared, real // capacity))
-            total = tf.math.unsorted_segment_sum(embedded, real // capacity, clips * frames)
+            rows = ops.reshape(points, (-1, width))
+            real = ops.nonzero(rows[:, PRESENT] > 0)[0]
+            embedded = self._embed(ops.take(rows, real, 0), ops.take(shared, real // capacity, 0))
+            total = ops.segment_sum(embedded, real // capacity, clips * frames)
         else:
-            rows = tf.reshape(points, (-1, capacity, width))
-            total = tf.reduce_sum(self._embed(rows, shared[:, None]) * rows[..., PRESENT:], axis=1)
-        return tf.reshape(total, (clips, frames, -1)), count, mean_velocity
+            rows = ops.reshape(points, (-1, capacity, width))
+            total = ops.sum(self._embed(rows, shared[:, None]) * rows[..., PRESENT:], axis=1)
+        return ops.reshape(total, (clips, frames, -1)), count, mean_velocity
 
-    def _embed(self, rows: tf.Tensor, shared: tf.Tensor) -> tf.Tensor:
+    def _embed(self, rows: Tensor, shared: Tensor) -> Tensor:
         """A radar measures range far better than direction, so that is a feature of its own."""
-        radar, origin_range, mean_velocity, level = tf.split(shared, [3, 1, 1, 1], axis=-1)
+        radar, origin_range, mean_velocity, level = split(shared, [3, 1, 1, 1])
         xyz, velocity, snr = rows[..., :3], rows[..., VELOCITY:SNR], rows[..., SNR:PRESENT]
-        beyond = tf.sqrt(tf.reduce_sum((xyz + radar) ** 2, axis=-1, keepdims=True)) - origin_range
-        faster = (velocity - mean_velocity) * tf.tanh(4 * mean_velocity)
-        values = (tf.concat([xyz, velocity, snr + level, beyond, faster], -1) - POINT_CENTRE) * POINT_SCALE
-        return self.sum_features(self.embed(tf.concat([values, tf.sin(self.fourier(values))], axis=-1)))
+        beyond = ops.sqrt(ops.sum((xyz + radar) ** 2, axis=-1, keepdims=True)) - origin_range
+        faster = (velocity - mean_velocity) * ops.tanh(4 * mean_velocity)
+        values = (ops.concatenate([xyz, velocity, snr + level, beyond, faster], -1) - POINT_CENTRE) * POINT_SCALE
+        return self.sum_features(self.embed(ops.concatenate([values, ops.sin(self.fourier(values))], axis=-1)))
 
-    def _follow_motion(self, frames: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
+    def _follow_motion(self, frames: Tensor, state: Tensor) -> Tensor:
         """A GRU. Unlike Keras's, it projects all frames in one product, and so trains faster on a CPU."""
-        states = []
-        for projected in tf.unstack(self.gru_input(frames), axis=1):
-            state = _gru_cell(projected, self.gru(state), state)
-            states.append(state)
-        return tf.stack(states, axis=1)
+        return recur(lambda last, projected: _gru_cell(projected, self.gru(last), last), state, self.gru_input(frames))
 
-    def _remember(self, motions: tf.Tensor, interval: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
+    def _remember(self, motions: Tensor, interval: Tensor, state: Tensor) -> Tensor:
         """Each unit moves towards its input at a rate that the motion sets, whatever the frame rate."""
-        gates = tf.sigmoid(self.memory_gate(motions) + tf.math.log(interval / TYPICAL_INTERVAL))
-        inputs, states = gates * self.memory_input(motions), []
-        for kept, added in zip(tf.unstack(1 - gates, axis=1), tf.unstack(inputs, axis=1), strict=True):
-            state = kept * state + added
-            states.append(state)
-        return tf.stack(states, axis=1)
+        gates = ops.sigmoid(self.memory_gate(motions) + ops.log(interval / TYPICAL_INTERVAL))
+        return recur(
+            lambda last, kept, added: kept * last + added, state, 1 - gates, gates * self.memory_input(motions)
+        )
 
 
-def _gru_cell(projected: tf.Tensor, recurrent: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
-    (update, reset, new), (own_update, own_reset, own_new) = tf.split(projected, 3, -1), tf.split(recurrent, 3, -1)
-    candidate = tf.tanh(new + tf.sigmoid(reset + own_reset) * own_new)
-    return state + tf.sigmoid(update + own_update - 0.5) * (candidate - state)
+def _gru_cell(projected: Tensor, recurrent: Tensor, state: Tensor) -> Tensor:
+    (update, reset, new), (own_update, own_reset, own_new) = ops.split(projected, 3, -1), ops.split(recurrent, 3, -1)
+    candidate = ops.tanh(new + ops.sigmoid(reset + own_reset) * own_new)
+    return state + ops.sigmoid(update + own_update - 0.5) * (candidate - state)
 
 
 _ANYWHERE = Recipe(

@@ -5,14 +5,14 @@ from functools import partial
 
 import keras
 import numpy as np
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import PRESENT
+from mmkp_ros.training.network import Outputs, Tensor, split
 from mmkp_ros.training.networks import pointstream
 from mmkp_ros.training.sequences import Sequence
-from mmkp_ros.training.streaming import Outputs, StreamingNetwork, running_mean
+from mmkp_ros.training.streaming import StreamingNetwork, running_mean
 
 POINT_CENTRE = np.array([0, 0, 1.1, 0, 0], np.float32)
 POINT_SCALE = np.array([3, 2, 2, 1.2, 0.2], np.float32)
@@ -50,29 +50,29 @@ class PointStreamV1(StreamingNetwork):
         self.place = self._pose_layer(sequences)
         self.sigma_head = self._sigma_layers(len(names))
 
-    def _forward(self, points: tf.Tensor, context: tf.Tensor, state: tf.Tensor, training: bool) -> Outputs:
-        motion, build_sums, recent_sums = tf.split(state, self.pass_state, axis=-1)
-        rows = tf.reshape(points, (-1, points.shape[-1]))
+    def _forward(self, points: Tensor, context: Tensor, state: Tensor, training: bool) -> Outputs:
+        motion, build_sums, recent_sums = split(state, self.pass_state)
+        rows = ops.reshape(points, (-1, points.shape[-1]))
         values = (rows[:, :PRESENT] - POINT_CENTRE) * POINT_SCALE
-        embedded = self.embed(tf.concat([values, tf.sin(self.fourier(values))], axis=-1))
+        embedded = self.embed(ops.concatenate([values, ops.sin(self.fourier(values))], axis=-1))
         peaks, terms = (
-            tf.reshape(layer(embedded) * rows[:, PRESENT:], (*points.shape[:3], -1))
+            ops.reshape(layer(embedded) * rows[:, PRESENT:], (*points.shape[:3], -1))
             for layer in (self.max_features, self.sum_features)
         )
-        largest, total = tf.reduce_max(peaks, axis=2), tf.reduce_sum(terms, axis=2)
-        count = tf.reduce_sum(points[..., PRESENT:], axis=2)
+        largest, total = ops.max(peaks, axis=2), ops.sum(terms, axis=2)
+        count = ops.sum(points[..., PRESENT:], axis=2)
         # Near a mean, but a frame of very few points says less.
-        pooled = [largest, total * 3 / (count + 8), tf.math.log(count + 1) - 3, context * CONTEXT_SCALE]
-        frame = self.frame_encoder(tf.concat(pooled, axis=-1))
+        pooled = [largest, total * 3 / (count + 8), ops.log(count + 1) - 3, context * CONTEXT_SCALE]
+        frame = self.frame_encoder(ops.concatenate(pooled, axis=-1))
         motions = self.gru(self.drop(frame, training=training), initial_state=motion)
         features = self.drop(motions, training=training)
 
         measured, build_sums = self._build(features, build_sums, BUILD_FRAMES)
-        recent, recent_sums = running_mean(motions, tf.ones_like(count), recent_sums, RECENT_FRAMES)
-        known = tf.concat([frame, features, self.drop(recent, training=training)], axis=-1)
-        hidden = tf.nn.silu(self.decode(known) + self.length_embedding(measured["build"]))
-        state = tf.concat([motions[:, -1], build_sums, recent_sums], axis=-1)
-        return measured | self._pose(hidden, tf.concat([hidden, motions], axis=-1)) | {"state": state}
+        recent, recent_sums = running_mean(motions, ops.ones_like(count), recent_sums, RECENT_FRAMES)
+        known = ops.concatenate([frame, features, self.drop(recent, training=training)], axis=-1)
+        hidden = ops.silu(self.decode(known) + self.length_embedding(measured["build"]))
+        state = ops.concatenate([motions[:, -1], build_sums, recent_sums], axis=-1)
+        return measured | self._pose(hidden, ops.concatenate([hidden, motions], axis=-1)) | {"state": state}
 
 
 RECIPES = {

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import keras
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
+from mmkp_ros.training.network import Outputs, Tensor
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened, standardised
 from mmkp_ros.training.sequences import Sequence
@@ -30,7 +30,7 @@ class InvertedResidual(layers.Layer):
         self.project = layers.Dense(channels, use_bias=False)
         self.normalise = layers.BatchNormalization(momentum=0.95)
 
-    def call(self, maps: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def call(self, maps: Tensor, training: bool = False) -> Tensor:
         result = self.normalise(self.project(self.depthwise(self.expand(maps))), training=training)
         return result + maps if result.shape[1:] == maps.shape[1:] else result
 
@@ -43,15 +43,15 @@ class ConvLSTM(layers.Layer):
         self.from_input = layers.Conv2D(4 * channels, 3, padding="same")
         self.from_state = layers.Conv2D(4 * channels, 3, padding="same", use_bias=False)
 
-    def call(self, maps: tf.Tensor, *, frames: int) -> tf.Tensor:
+    def call(self, maps: Tensor, *, frames: int) -> Tensor:
         driven = self.from_input(maps)
-        states: list[tf.Tensor] = []
+        states: list[Tensor] = []
         cell = 0.0
-        for gates in tf.unstack(tf.reshape(driven, (-1, frames, *driven.shape[1:])), axis=1):
-            admit, forget, new, emit = tf.split(gates + self.from_state(states[-1]) if states else gates, 4, axis=-1)
-            cell = tf.sigmoid(forget) * cell + tf.sigmoid(admit) * tf.tanh(new)
-            states.append(tf.sigmoid(emit) * tf.tanh(cell))
-        return each_frame(tf.stack(states, axis=1))
+        for gates in ops.unstack(ops.reshape(driven, (-1, frames, *driven.shape[1:])), axis=1):
+            admit, forget, new, emit = ops.split(gates + self.from_state(states[-1]) if states else gates, 4, axis=-1)
+            cell = ops.sigmoid(forget) * cell + ops.sigmoid(admit) * ops.tanh(new)
+            states.append(ops.sigmoid(emit) * ops.tanh(cell))
+        return each_frame(ops.stack(states, axis=1))
 
 
 class Branch(layers.Layer):
@@ -61,11 +61,11 @@ class Branch(layers.Layer):
         self.conv_lstm = ConvLSTM(CHANNELS)
         self.refine = [InvertedResidual(CHANNELS), InvertedResidual(CHANNELS, 2), InvertedResidual(POOLED_CHANNELS)]
 
-    def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def call(self, images: Tensor, training: bool = False) -> Tensor:
         maps = self.conv_lstm(self.shrink(standardised(images), training=training), frames=images.shape[1])
         for block in self.refine:
             maps = block(maps, training=training)
-        return tf.reduce_mean(maps, axis=(1, 2))
+        return ops.mean(maps, axis=(1, 2))
 
 
 class STConvLSTM(Regression):
@@ -76,10 +76,10 @@ class STConvLSTM(Regression):
         self.bilstm = layers.Bidirectional(layers.LSTM(LSTM_UNITS, return_sequences=True, unroll=True))
         self.place = JointOutput(sequences)
 
-    def call(self, inputs: tuple[tf.Tensor, ...], training: bool = False) -> dict[str, tf.Tensor]:
+    def call(self, inputs: tuple[Tensor, ...], training: bool = False) -> Outputs:
         frames = inputs[0].shape[1]
         pooled = [branch(images, training=training) for branch, images in zip(self.branches, inputs, strict=True)]
-        features = self.bilstm(tf.reshape(self.join(tf.concat(pooled, axis=-1)), (-1, frames, FEATURES)))
+        features = self.bilstm(ops.reshape(self.join(ops.concatenate(pooled, axis=-1)), (-1, frames, FEATURES)))
         # Every frame of a window teaches, but only the last has seen no future, so only it is ever given out.
         return {"joints": self.place.joints(features, frames) if training else self.place.joints(features[:, -1:], 1)}
 
