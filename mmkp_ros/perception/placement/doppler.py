@@ -31,7 +31,9 @@ class DopplerScan:
     def __init__(self, points: Array, sensor: Array, doppler_step: float, people: Array) -> None:
         """`people` are the places on the floor of those already tracked, who are no part of the static world."""
         self._points, self._sensor, self._step = points, sensor, doppler_step
-        sample = _thinned(_peaks(_thinned(points, 4 * MAX_POINTS), doppler_step), MAX_POINTS)
+        sample, self._middles = _peaks(
+            np.ascontiguousarray(points[:: len(points) // (4 * MAX_POINTS) + 1]), doppler_step
+        )
         self.floor, self.doppler = floor_of(sample), sample[:, VELOCITY]
         self._sights = self._sights_to(sample)
         self._near = (np.abs(self.floor[:, None] - self.floor) < OBJECT_RADIUS).astype(np.float32)
@@ -39,7 +41,9 @@ class DopplerScan:
 
     def support(self, velocities: Array) -> Array:
         """Each sampled point's part of a static object, for each velocity. Limbs disagree, so a person gives little."""
+        # A detector may report only the sides of a strong reflector's lobe, and its middle is then the truer Doppler.
         static = self._is_static(self._sights, self.doppler, velocities)
+        static |= self._is_static(self._sights, self._middles, velocities)
         return static * np.square(static @ self._near * self.weights) * self.weights
 
     def fit(self, last: Array) -> Array:
@@ -59,7 +63,7 @@ class DopplerScan:
         # Directions that the points leave open keep the last velocity, and the vertical one tends to zero.
         prior, weighted = np.array([STEADINESS / 2, STEADINESS, 0.5]), self._sights.T * support[best]
         expected = last * (1, 1, 0)
-        return np.linalg.solve(weighted @ self._sights + np.diag(prior), prior * expected - weighted @ doppler)
+        return np.linalg.solve(weighted @ self._sights + np.diag(prior), prior * expected - weighted @ self._middles)
 
     def points_a_peak(self, velocity: Array) -> float:
         """Of the typical static object. It is well above 1 on a radar that does not group its peaks."""
@@ -103,17 +107,12 @@ def near_any(floor: Array, places: Array) -> Array:
     return (np.abs(floor[:, None] - places) < OBJECT_RADIUS).any(axis=1)
 
 
-def _thinned(points: Array, most: int) -> Array:
-    return np.ascontiguousarray(points[:: -(-len(points) // most) or 1])
-
-
-def _peaks(points: Array, doppler_step: float) -> Array:
-    """Without the main lobes of stronger points, as the firmware's peak grouping would leave them."""
+def _peaks(points: Array, doppler_step: float) -> tuple[Array, Array]:
+    """The points that the firmware's peak grouping would leave, and the Doppler at the middle of each one's lobe."""
     floor, doppler, snr = floor_of(points), points[:, VELOCITY], points[:, SNR]
     bins = np.abs(doppler[:, None] - doppler) / doppler_step
-    lobe = (
-        (np.abs(floor[:, None] - floor) < LOBE_RADIUS)
-        & (np.abs(points[:, Z, None] - points[:, Z]) < LOBE_HEIGHT)
-        & (bins < LOBE_BINS)
-    )
-    return points[~(lobe & (snr > snr[:, None])).any(axis=1)]
+    near = (np.abs(floor[:, None] - floor) < LOBE_RADIUS) & (np.abs(points[:, Z, None] - points[:, Z]) < LOBE_HEIGHT)
+    peaks = np.flatnonzero(~(near & (bins < LOBE_BINS) & (snr > snr[:, None])).any(axis=1))
+    peaks = peaks[:: -(-len(peaks) // MAX_POINTS) or 1]
+    lobes = (near & (bins < 2 * LOBE_BINS))[peaks] * 10 ** (np.nan_to_num(snr).clip(0, 100) / 20)
+    return points[peaks], lobes @ doppler / lobes.sum(axis=1)

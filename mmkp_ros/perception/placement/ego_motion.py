@@ -38,7 +38,7 @@ LANDMARK_LIFE, LANDMARK_LIFE_MOVING = 0.35, 1.05  # a longer one steadies the he
 PROBE_EVERY = 0.25
 COAST = 0.5  # in which a velocity that nothing supports dies away
 TURN_MEMORY = 3.0
-PROOF_TAKES = 2.0  # at most
+SUSPICION = 1.5  # for which evidence may lapse and still be of the same motion
 SETTLE = 0.7  # of standing, after which clouds pass unchanged again
 MAX_STEP = 0.5
 
@@ -52,7 +52,7 @@ class EgoMotion:
         self.velocity = np.zeros(3)  # of `rig` over the ground, in its own axes
         self._turn_rate = 0.0
         self._mobile = False  # whether the evidence says that the rig moves, or has just stopped
-        self._t = self._probed = self._moved = -math.inf
+        self._t = self._probed = self._suspected = self._moved = -math.inf
         self._odometry: tuple[float, Transform] | None = None
         self._landmarks: deque[tuple[float, Array]] = deque(maxlen=32)
         self._votes = np.empty((0, 4))  # rows of x, y, time and votes
@@ -86,8 +86,11 @@ class EgoMotion:
         else:
             self._differentiate(t, odometry)
             turn, moves = self._turn_rate * dt, self._in_motion(ODOMETRY_SPEED)
+        if moves or (self._evidence > 0 and not self._mobile):
+            if abs(t - self._suspected) > (SETTLE if moves and (odometry or self._stopped) else SUSPICION):
+                self.since = t - MAX_STEP
+            self._suspected = t
         if moves:
-            self.since = t - (MAX_STEP if odometry or self._stopped else PROOF_TAKES)
             self._moved = t
         self.moving = t - self._moved < SETTLE
         if not self.moving:
