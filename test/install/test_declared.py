@@ -18,7 +18,7 @@ DISTRIBUTIONS = {
     "serial": "pyserial",
     "tf2_ros": "tf2_ros_py",
 }
-OPTIONAL = {"hri_msgs", "keras", "open3d", "sklearn", "small_gicp", "tensorflow"}
+OPTIONAL = {"hri_msgs", "jax", "keras", "open3d", "sklearn", "small_gicp", "tensorflow"}
 RUN_BUT_NOT_IMPORTED = {"ros2launch", "rosidl_default_runtime", "rviz2"}
 
 
