@@ -46,7 +46,6 @@ def test_a_capture_from_a_robot_needs_no_option(mmkp, tmp_path):
     assert all('"people":[]' in line for line in lines)
 
 
-@pytest.mark.xfail(strict=True, reason="without peak grouping, a clump of strong reflectors can pass for a person")
 def test_furniture_is_nobody_through_the_signal_chain():
     runs = (moving.signal_level_corridor(seed, drive=moving.STRAIGHT) for seed in SEEDS)
     assert all(moving.share_right(run) >= 0.95 for run in runs)

@@ -38,7 +38,7 @@ LANDMARK_LIFE, LANDMARK_LIFE_MOVING = 0.35, 1.05  # a longer one steadies the he
 PROBE_EVERY = 0.25
 COAST = 0.5  # in which a velocity that nothing supports dies away
 TURN_MEMORY = 3.0
-SUSPICION = 1.5  # for which evidence may lapse and still be of the same motion
+SUSPICION = 1.2  # for which a motion may go on without giving evidence
 SETTLE = 0.7  # of standing, after which clouds pass unchanged again
 MAX_STEP = 0.5
 
@@ -87,8 +87,9 @@ class EgoMotion:
             self._differentiate(t, odometry)
             turn, moves = self._turn_rate * dt, self._in_motion(ODOMETRY_SPEED)
         if moves or (self._evidence > 0 and not self._mobile):
-            if abs(t - self._suspected) > (SETTLE if moves and (odometry or self._stopped) else SUSPICION):
-                self.since = t - MAX_STEP
+            delay = MAX_STEP if odometry or self._stopped else SUSPICION
+            if abs(t - self._suspected) > delay:
+                self.since = t - delay
             self._suspected = t
         if moves:
             self._moved = t
