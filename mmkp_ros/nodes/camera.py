@@ -4,7 +4,6 @@ import statistics
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, model_validator
 
@@ -12,13 +11,10 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.nodes.support.base import SILENT_AFTER, MmkpNode
 from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Meter
+from mmkp_ros.nodes.support.images import ImagePublishers
 from mmkp_ros.nodes.support.parameters import RigParameters
-from mmkp_ros.nodes.support.process import executable
-
-# A rig without cameras imports this file for its parameters, and must not pay for OpenCV.
-if TYPE_CHECKING:
-    from mmkp_ros.stereo.calibration import Calibration
-    from mmkp_ros.stereo.feed import CameraFeed
+from mmkp_ros.stereo.calibration import Calibration, read_calibration
+from mmkp_ros.stereo.feed import CameraFeed
 
 MAX_SKEW = 0.02  # seconds; it moves the labels of someone who walks by about a centimetre
 
@@ -38,9 +34,7 @@ class CameraParameters(RigParameters):
             raise ValueError("`right` is given, so give `left` too")
         return self
 
-    def load_calibration(self, rectified: bool = False) -> "Calibration | None":
-        from mmkp_ros.stereo.calibration import read_calibration
-
+    def load_calibration(self, rectified: bool = False) -> Calibration | None:
         camera = self.load_rig().camera
         path = self.calibration or (camera and camera.calibration)
         return read_calibration(path, self.unit or None, rectified) if path else None
@@ -49,17 +43,14 @@ class CameraParameters(RigParameters):
 class CameraReader(MmkpNode):
     """A node that may read a pair of cameras."""
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         self._feed: CameraFeed | None = None
         self._pairs = Meter()
         self.skews: deque[float] = deque(maxlen=30)  # seconds between the two frames of the latest pairs
 
     def read_cameras(
-        self, calibration: "Calibration | None", deliver: Callable[[list[float], list[Array]], None]
+        self, calibration: Calibration | None, deliver: Callable[[list[float], list[Array]], None]
     ) -> None:
-        from mmkp_ros.stereo.feed import CameraFeed
-
         def receive(times: list[float], images: list[Array]) -> None:
             self._pairs.tick()
             self.skews.append(abs(times[1] - times[0]))
@@ -71,24 +62,15 @@ class CameraReader(MmkpNode):
         sources = [source for source in (given.left, given.right) if source]
         self._feed = CameraFeed(sources, size, given.frame_rate, self.now, self.guarded(receive))
 
-    def now(self) -> float:
-        return float(self.get_clock().now().nanoseconds / 1e9)
-
-    def health(self) -> Health:
+    def diagnose(self, health: Health) -> None:
         skew = statistics.median(tuple(self.skews) or [0.0])
-        values: dict[str, object] = {"skew (ms)": 1e3 * skew}
-        if self._feed is None:
-            inputs = super().health()
-            values |= inputs.values
-            if inputs.level != OK:
-                return Health(inputs.level, inputs.message, values)
-        else:
-            values |= {"cameras (Hz)": self._pairs.rate, "unpaired": self._feed.unpaired}
+        health.values["skew (ms)"] = 1e3 * skew
+        if self._feed:
+            health.values |= {"cameras (Hz)": self._pairs.rate, "unpaired": self._feed.unpaired}
             if self._feed.problem or self._pairs.silence > SILENT_AFTER:
-                return Health(ERROR, self._feed.problem or "the cameras send no frames", values)
-        if skew > MAX_SKEW:
-            return Health(WARN, "the two views are taken far apart in time; raise the cameras' frame rate", values)
-        return Health(values=values)
+                health.summary(ERROR, self._feed.problem or "the cameras send no frames")
+        if health.level == OK and skew > MAX_SKEW:
+            health.summary(WARN, "the two views are taken far apart in time; raise the cameras' frame rate")
 
     def close(self) -> None:
         if self._feed:
@@ -98,14 +80,9 @@ class CameraReader(MmkpNode):
 class CameraNode(CameraReader):
     Parameters = CameraParameters
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        from mmkp_ros.nodes.support.images import ImagePublishers
-
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
+        super().setup()
         if not self.settings.left:
-            raise MmkpError(f"{node_name}: set `left` to a camera such as /dev/video0, or to a video")
+            raise MmkpError(f"{self.get_name()}: set `left` to a camera such as /dev/video0, or to a video")
         calibration = self.settings.load_calibration()
         self.read_cameras(calibration, ImagePublishers(self, calibration).publish)
-
-
-main = executable(CameraNode, "camera")

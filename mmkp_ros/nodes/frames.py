@@ -1,34 +1,23 @@
 """The rig file, told to the rest of the system: as static TF, and whole on the topic `rig`."""
 
-from typing import Any
-
 from std_msgs.msg import String
 
-from mmkp_ros.core.rig import CAMERA_FRAME, RIG_FRAME, Rig
-from mmkp_ros.core.transform import Transform
+from mmkp_ros.core.rig import CAMERA_FRAME, RIG_FRAME
 from mmkp_ros.nodes.support import tf
 from mmkp_ros.nodes.support.base import LATCHED, MmkpNode
 from mmkp_ros.nodes.support.parameters import MountParameters
-from mmkp_ros.nodes.support.process import executable
 
 
 class FramesNode(MmkpNode):
     Parameters = MountParameters
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         rig = self.settings.load_rig()
         self.create_publisher(String, "rig", LATCHED).publish(String(data=rig.model_dump_json(exclude_none=True)))
-        tf.publish_static(self, self._placements(rig))
-
-    def _placements(self, rig: Rig) -> list[tuple[str, str, Transform]]:
         origin = self.frame(RIG_FRAME)
         placed = [(origin, self.radar_frame(radar), radar.pose) for radar in rig.radars if radar.pose]
         if camera := rig.camera_pose:
             placed.append((origin, self.frame(CAMERA_FRAME), camera))
         if rig.parent:
             placed.append((rig.parent.frame, origin, rig.parent.pose))
-        return placed
-
-
-main = executable(FramesNode, "frames")
+        tf.publish_static(self, placed)

@@ -1,7 +1,6 @@
 """Radar clouds in, tracked people out."""
 
 from collections import deque
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,13 +18,10 @@ from mmkp_ros.core.rig import RIG_FRAME
 from mmkp_ros.core.track import Track
 from mmkp_ros.msg import TrackArray
 from mmkp_ros.nodes.support import messages, tf
-from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
+from mmkp_ros.nodes.support.base import FAULT_TOPIC, LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
 from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health, Meter
-from mmkp_ros.nodes.support.odometry import Odometry
 from mmkp_ros.nodes.support.parameters import MountParameters
-from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.nodes.support.sensors import SensorInput
-from mmkp_ros.nodes.support.topics import fault_topic
 from mmkp_ros.perception.frontend import Frontend, Tracked
 from mmkp_ros.perception.tracking.fusion import FusionWindow
 from mmkp_ros.perception.tracking.tracker import TrackerSettings
@@ -41,8 +37,7 @@ class FusionNode(MmkpNode):
     Parameters = FusionParameters
     live = ("window", "align", "tracker")
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         rig = self.settings.load_rig()
         self._origin = self.frame(RIG_FRAME)
         self._radar_faults: dict[int, str] = {}  # of the radars whose node is ours
@@ -53,7 +48,7 @@ class FusionNode(MmkpNode):
         self._frames = [self.radar_frame(radar) for radar in rig.radars]
         needs_tf = rig.parent or not all(radar.pose for radar in rig.radars)  # following /tf is costly on a robot
         self._tf = tf.Listener(self) if tf.HAS_TF and needs_tf else None
-        self._odometry = Odometry(self, rig.parent, self._tf) if rig.parent else None
+        self._odometry = tf.Odometry(self, rig.parent, self._tf) if rig.parent else None
         self._stamps: deque[tuple[float, Any]] = deque(maxlen=2 * len(rig.radars))
         self._windows: dict[int, FusionWindow] = {}
         self._people = 0
@@ -64,29 +59,30 @@ class FusionNode(MmkpNode):
         self._clusters = self.create_publisher(PointCloud2, "radar/clusters", RELIABLE)
         self._fused = self.create_publisher(PointCloud2, "radar/fused", RELIABLE)
         for index, radar in enumerate(rig.radars):
-            SensorInput.of_radar(self, radar.points_topic, partial(self._on_message, index), bool(radar.topic))
+            SensorInput.of_radar(self, radar, partial(self._on_message, index))
             if not radar.topic:
-                self.create_subscription(String, fault_topic(radar.name), partial(self._on_fault, index), LATCHED)
+                self.create_subscription(
+                    String, FAULT_TOPIC.format(radar=radar.name), partial(self._on_fault, index), LATCHED
+                )
 
     def retune(self) -> None:
         self._frontend.tracker.settings = self.settings.tracker
         self._windows.clear()
 
-    def health(self) -> Health:
-        inputs = super().health()
-        values = inputs.values | {"rig moves": self._frontend.moving}
+    def diagnose(self, health: Health) -> None:
+        health.values["rig moves"] = self._frontend.moving
         if self._measured:
-            values["mount"] = "; ".join(self._measured.values())
+            health.values["mount"] = "; ".join(self._measured.values())
         warnings = [f"{self._topics[i]}: {reader.warning}" for i, reader in self._readers.items() if reader.warning]
         if self._clouds.silence > SILENT_AFTER:
-            stuck = "; ".join(warnings) if inputs.level == OK else ""
-            return Health(ERROR, stuck or f"nothing arrives on {', '.join(self._topics)}", values)
-        if status := "; ".join(filter(None, (self._frontend.status, *warnings))):
-            return Health(WARN, status, values)
-        values["people"] = self._people
-        if inputs.level != OK or not self._clouds.count:
-            return replace(inputs, values=values)
-        return Health(OK, "following people" if self._people else "nobody is here", values)
+            stuck = "; ".join(warnings) if health.level == OK else ""
+            health.summary(ERROR, stuck or f"nothing arrives on {', '.join(self._topics)}")
+        elif status := "; ".join(filter(None, (self._frontend.status, *warnings))):
+            health.summary(WARN, status)
+        else:
+            health.values["people"] = self._people
+            if health.level == OK and self._clouds.count:
+                health.message = "following people" if self._people else "nobody is here"
 
     def _on_fault(self, radar: int, message: String) -> None:
         """Only our own node sends this. Its clouds need no mending, and a still room may repeat its points."""
@@ -98,7 +94,7 @@ class FusionNode(MmkpNode):
             raise MmkpError(fault)
         t = stamp_seconds(message.header.stamp)
         if reader := self._readers.get(radar):
-            clouds = reader.read(message, self.get_clock().now().nanoseconds / 1e9)
+            clouds = reader.read(message, self.now())
         else:
             clouds = [Cloud(t, points_from_message(message), message.header.frame_id)]
         for cloud in clouds:
@@ -144,6 +140,3 @@ class FusionNode(MmkpNode):
 def _by_person(header: Header, clouds: dict[int, Array]) -> PointCloud2:
     ids = np.repeat(list(clouds), [len(points) for points in clouds.values()]) if clouds else np.empty(0)
     return messages.cloud_message(header, np.concatenate([no_points(), *clouds.values()]), ids)
-
-
-main = executable(FusionNode, "fusion")

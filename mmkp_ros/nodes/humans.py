@@ -1,7 +1,6 @@
 """Skeletons in the forms that robots expect: poses, obstacles, TF frames and the topics of REP-155."""
 
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Pose, PoseArray, TransformStamped
@@ -11,18 +10,25 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
+from mmkp_ros.core.joints import SIDES
 from mmkp_ros.core.settings import Settings
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.core.state import Occupant
+from mmkp_ros.core.transform import Transform
 from mmkp_ros.msg import SkeletonArray, State
 from mmkp_ros.nodes.support import tf
 from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
-from mmkp_ros.nodes.support.body_frames import body_pose, link_positions
 from mmkp_ros.nodes.support.messages import cloud_message, point_messages, skeletons_from, state_from
-from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.perception.monitoring.footprint import footprints
 
 _POSTURES = {"standing": "STANDING", "walking": "STANDING", "sitting": "SITTING", "lying": "LAYING"}
+_LINKS = {"head": "head"} | {
+    f"{side}_{part}": f"{side[0]}_{part}"
+    for side in SIDES
+    for part in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+}
+_TRUNK = ("left_hip", "right_hip", "left_shoulder", "right_shoulder")
+_SHORTEST = 1e-4
 
 
 class HumansParameters(Settings):
@@ -38,10 +44,9 @@ class HumansNode(MmkpNode):
     live = ("joints", "padding")
     logs_health = False
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         self._poses = self.create_publisher(PoseArray, "humans/poses", RELIABLE)
-        self._tf = tf.Broadcaster(self) if tf.HAS_TF else None
+        self._tf = self.create_publisher(tf.TFMessage, "/tf", RELIABLE) if tf.HAS_TF else None
         self._bodies = _BodyTopics(self) if find_spec("hri_msgs") else None
         self.listen(SkeletonArray, "skeletons", self._on_skeletons, raw=True)
         self._obstacles = self.create_publisher(PointCloud2, "humans/obstacles", RELIABLE)
@@ -52,7 +57,7 @@ class HumansNode(MmkpNode):
         self._lost = [person for person in state_from(message).people if not person.tracked]
 
     def _on_skeletons(self, serialized: bytes) -> None:
-        broadcaster = self._tf if self._tf and self._tf.heard else None
+        broadcaster = self._tf if self._tf and self._tf.get_subscription_count() else None
         placed = broadcaster or self._poses.get_subscription_count()
         avoided = self._obstacles.get_subscription_count()
         if not (placed or avoided or self._bodies):
@@ -69,17 +74,18 @@ class HumansNode(MmkpNode):
             links = [link for name, person in people.items() for link in self._place(name, person, poses)]
             self._poses.publish(poses)
             if broadcaster and links:
-                broadcaster.send(links)
+                broadcaster.publish(tf.TFMessage(transforms=links))
 
     def _place(self, name: str, person: Skeleton, poses: PoseArray) -> list[TransformStamped]:
         """Add the body to `poses`, and return its frames."""
-        body, frame = body_pose(person), self.frame(f"body_{name}")
+        body, frame = _body_pose(person), self.frame(f"body_{name}")
         poses.poses.append(tf.pose_message(body))
         links = [tf.link(poses.header, frame, poses.poses[-1])]
         if self._tf and self.settings.joints:
-            header, parts = Header(stamp=poses.header.stamp, frame_id=frame), link_positions(person, body)
-            for part, point in zip(parts, point_messages(np.array(list(parts.values()))), strict=True):
-                links.append(tf.link(header, self.frame(f"{part}_{name}"), Pose(position=point)))
+            header = Header(stamp=poses.header.stamp, frame_id=frame)
+            for joint, point in zip(person.names, point_messages(body.inverse().apply(person.positions)), strict=True):
+                if joint in _LINKS:
+                    links.append(tf.link(header, self.frame(f"{_LINKS[joint]}_{name}"), Pose(position=point)))
         return links
 
 
@@ -103,4 +109,19 @@ class _BodyTopics:
         self._tracked.publish(self._types.IdsList(header=header, ids=list(people)))
 
 
-main = executable(HumansNode, "humans")
+def _body_pose(person: Skeleton) -> Transform:
+    """Midway between the hips, with x out of the chest and z toward the head.
+
+    Without hips and shoulders it is the middle of the joints, with the axes of the skeleton's frame.
+    """
+    joints = dict(zip(person.names, person.positions, strict=True))
+    if not joints.keys() >= set(_TRUNK):
+        return Transform(np.eye(3), person.positions.mean(axis=0))
+    left_hip, right_hip, left_shoulder, right_shoulder = (joints[name] for name in _TRUNK)
+    origin = (left_hip + right_hip) / 2
+    up = (left_shoulder + right_shoulder) / 2 - origin
+    forward = np.cross(left_hip - right_hip + left_shoulder - right_shoulder, up)
+    if np.linalg.norm(forward) < _SHORTEST:
+        return Transform(np.eye(3), origin)
+    axes = np.column_stack([forward, np.cross(up, forward), up])
+    return Transform(axes / np.linalg.norm(axes, axis=0), origin)

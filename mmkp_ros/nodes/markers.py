@@ -1,7 +1,5 @@
 """Skeletons, zones and alarms, drawn for RViz."""
 
-from typing import Any
-
 from pydantic import Field
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
@@ -13,7 +11,6 @@ from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.drawing import alarm_markers, area_markers, skeleton_markers
 from mmkp_ros.nodes.support.messages import skeletons_from, state_from
 from mmkp_ros.nodes.support.parameters import RigParameters
-from mmkp_ros.nodes.support.process import executable
 
 
 class MarkersParameters(RigParameters):
@@ -26,8 +23,7 @@ class MarkersNode(MmkpNode):
     live = ("lifetime", "sigmas")
     logs_health = False
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         areas = area_markers(Header(frame_id=self.frame(RIG_FRAME)), self.settings.load_rig())
         self.create_publisher(MarkerArray, "rig/markers", LATCHED).publish(areas)
         self._markers = self.create_publisher(MarkerArray, "skeletons/markers", RELIABLE)
@@ -46,6 +42,3 @@ class MarkersNode(MmkpNode):
             message = deserialize_message(serialized, SkeletonArray)
             looks = {"lifetime": self.settings.lifetime, "sigmas": self.settings.sigmas, "down": self._down}
             self._markers.publish(skeleton_markers(message.header, skeletons_from(message), **looks))
-
-
-main = executable(MarkersNode, "markers")

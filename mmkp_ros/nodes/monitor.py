@@ -3,9 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -22,7 +20,6 @@ from mmkp_ros.nodes.support import messages
 from mmkp_ros.nodes.support.base import BEST_EFFORT, LATCHED, RELIABLE, SILENT_AFTER, MmkpNode
 from mmkp_ros.nodes.support.health import ERROR, Health, Meter
 from mmkp_ros.nodes.support.parameters import MountParameters
-from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.nodes.support.sensors import SensorInput
 from mmkp_ros.perception.monitoring.journal import Journal
 from mmkp_ros.perception.monitoring.monitor import Monitor, MonitorSettings
@@ -45,8 +42,7 @@ class MonitorNode(MmkpNode):
     live = ("posture",)
     logs_health = False
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         rig = self.settings.load_rig()
         self._monitor = Monitor(rig, self.settings.posture)
         self._clouds = {radar.name: self._watch(radar) for radar in rig.radars}
@@ -68,14 +64,10 @@ class MonitorNode(MmkpNode):
     def retune(self) -> None:
         self._monitor.settings = self.settings.posture
 
-    def health(self) -> Health:
-        inputs = super().health()
-        values = inputs.values | {"journal": self._journal.path if self._journal else "none"}
+    def diagnose(self, health: Health) -> None:
+        health.values["journal"] = self._journal.path if self._journal else "none"
         if down := self._down():
-            return Health(
-                ERROR, "; ".join(f"person {p.id} is down {_place(p.position, p.zones)}" for p in down), values
-            )
-        return replace(inputs, values=values)
+            health.summary(ERROR, "; ".join(f"person {p.id} is down {_place(p.position, p.zones)}" for p in down))
 
     def close(self) -> None:
         self._publish_state(running=False)
@@ -157,8 +149,8 @@ class MonitorNode(MmkpNode):
         if summary == self._published:
             return False
         self._published = summary
-        now = self.get_clock().now().nanoseconds / 1e9
-        self._state.publish(messages.state_message(State(now, people, radars, watching), self._header.frame_id))
+        state = State(self.now(), people, radars, watching)
+        self._state.publish(messages.state_message(state, self._header.frame_id))
         return True
 
     def _down(self) -> list[Occupant]:
@@ -172,6 +164,3 @@ def _arriving(meter: Meter) -> bool:
 def _place(position: Position | None, zones: Iterable[str]) -> str:
     x, y, _ = (round(metres, 1) + 0.0 for metres in position or (0, 0, 0))  # no -0.0
     return f"at x {x:.1f} m, y {y:.1f} m" + "".join(f" in {zone}" for zone in zones if zone)
-
-
-main = executable(MonitorNode, "monitor")

@@ -17,9 +17,8 @@ from mmkp_ros.nodes.monitor import RECENT
 from mmkp_ros.nodes.support import home_assistant, messages
 from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.broker import Broker, BrokerSettings
-from mmkp_ros.nodes.support.health import WARN, Health, Meter
+from mmkp_ros.nodes.support.health import OK, WARN, Health, Meter
 from mmkp_ros.nodes.support.parameters import RigParameters
-from mmkp_ros.nodes.support.process import executable
 
 MONITOR_DEAD_AFTER = 3.5  # seconds without a state
 TOPIC = r"^[\w-]+(/[\w-]+)*$"
@@ -35,8 +34,7 @@ class MqttParameters(BrokerSettings, RigParameters):
 class MqttNode(MmkpNode):
     Parameters = MqttParameters
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         self._rig = self.settings.load_rig()
         room = self.settings.room or (socket.gethostname().partition(".")[0] + self.get_namespace()).rstrip("/")
         node_id, prefix = home_assistant.slug(room.replace("/", "_")), self.settings.discovery_prefix
@@ -58,13 +56,14 @@ class MqttNode(MmkpNode):
         self.every(1.0, self._on_timer)
         self._broker.start()
 
-    def health(self) -> Health:
-        values: dict[str, object] = {"broker": self._broker.address, "topic": self._base}
+    def diagnose(self, health: Health) -> None:
+        health.values = {"broker": self._broker.address, "topic": self._base}
         if problem := self._broker.problem:
-            return Health(WARN, f"no broker at {self._broker.address}: {problem}", values)
-        if self._states.silence > MONITOR_DEAD_AFTER:
-            return Health(WARN, "nothing arrives on state", values)
-        return Health(message=f"connected to {self._broker.address}", values=values)
+            health.summary(WARN, f"no broker at {self._broker.address}: {problem}")
+        elif self._states.silence > MONITOR_DEAD_AFTER:
+            health.summary(WARN, "nothing arrives on state")
+        else:
+            health.summary(OK, f"connected to {self._broker.address}")
 
     def close(self) -> None:
         self._broker.close()
@@ -113,6 +112,3 @@ class MqttNode(MmkpNode):
 
 def _time_of(event: msg.Event) -> str:
     return datetime.fromtimestamp(event.header.stamp.sec, UTC).isoformat()
-
-
-main = executable(MqttNode, "mqtt")

@@ -1,8 +1,5 @@
 """Followed people in, skeletons out."""
 
-from dataclasses import replace
-from typing import Any
-
 from pydantic import Field
 
 from mmkp_ros.core.pointcloud2 import stamp_seconds
@@ -11,7 +8,6 @@ from mmkp_ros.msg import SkeletonArray, TrackArray
 from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import Health
 from mmkp_ros.nodes.support.messages import skeletons_message, tracks_from
-from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.perception.model import load_model
 from mmkp_ros.perception.monitoring.posture import PostureClassifier, PostureSettings
 from mmkp_ros.perception.pose.estimator import PoseEstimator
@@ -28,8 +24,7 @@ class PoseNode(MmkpNode):
     live = ("posture",)
     logs_health = False
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         self._estimator = PoseEstimator(load_model(self.settings.model), self.settings.stature)
         self._postures = PostureClassifier(self.settings.posture)
         self._latency, self._greeted = 0.0, False
@@ -39,19 +34,14 @@ class PoseNode(MmkpNode):
     def retune(self) -> None:
         self._postures.settings = self.settings.posture
 
-    def health(self) -> Health:
-        inputs = super().health()
-        values = {"model": self._estimator.model.card.name, "latency (ms)": 1000 * self._latency}
-        return replace(inputs, values=inputs.values | values)
+    def diagnose(self, health: Health) -> None:
+        health.values |= {"model": self._estimator.model.card.name, "latency (ms)": 1000 * self._latency}
 
     def _on_tracks(self, message: TrackArray) -> None:
         t, tracks = stamp_seconds(message.header.stamp), tracks_from(message)
         people = self._postures.step(t, self._estimator.step(t, tracks), tracks)
         self._skeletons.publish(skeletons_message(message.header, people))
-        self._latency = self.get_clock().now().nanoseconds / 1e9 - t
+        self._latency = self.now() - t
         if people and not self._greeted:
             self._greeted = True
             self.get_logger().info(f"the first skeleton is on {self._skeletons.topic_name}")
-
-
-main = executable(PoseNode, "pose")

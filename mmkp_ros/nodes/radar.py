@@ -3,7 +3,6 @@
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
@@ -12,12 +11,10 @@ from std_msgs.msg import String
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import free_name
-from mmkp_ros.nodes.support.base import LATCHED, RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.base import FAULT_TOPIC, LATCHED, RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import ERROR, OK, WARN, Health
 from mmkp_ros.nodes.support.messages import cloud_message, header
 from mmkp_ros.nodes.support.parameters import RigParameters
-from mmkp_ros.nodes.support.process import executable
-from mmkp_ros.nodes.support.topics import fault_topic
 from mmkp_ros.radar.capture import CaptureWriter, capture_rate, replay
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK
 from mmkp_ros.radar.driver import Driver
@@ -45,14 +42,13 @@ class RadarParameters(RigParameters):
 class RadarNode(MmkpNode):
     Parameters = RadarParameters
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         given = self.settings
         self.finished = threading.Event()  # set when a replay has ended
         self._setup = Setup.of(given.load_rig(), given.radar, given.port, given.cli_port, given.cfg)
         self._frame_id = self._setup.frame_id or self.frame(self._setup.name)
         self._points = self.create_publisher(PointCloud2, f"{self._setup.name}/points", RELIABLE)
-        self._fault_publisher = self.create_publisher(String, fault_topic(self._setup.name), LATCHED)
+        self._fault_publisher = self.create_publisher(String, FAULT_TOPIC.format(radar=self._setup.name), LATCHED)
         self._why_no_pose: str | None = None
         self._last_stamp = 0.0
         self._announced = 0  # connections
@@ -75,7 +71,7 @@ class RadarNode(MmkpNode):
         if self._capture:
             self.guarded(self._capture.close)()
 
-    def health(self) -> Health:
+    def diagnose(self, health: Health) -> None:
         stream, stats = self._stream, self._stream.decoder.stats
         if self._driver:
             findings = self._driver.findings()
@@ -85,7 +81,8 @@ class RadarNode(MmkpNode):
             findings.append(Finding(Level.ERROR, self._capture.fault))
         findings = [*findings, *self._setup.findings, Finding(Level.OK, "streaming")]
         gravest = max(findings, key=lambda finding: finding.level)
-        values: dict[str, object] = {
+        health.summary(_LEVELS[gravest.level], gravest.text)
+        health.values = {
             "rate (Hz)": stream.measured_rate,
             "silence (s)": stream.silence,
             "points a frame": stream.points_a_frame,
@@ -96,20 +93,19 @@ class RadarNode(MmkpNode):
             "format": stream.decoder.format or "",
         }
         if self._driver:
-            values |= {"port": self._driver.port or "", "firmware": self._driver.firmware}
-            values["reconnections"] = max(self._driver.connections - 1, 0)
-        return Health(_LEVELS[gravest.level], gravest.text, values)
+            health.values |= {"port": self._driver.port or "", "firmware": self._driver.firmware}
+            health.values["reconnections"] = max(self._driver.connections - 1, 0)
 
     def _prepare_replay(self) -> None:
         given, cfg = self.settings, self._setup.cfg
         if given.save:
             raise MmkpError(f"{given.save}: a replay is not saved again; give either save or replay")
         rate = capture_rate(given.replay, cfg, given.rate, self.get_logger().warning, cfg_wins=bool(given.cfg))
-        self._stream = Stream(cfg, rate, self._now)
+        self._stream = Stream(cfg, rate, self.now)
 
     def _prepare_driver(self) -> None:
         setup = self._setup
-        self._stream = Stream(setup.cfg, self.settings.rate, self._now)
+        self._stream = Stream(setup.cfg, self.settings.rate, self.now)
         self._capture = CaptureWriter(free_name(self.settings.save), self._stream) if self.settings.save else None
         save = self._capture.write if self._capture else None
         self._driver = Driver(self._stream, setup.port, setup.cli_port, self.guarded(self._publish), save)
@@ -135,9 +131,6 @@ class RadarNode(MmkpNode):
                 return
         replay(self.settings.replay, self._stream, self._publish, self._cancelled, self.settings.loop)
 
-    def _now(self) -> float:
-        return float(self.get_clock().now().nanoseconds / 1e9)
-
     def _publish_fault(self) -> None:
         cfg = self._setup.cfg
         cause = (cfg.why_no_pose if cfg else None) or self._stream.decoder.why_no_pose or ""
@@ -156,11 +149,8 @@ class RadarNode(MmkpNode):
         stamp = cloud.t
         if self.get_parameter("use_sim_time").value:
             # Simulated time may pause or race, so the radar's own period says nothing about it.
-            stamp = self._now()
+            stamp = self.now()
             if 0 <= self._last_stamp - stamp < 1:
                 stamp = self._last_stamp + TICK
             self._last_stamp = stamp
         self._points.publish(cloud_message(header(stamp, self._frame_id), cloud.points))
-
-
-main = executable(RadarNode, "radar")

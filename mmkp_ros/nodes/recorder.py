@@ -6,7 +6,6 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 from ament_index_python import get_package_share_path
 from diagnostic_msgs.msg import DiagnosticArray
@@ -18,15 +17,14 @@ from std_msgs.msg import String
 
 from mmkp_ros import msg
 from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.rig import Radar
 from mmkp_ros.datasets.readers.bags import BagWriter
 from mmkp_ros.datasets.readers.messages import ros2_types
 from mmkp_ros.nodes.support import recording, tf
-from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
-from mmkp_ros.nodes.support.health import ERROR, Health
+from mmkp_ros.nodes.support.base import IMAGES, RELIABLE, MmkpNode
+from mmkp_ros.nodes.support.health import ERROR, OK, Health
 from mmkp_ros.nodes.support.parameters import MountParameters
-from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.nodes.support.sensors import SensorInput, type_name
-from mmkp_ros.nodes.support.topics import IMAGES
 
 SYNC_PERIOD = 2.0
 MEGABYTE = 1e6
@@ -53,8 +51,7 @@ class RecorderNode(MmkpNode):
     Parameters = RecorderParameters
     may_skip = False
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         given, rig = self.settings, self.settings.load_rig()
         limit = given.limit * MEGABYTE if given.limit else math.inf
         self._bag_size = min(given.split * MEGABYTE, limit / 2) if given.split else limit / 10
@@ -75,22 +72,23 @@ class RecorderNode(MmkpNode):
         self.every(SYNC_PERIOD, self._sync)
 
         for radar in rig.radars:
-            self._record_radar(radar.points_topic, bool(radar.topic))
+            self._record_radar(radar)
         topics = _TOPICS | dict.fromkeys(IMAGES if given.images else (), CompressedImage)
         latched = dict(_LATCHED_TOPICS)
         if tf.HAS_TF:
-            from tf2_msgs.msg import TFMessage
-
-            latched["/tf_static"] = TFMessage
-            topics |= {"/tf": TFMessage} if rig.parent else {}
+            latched["/tf_static"] = tf.TFMessage
+            topics |= {"/tf": tf.TFMessage} if rig.parent else {}
         for topic, kind in (topics | latched).items():
             write = partial(self._write, self.resolve_topic_name(topic), type_name(kind), latched=topic in latched)
             self.create_subscription(kind, topic, write, _ALL_LATCHED if topic in latched else RELIABLE, raw=True)
 
-    def health(self) -> Health:
+    def diagnose(self, health: Health) -> None:
         if self._failure:
-            return Health(ERROR, f"recording has stopped: {self._failure}", {"messages": self._written})
-        return Health(message="recording", values={"bag": self._bag.path, "messages": self._written})
+            health.summary(ERROR, f"recording has stopped: {self._failure}")
+            health.values = {"messages": self._written}
+        else:
+            health.summary(OK, "recording")
+            health.values = {"bag": self._bag.path, "messages": self._written}
 
     def close(self) -> None:
         self._disk.shutdown()
@@ -99,11 +97,11 @@ class RecorderNode(MmkpNode):
         self._bag.close()
         recording.sync(self._bag.path)
 
-    def _record_radar(self, topic: str, foreign: bool) -> None:
+    def _record_radar(self, radar: Radar) -> None:
         def write(serialized: bytes) -> None:
-            self._write(radar.topic_name, _described(radar.kind), serialized, latched=False)
+            self._write(points.topic_name, _described(points.kind), serialized, latched=False)
 
-        radar = SensorInput.of_radar(self, topic, write, foreign, raw=True)
+        points = SensorInput.of_radar(self, radar, write, raw=True)
 
     def _open(self) -> None:
         """Each bag is whole by itself, so it starts with what was latched."""
@@ -143,6 +141,3 @@ def _described(kind: type) -> str:
         for path in get_package_share_path(package).glob("msg/Radar*.msg"):
             ros2_types().register(get_types_from_msg(path.read_text(encoding="utf-8"), f"{package}/msg/{path.stem}"))
     return name
-
-
-main = executable(RecorderNode, "recorder")

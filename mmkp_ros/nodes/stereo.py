@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 from rclpy.qos import QoSProfile
@@ -21,16 +21,16 @@ from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.msg import SkeletonArray
 from mmkp_ros.nodes.camera import CameraParameters, CameraReader
 from mmkp_ros.nodes.support import messages
-from mmkp_ros.nodes.support.base import BEST_EFFORT, RELIABLE, SILENT_AFTER
+from mmkp_ros.nodes.support.base import BEST_EFFORT, IMAGES, RELIABLE, SILENT_AFTER
 from mmkp_ros.nodes.support.drawing import skeleton_markers
 from mmkp_ros.nodes.support.health import ERROR, WARN, Health, Meter
+from mmkp_ros.nodes.support.images import IMAGE_DEPTH, ImagePublishers, described_camera, image_from
 from mmkp_ros.nodes.support.pairing import TimePairing
-from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.nodes.support.sensors import SensorInput
-from mmkp_ros.nodes.support.topics import IMAGES
-
-if TYPE_CHECKING:
-    from mmkp_ros.stereo.live import LivePipeline
+from mmkp_ros.stereo.calibration import from_camera_infos
+from mmkp_ros.stereo.live import LivePipeline
+from mmkp_ros.stereo.movenet import MoveNet, find_detector
+from mmkp_ros.stereo.video import both_views
 
 COLOUR = (255, 255, 255)
 PAUSE = 0.5  # seconds without images, after which the last skeletons stop waiting for more
@@ -49,16 +49,13 @@ class StereoParameters(CameraParameters):
 class StereoNode(CameraReader):
     Parameters = StereoParameters
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        from mmkp_ros.nodes.support.images import ImagePublishers
-        from mmkp_ros.stereo.movenet import MoveNet, find_detector
-
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
+        super().setup()
         given = self.settings
         self._rectified = "image_rect" in given.left_topic if given.rectified is None else given.rectified
         self._calibration = given.load_calibration(self._rectified)
         if self._calibration is None and (given.left or not given.right_topic):
-            raise MmkpError(f"{node_name}: needs a `calibration`; make one with mmkp calibrate stereo")
+            raise MmkpError(f"{self.get_name()}: needs a `calibration`; make one with mmkp calibrate stereo")
         self._detector = find_detector(given.detector)
         MoveNet(self._detector)  # a wrong file is refused now, not at every frame
         self._camera = given.load_rig().camera_pose
@@ -80,24 +77,23 @@ class StereoNode(CameraReader):
             self._subscribe([topic for topic in (given.left_topic, given.right_topic) if topic])
         self._worker.start()
 
-    def health(self) -> Health:
-        source = super().health()
+    def diagnose(self, health: Health) -> None:
+        super().diagnose(health)
         skipped = max(self._offered.count - self._labelled.count - len(self._waiting) - 1, 0)
-        values = source.values | {"labelled (Hz)": self._labelled.rate, "skipped": skipped, "joints": self._joints}
-        if source.level == ERROR or any(meter.silence > SILENT_AFTER for meter in self.inputs.values()):
-            return Health(ERROR, source.message, values)
-        if self._calibration is None:
-            return Health(WARN, "waiting for both camera_info topics, as no calibration is given", values)
-        if self._offered.silence > SILENT_AFTER:
-            return Health(WARN, "images arrive, but none are paired; do their stamps lie within `image_slop`?", values)
-        if self._labelled.count > 30 and self._labelled.rate < self._offered.rate / 2:
-            return Health(WARN, "most pairs are skipped; lower the cameras' rate or size, or free a core", values)
-        try:
-            if self._pipeline and self._pipeline.tracker:
+        health.values |= {"labelled (Hz)": self._labelled.rate, "skipped": skipped, "joints": self._joints}
+        if health.level == ERROR or any(meter.silence > SILENT_AFTER for meter in self.inputs.values()):
+            health.level = ERROR
+        elif self._calibration is None:
+            health.summary(WARN, "waiting for both camera_info topics, as no calibration is given")
+        elif self._offered.silence > SILENT_AFTER:
+            health.summary(WARN, "images arrive, but none are paired; do their stamps lie within `image_slop`?")
+        elif self._labelled.count > 30 and self._labelled.rate < self._offered.rate / 2:
+            health.summary(WARN, "most pairs are skipped; lower the cameras' rate or size, or free a core")
+        elif self._pipeline and self._pipeline.tracker:
+            try:
                 self._pipeline.tracker.check.raise_if_wrong(finished=True)
-        except MmkpError as doubt:
-            return Health(WARN, str(doubt), values)
-        return Health(source.level, source.message, values)
+            except MmkpError as doubt:
+                health.summary(WARN, str(doubt))
 
     def close(self) -> None:
         super().close()
@@ -105,8 +101,6 @@ class StereoNode(CameraReader):
         self._worker.join()
 
     def _subscribe(self, topics: list[str]) -> None:
-        from mmkp_ros.nodes.support.images import IMAGE_DEPTH
-
         receivers: list[Callable[[Any], None]] = [self._on_messages]
         if len(topics) == 2:
             pairing = TimePairing(self._on_messages, self.settings.image_slop, IMAGE_DEPTH)
@@ -120,18 +114,12 @@ class StereoNode(CameraReader):
                 self.create_subscription(CameraInfo, info, self.guarded(partial(self._on_info, view)), BEST_EFFORT)
 
     def _on_info(self, view: int, info: CameraInfo) -> None:
-        from mmkp_ros.nodes.support.images import described_camera
-        from mmkp_ros.stereo.calibration import from_camera_infos
-
         self._infos[view] = info
         if self._calibration is None and len(self._infos) == 2:
             cameras = [described_camera(self._infos[view]) for view in range(2)]
             self._calibration = from_camera_infos(cameras, "camera_info", self.settings.unit or None, self._rectified)
 
     def _on_messages(self, *frames: Image | CompressedImage) -> None:
-        from mmkp_ros.nodes.support.images import image_from
-        from mmkp_ros.stereo.video import both_views
-
         self.skews.append(abs(stamp_seconds(frames[-1].header.stamp) - stamp_seconds(frames[0].header.stamp)))
         header = Header(stamp=frames[0].header.stamp, frame_id=self._frame)
         if not stamp_seconds(header.stamp):
@@ -162,8 +150,6 @@ class StereoNode(CameraReader):
                 return
 
     def _label(self, header: Header, images: list[Array]) -> None:
-        from mmkp_ros.stereo.live import LivePipeline
-
         assert self._calibration
         if self._pipeline is None:
             self._pipeline = LivePipeline(self._calibration, self._detector, self._camera, self.settings.look_ahead)
@@ -182,6 +168,3 @@ class StereoNode(CameraReader):
             if self._markers.get_subscription_count():
                 self._markers.publish(skeleton_markers(header, scene.people, COLOUR, sigmas=False))
             self._joints = sum(len(person.names) for person in scene.people)
-
-
-main = executable(StereoNode, "stereo")

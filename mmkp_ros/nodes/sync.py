@@ -1,7 +1,6 @@
 """Each radar frame with the stereo skeleton of the same instant."""
 
 from collections import deque
-from typing import Any
 
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
@@ -11,7 +10,6 @@ from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import OK, WARN, Health
 from mmkp_ros.nodes.support.pairing import TimePairing
 from mmkp_ros.nodes.support.parameters import MountParameters
-from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.nodes.support.sensors import SensorInput, as_point_clouds
 
 QUEUE_DEPTH = 150  # the greatest delay, at 60 frames a second and with time to spare
@@ -27,8 +25,7 @@ class SyncNode(MmkpNode):
     Parameters = SyncParameters
     live = ("slop", "delay")
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         rig = self.settings.load_rig()
         self._rig_delay = rig.camera.radar_delay if rig.camera else 0.0
         self._clouds = self._paired = 0
@@ -36,22 +33,21 @@ class SyncNode(MmkpNode):
         self.retune()
         self._samples = self.create_publisher(Sample, "samples", RELIABLE)
         radar = rig.radars[0]
-        SensorInput.of_radar(self, radar.points_topic, as_point_clouds(radar, self._on_cloud), bool(radar.topic))
+        SensorInput.of_radar(self, radar, as_point_clouds(radar, self._on_cloud))
         self.listen(SkeletonArray, "stereo/skeletons", lambda skeletons: self._pairing.add(STEREO, skeletons))
 
     def retune(self) -> None:
         self._delay = self._rig_delay if self.settings.delay is None else self.settings.delay
         self._pairing = TimePairing(self._on_pair, self.settings.slop, QUEUE_DEPTH)
 
-    def health(self) -> Health:
-        inputs = super().health()
-        counts = {"paired": self._paired, "unpaired": self._clouds - self._paired, "delay (ms)": 1e3 * self._delay}
+    def diagnose(self, health: Health) -> None:
+        health.values |= {"paired": self._paired, "unpaired": self._clouds - self._paired}
+        health.values["delay (ms)"] = 1e3 * self._delay
         clouds, paired = self._clouds - self._lately[0][0], self._paired - self._lately[0][1]
         self._lately.append((self._clouds, self._paired))
-        if inputs.level == OK and clouds >= 10 and paired < 0.7 * clouds:
+        if health.level == OK and clouds >= 10 and paired < 0.7 * clouds:
             advice = "many radar frames find no skeleton; check the camera's rate, both clocks, `delay` and `slop`"
-            return Health(WARN, advice, inputs.values | counts)
-        return Health(inputs.level, inputs.message, inputs.values | counts)
+            health.summary(WARN, advice)
 
     def _on_cloud(self, cloud: PointCloud2) -> None:
         self._clouds += 1
@@ -60,6 +56,3 @@ class SyncNode(MmkpNode):
     def _on_pair(self, cloud: PointCloud2, skeletons: SkeletonArray) -> None:
         self._paired += 1
         self._samples.publish(Sample(header=cloud.header, cloud=cloud, stereo=skeletons))
-
-
-main = executable(SyncNode, "sync")

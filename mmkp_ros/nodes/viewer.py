@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from pydantic import Field
@@ -19,9 +18,9 @@ from mmkp_ros.nodes.support import messages
 from mmkp_ros.nodes.support.base import BEST_EFFORT, LATCHED, RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import OK, Meter
 from mmkp_ros.nodes.support.parameters import MountParameters
-from mmkp_ros.nodes.support.process import executable
 from mmkp_ros.nodes.support.sensors import SensorInput, as_point_clouds
 from mmkp_ros.nodes.support.watcher import Watcher
+from mmkp_ros.views.browser import BrowserView
 
 # What the page says in its own words: that skeletons have stopped, and who is down.
 _SHOWN_ANYWAY = ("nothing arrives", "person ")
@@ -35,10 +34,7 @@ class ViewerNode(MmkpNode):
     Parameters = ViewerParameters
     logs_health = False
 
-    def __init__(self, node_name: str, **options: Any) -> None:
-        from mmkp_ros.views.browser import BrowserView
-
-        super().__init__(node_name, **options)
+    def setup(self) -> None:
         rig = self.settings.load_rig()
         self._states = Meter()
         self._clear = self.create_client(Trigger, "clear_alarms")
@@ -85,6 +81,3 @@ class ViewerNode(MmkpNode):
         if not self._clear.service_is_ready():
             raise MmkpError("the monitor node is not running, so the alarm stays")
         self._clear.call_async(Trigger.Request())
-
-
-main = executable(ViewerNode, "viewer")

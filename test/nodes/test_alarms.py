@@ -80,7 +80,7 @@ def fall(tell, person):
 def test_a_fall_that_nobody_heard_outlives_its_track_and_a_killed_monitor(
     user, tell, fall, person, spawn, until, tmp_path
 ):
-    command = "from mmkp_ros.nodes.monitor import main; main()"
+    command = "from mmkp_ros.nodes.support.process import main; main('monitor')"
     arguments = ("--ros-args", "-r", f"__ns:=/{user.namespace}", "-p", "journal:=events.jsonl")
     monitor = spawn(sys.executable, "-c", command, *arguments)
     user.status("monitor")

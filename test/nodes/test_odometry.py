@@ -10,7 +10,6 @@ from mmkp_ros.core.transform import Transform
 from mmkp_ros.nodes.support import tf
 from mmkp_ros.nodes.support.base import MmkpNode
 from mmkp_ros.nodes.support.messages import header
-from mmkp_ros.nodes.support.odometry import Odometry
 
 
 def on_a_circle(t):
@@ -44,7 +43,7 @@ def drive(request, user):
 def test_the_pose_is_found_for_clouds_that_are_newer_than_the_odometry(user, drive):
     node = user.process.add(MmkpNode, "fusion", user.namespace)
     parent = Parent(frame=f"{user.namespace}/base", position=(0.3, 0, 0), rpy=(0, 0, 90))
-    odometry = Odometry(node, parent, tf.Listener(node) if tf.HAS_TF else None)
+    odometry = tf.Odometry(node, parent, tf.Listener(node) if tf.HAS_TF else None)
     for t in np.arange(100, 101, 0.1):
         drive(t)
         found, true = odometry.at(t + 0.04), on_a_circle(t + 0.04) @ parent.pose

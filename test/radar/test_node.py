@@ -181,7 +181,7 @@ def test_ctrl_c_stops_the_sensor(board, cfg_file, until):
     radar = board()
     given = {"port": radar.port, "cli_port": radar.cli_port, "cfg": cfg_file()}
     arguments = [word for key, value in given.items() for word in ("-p", f"{key}:={value}")]
-    program = [sys.executable, "-c", "from mmkp_ros.nodes.radar import main; main()", "--ros-args"]
+    program = [sys.executable, "-c", "from mmkp_ros.nodes.support.process import main; main('radar')", "--ros-args"]
     with subprocess.Popen([*program, "-r", f"__ns:=/test{os.getpid()}", *arguments]) as node:
         try:
             until(lambda: radar.firmware.running, 60)

@@ -4,7 +4,6 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -30,6 +29,10 @@ DEPTH = 100
 RELIABLE = QoSProfile(depth=DEPTH)
 BEST_EFFORT = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+# Topics that more than one node must agree on.
+IMAGES = ("stereo/left/image_raw/compressed", "stereo/right/image_raw/compressed")
+FAULT_TOPIC = "{radar}/fault"  # why its clouds cannot give pose, which an empty cloud cannot show
 
 DIAGNOSTICS_PERIOD = 1.0
 FAULT_SHOWN_FOR = 5.0
@@ -58,6 +61,13 @@ class MmkpNode(Node):
         self.add_post_set_parameters_callback(self._apply_change)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self.every(DIAGNOSTICS_PERIOD, self._publish_diagnostics)
+        self.setup()
+
+    def setup(self) -> None:
+        """Called once `settings` is known: create the node's state, publishers and subscriptions."""
+
+    def diagnose(self, health: Health) -> None:
+        """Add the node's own values and findings to what `health` says of its inputs."""
 
     def retune(self) -> None:
         """Called once `settings` holds new values of live parameters."""
@@ -66,12 +76,16 @@ class MmkpNode(Node):
         """Called once before the process ends, while ROS still works: stop threads and close devices and files."""
 
     def health(self) -> Health:
-        """The rate of each input, and a warning if one is silent."""
-        rates: dict[str, object] = {f"{topic} (Hz)": meter.rate for topic, meter in self.inputs.items()}
-        rates |= {f"{topic} (skipped)": meter.skipped for topic, meter in self.inputs.items() if meter.skipped}
+        """The rate of each input, a warning if one is silent, and what `diagnose` makes of it."""
+        health = Health(values={f"{topic} (Hz)": meter.rate for topic, meter in self.inputs.items()})
+        health.values |= {f"{topic} (skipped)": meter.skipped for topic, meter in self.inputs.items() if meter.skipped}
         if silent := [topic for topic, meter in self.inputs.items() if meter.silence > SILENT_AFTER]:
-            return Health(WARN, f"nothing arrives on {', '.join(silent)}", rates)
-        return Health(values=rates)
+            health.summary(WARN, f"nothing arrives on {', '.join(silent)}")
+        self.diagnose(health)
+        return health
+
+    def now(self) -> float:
+        return float(self.get_clock().now().nanoseconds / 1e9)
 
     def frame(self, name: str) -> str:
         """A frame id under this node's namespace."""
@@ -152,7 +166,7 @@ class MmkpNode(Node):
     def _publish_diagnostics(self) -> None:
         self._check_publishers()
         health = self.health()
-        health = replace(health, message=type(self).respell(health.message))
+        health.message = type(self).respell(health.message)
         if self.logs_health:
             self._log_change(health)
         if not self._diagnostics.get_subscription_count():

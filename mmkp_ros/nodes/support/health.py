@@ -11,11 +11,16 @@ MAX_QUEUE_DELAY = 1.0  # seconds
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
 
-@dataclass(frozen=True)
+@dataclass
 class Health:
+    """Filled in as the status wrapper of ROS's diagnostic_updater is."""
+
     level: bytes = OK
     message: str = "running"
     values: dict[str, object] = field(default_factory=dict)
+
+    def summary(self, level: bytes, message: str) -> None:
+        self.level, self.message = level, message
 
     def to_message(self, name: str, hardware: str) -> DiagnosticStatus:
         values = [

@@ -1,6 +1,7 @@
 """The core's types to and from ROS messages."""
 
 import array
+import importlib
 import math
 from functools import cache
 from typing import Any
@@ -22,13 +23,6 @@ from mmkp_ros.core.skeleton import Event, Skeleton
 from mmkp_ros.core.state import Occupant, State
 from mmkp_ros.core.track import Track
 from mmkp_ros.core.transform import IDENTITY, Transform
-
-_TYPES = {
-    "geometry_msgs/msg/Point": Point,
-    "geometry_msgs/msg/Vector3": Vector3,
-    "mmkp_ros/msg/Gait": msg.Gait,
-    "mmkp_ros/msg/Skeleton": msg.Skeleton,
-}
 
 
 def header(t: float, frame_id: str) -> Header:
@@ -152,5 +146,12 @@ def _level_pose(pose: Pose) -> Transform | None:
     return Transform.from_rpy(position, (0, 0, math.degrees(yaw))) if yaw or position.any() else None
 
 
+@cache
+def message_type(name: str) -> Any:
+    """The class of such a name as geometry_msgs/msg/Point."""
+    package, _, kind = name.split("/")
+    return getattr(importlib.import_module(f"{package}.msg"), kind)
+
+
 def _make(kind: str, /, **fields: Any) -> Any:
-    return _TYPES[kind](**fields)
+    return message_type(kind)(**fields)

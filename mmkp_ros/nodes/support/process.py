@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.hints import for_ros
+from mmkp_ros.nodes import node_class
 
 REFUSED = 2  # the exit code of a node that cannot start with what it was given; a crash gives 1
 
@@ -123,19 +124,16 @@ def stop_requests() -> Iterator[Stop]:
             signal.signal(number, signal.SIG_IGN if stop.requested else handler)
 
 
-def executable(kind: Any, name: str) -> Callable[[], None]:
-    """The entry point that runs one node in a process of its own."""
-
-    def main() -> None:
-        kind.respell = for_ros
-        try:
-            with stop_requests() as stop, Process(sys.argv) as process:
-                process.add(kind, name)
-                process.start()
-                stop.wait()
-        except (MmkpError, OSError) as error:
-            cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-            print(for_ros(f"mmkp: {cause}"), file=sys.stderr)
-            sys.exit(REFUSED)
-
-    return main
+def main(kind: str) -> None:
+    """The executable that runs one node in a process of its own."""
+    node = node_class(kind)
+    node.respell = for_ros
+    try:
+        with stop_requests() as stop, Process(sys.argv) as process:
+            process.add(node, kind)
+            process.start()
+            stop.wait()
+    except (MmkpError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(for_ros(f"mmkp: {cause}"), file=sys.stderr)
+        sys.exit(REFUSED)

@@ -1,9 +1,8 @@
 """Subscribing to a sensor whose driver's QoS and message type are not known in advance."""
 
-import importlib
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 from weakref import WeakSet
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -13,9 +12,9 @@ from sensor_msgs.msg import PointCloud2
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.radar_messages import CloudReader, is_scan_type
 from mmkp_ros.core.rig import Radar
-from mmkp_ros.nodes.support.base import DEPTH, MmkpNode
+from mmkp_ros.nodes.support.base import BEST_EFFORT, RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import Input
-from mmkp_ros.nodes.support.messages import cloud_message, header
+from mmkp_ros.nodes.support.messages import cloud_message, header, message_type
 
 CHECK_PERIOD = 0.25
 SCAN_DEPTH = 2000  # TI's RadarScan is one message a point
@@ -67,12 +66,9 @@ class SensorInput:
         node.every(CHECK_PERIOD, self._match_publishers)
 
     @classmethod
-    def of_radar(
-        cls, node: MmkpNode, topic: str, callback: Callable[[Any], None], foreign: bool, **options: Any
-    ) -> "SensorInput":
+    def of_radar(cls, node: MmkpNode, radar: Radar, callback: Callable[[Any], None], **options: Any) -> Self:
         """Another driver is heard best effort from the start, so that we never hold it up."""
-        reliability = ReliabilityPolicy.BEST_EFFORT if foreign else ReliabilityPolicy.RELIABLE
-        return cls(node, PointCloud2, topic, callback, QoSProfile(depth=DEPTH, reliability=reliability), **options)
+        return cls(node, PointCloud2, radar.points_topic, callback, BEST_EFFORT if radar.topic else RELIABLE, **options)
 
     def _match_publishers(self) -> None:
         if not (self._steady or self._node.count_subscribers(self.topic_name)):
@@ -101,6 +97,6 @@ class SensorInput:
         if not is_scan_type(name):
             raise MmkpError(f"{self.topic_name} carries {name}, where {type_name(self.kind)} is expected")
         try:
-            return importlib.import_module(f"{package}.msg").RadarScan
+            return message_type(name)
         except ImportError:
             raise MmkpError(f"{self.topic_name} carries {name}; source the workspace that has {package}") from None

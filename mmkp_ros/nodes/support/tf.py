@@ -1,4 +1,7 @@
-"""TF, wherever tf2 is installed. SciPy is imported only when a pose is really converted."""
+"""Where frames stand: TF wherever tf2 is installed, and odometry.
+
+SciPy is imported only when a pose is really converted.
+"""
 
 import re
 from importlib.util import find_spec
@@ -6,15 +9,20 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion, TransformStamped
+from nav_msgs.msg import Odometry as OdometryMessage
 from rclpy.node import Node
 from rclpy.time import Time
 from std_msgs.msg import Header
 
 from mmkp_ros.core.pointcloud2 import stamp_seconds
+from mmkp_ros.core.pose_history import PoseHistory
+from mmkp_ros.core.rig import Parent
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.nodes.support.base import LATCHED, RELIABLE
+from mmkp_ros.nodes.support.base import BEST_EFFORT, LATCHED, MmkpNode
 
 HAS_TF = find_spec("tf2_ros") is not None
+if HAS_TF:
+    from tf2_msgs.msg import TFMessage
 
 
 def pose_message(pose: Transform) -> Pose:
@@ -46,25 +54,7 @@ def publish_static(node: Node, frames: list[tuple[str, str, Transform]]) -> None
         links = [
             link(Header(stamp=stamp, frame_id=parent), child, pose_message(pose)) for parent, child, pose in frames
         ]
-        Broadcaster(node, static=True).send(links)
-
-
-class Broadcaster:
-    """Unlike tf2's own, it tells whether anyone listens."""
-
-    def __init__(self, node: Node, static: bool = False) -> None:
-        from tf2_msgs.msg import TFMessage
-
-        topic, qos = ("/tf_static", LATCHED) if static else ("/tf", RELIABLE)
-        self._type = TFMessage
-        self._publisher = node.create_publisher(TFMessage, topic, qos)
-
-    @property
-    def heard(self) -> bool:
-        return bool(self._publisher.get_subscription_count())
-
-    def send(self, links: list[TransformStamped]) -> None:
-        self._publisher.publish(self._type(transforms=links))
+        node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=links))
 
 
 class Listener:
@@ -87,3 +77,24 @@ class Listener:
         while frame in parents and frame.rpartition("/")[2] != "odom":
             frame = parents.pop(frame)
         return frame
+
+
+class Odometry:
+    """A rig on a robot: by TF if that has a moving frame above its parent, and otherwise by the topic `odom`."""
+
+    def __init__(self, node: MmkpNode, parent: Parent, listener: Listener | None) -> None:
+        self._frame, self._rig_in_parent, self._listener = parent.frame.lstrip("/"), parent.pose, listener
+        self._by_tf, self._by_topic = PoseHistory(), PoseHistory()
+        node.create_subscription(OdometryMessage, "odom", node.guarded(self._on_odometry), BEST_EFFORT)
+
+    def at(self, t: float) -> Transform | None:
+        """The pose of `rig` at a cloud's stamp."""
+        if self._listener and (latest := self._listener.latest(self._frame, self._listener.world_of(self._frame))):
+            self._by_tf.add(*latest)
+        pose = self._by_tf.at(t) or self._by_topic.at(t)
+        return pose @ self._rig_in_parent if pose else None
+
+    def _on_odometry(self, message: OdometryMessage) -> None:
+        if message.child_frame_id.lstrip("/") == self._frame:
+            pose = message.pose.pose
+            self._by_topic.add(stamp_seconds(message.header.stamp), pose_from(pose.position, pose.orientation))
