@@ -20,7 +20,6 @@ FACE = joints("nose", "eye", "ear")
 ARMS = joints("shoulder", "elbow", "wrist")
 LEGS = joints("hip", "knee", "ankle")
 BODY = np.concatenate([ARMS, LEGS])
-TRUNK = joints("shoulder", "hip")
 # The parts whose left and right a detector confuses together, and each joint's part.
 GROUPS = (FACE, ARMS, LEGS)
 GROUP_OF = np.repeat(range(len(GROUPS)), [len(group) for group in GROUPS])

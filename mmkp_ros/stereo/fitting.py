@@ -5,15 +5,15 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d, median_filter
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.stereo.body import DISTAL, FLIP, LIMB_LENGTHS, LIMB_SIGMAS, PROCESS_NOISE, PROXIMAL, limb_lengths
+from mmkp_ros.core.joints import COCO
+from mmkp_ros.stereo.body import DISTAL, LIMB_LENGTHS, LIMB_SIGMAS, PROCESS_NOISE, PROXIMAL, limb_lengths
 from mmkp_ros.stereo.cameras import StereoPair
 from mmkp_ros.stereo.swaps import median_pass
 from mmkp_ros.stereo.triangulation import OUTLIER_SIGMAS, SCORE, Residuals, sigmas_of, triangulate
 
-FLIP_ODDS = 0.05  # that a bearing belongs to the joint on the other side
 DAMPING = 1 / 0.3**2
 CORRELATION_TIME = 0.06  # seconds for which a detector repeats its mistake
-_ENDS = np.eye(len(FLIP))[DISTAL] - np.eye(len(FLIP))[PROXIMAL]  # (limbs, J)
+_ENDS = np.eye(len(COCO))[DISTAL] - np.eye(len(COCO))[PROXIMAL]  # (limbs, J)
 
 
 class BodyFit:
@@ -74,8 +74,9 @@ class BodyFit:
     def _iterate(self, lengths: Array, sigmas: Array, tolerance: float) -> None:
         frames, size = len(self.points), self.points[0].size
         blocks, rhs = self._limb_terms(lengths, sigmas)
-        information, seen = self._bearing_terms(tolerance)
-        each = np.arange(len(FLIP))
+        errors = Residuals.to(self._pair, self.points, self._bearings)
+        information, seen = errors.normal_equations(errors.inliers(tolerance))
+        each = np.arange(len(COCO))
         blocks[:, each, :, each] += (information + DAMPING * np.eye(3)).swapaxes(0, 1)
         rhs = (rhs + seen).reshape(frames, size)
 
@@ -92,17 +93,6 @@ class BodyFit:
                 bands[lag * size, first : first + len(changes)] += tap * later * stiffness
         step = solveh_banded(bands.reshape(len(bands), -1)[: rhs.size], rhs.ravel(), lower=True, check_finite=False)
         self.points = self.points + step.reshape(self.points.shape)
-
-    def _bearing_terms(self, tolerance: float) -> tuple[Array, Array]:
-        """Each bearing pulls on its own joint or, if that lies much nearer, on the joint's twin."""
-        own = Residuals.to(self._pair, self.points, self._bearings)
-        twin = Residuals.to(self._pair, self.points, self._bearings[..., FLIP, :])
-        own_inliers, twin_inliers = own.inliers(tolerance), twin.inliers(tolerance)
-        flipped = FLIP_ODDS * twin_inliers[..., FLIP]
-        flipped = flipped**2 / (flipped**2 + own_inliers**2)
-        own_terms = own.normal_equations(own_inliers * (1 - flipped))
-        twin_terms = twin.normal_equations(twin_inliers * flipped[..., FLIP])
-        return own_terms[0] + twin_terms[0], own_terms[1] + twin_terms[1]
 
     def _limb_terms(self, lengths: Array, sigmas: Array) -> tuple[Array, Array]:
         """The information (T, J, 3, J, 3) and the right-hand side (T, J, 3) of a spring in every limb."""
