@@ -11,7 +11,7 @@ from keras import ops
 from mmkp_ros.perception.pose.encoders.projections import GREY
 from mmkp_ros.training.augmentation import OTHER_PEOPLE
 from mmkp_ros.training.network import Labels, Network, Outputs, Tensor, joint_errors, masked_mean
-from mmkp_ros.training.recipe import Recipe
+from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence, mean_pose
 
 BODY_LEVELS = 16  # about 0.3 m, the spread of a body's points
@@ -30,9 +30,9 @@ class Regression(Network):
         return masked_mean(self.penalty(joint_errors(outputs["joints"], labels)), labels), outputs
 
 
-def shortened(paper: Recipe, epochs: int, learning_rate: float) -> Recipe:
+def shortened(paper: Recipe, epochs: int, batch: int, learning_rate: float) -> Recipe:
     """The same network, trained in minutes on one core, for people whom it has not seen."""
-    schedule = replace(paper.schedule, epochs=epochs, learning_rate=learning_rate, decay="cosine", weight_decay=0.02)
+    schedule = Schedule(epochs, batch, learning_rate, "cosine", weight_decay=0.02, unroll=paper.schedule.unroll)
     network: Callable[..., Network] = paper.build
     return replace(paper, build=partial(network, absolute_loss=True), schedule=schedule, augmentation=OTHER_PEOPLE)
 

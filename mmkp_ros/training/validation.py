@@ -32,16 +32,21 @@ class Validation:
         self._starts = np.append(0, self._ends[:-1])
 
     def mae(self) -> float:
-        total = count = 0.0
-        state = np.zeros((len(self._starts), self._network.state_width), np.float32)
-        for rows, counted in self._side_by_side() if state.size else self._windows():
-            points, context, joints, valid = (array[rows] for array in self._arrays)
-            outputs = self._call((*self._encode(points, context), *([state] if state.size else [])))
+        joints, valid = self._arrays[2:]
+        errors = [
+            np.abs(given - joints[rows])[valid[rows] & counted[..., None]] for given, rows, counted in self.answers()
+        ]
+        return float(np.concatenate(errors).mean())
+
+    def answers(self) -> Iterator[tuple[Array, Array, Array]]:
+        """Each batch's joints, the rows that they are for, and which of those count."""
+        width = self._network.state_width
+        state = np.zeros((len(self._starts), width), np.float32)
+        for rows, counted in self._side_by_side() if width else self._windows():
+            encoded = self._encode(*(array[rows] for array in self._arrays[:2]))
+            outputs = self._call((*encoded, *([state] if width else [])))
             state, given = np.asarray(outputs.get("state", state)), np.asarray(outputs["joints"])
-            errors = np.abs(given - joints[:, -given.shape[1] :]).mean(axis=-1)
-            scored = (valid & counted[..., None])[:, -given.shape[1] :]
-            total, count = total + float(errors[scored].sum()), count + int(scored.sum())
-        return total / max(count, 1)
+            yield given, rows[:, -given.shape[1] :], counted[:, -given.shape[1] :]
 
     def _side_by_side(self) -> Iterator[tuple[Array, Array]]:
         """Each batch's rows, and which of them count: every stretch, a few frames further on each time."""

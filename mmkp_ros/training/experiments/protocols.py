@@ -1,5 +1,6 @@
 """Two published experiments, by their authors' rules. Neither has a tracker, so neither compares with our tables."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -12,13 +13,14 @@ from mmkp_ros.datasets.labelled.mmpose_nlp import PAPER_JOINTS
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
 from mmkp_ros.evaluation.metrics import AXES, Errors, ErrorSums, error_sizes
 from mmkp_ros.evaluation.tables import Table, error_table
-from mmkp_ros.perception.pose.encoders import find_encoder, voxels
+from mmkp_ros.perception.pose.encoders import voxels
 from mmkp_ros.perception.pose.features import CONTEXT_WIDTH, POINT_WIDTH, PRESENT
 from mmkp_ros.training.augmentation import Augmentation
 from mmkp_ros.training.fitting import Trainer, describe
 from mmkp_ros.training.gait_labels import GAIT_WIDTH
 from mmkp_ros.training.method import Method
 from mmkp_ros.training.sequences import Sequence, in_parts, mean_pose
+from mmkp_ros.training.validation import Validation
 
 BOX_MIDDLE = voxels.CORNER + voxels.VOXEL * (np.array(voxels.SHAPE, np.float32) // 2)
 LAYOUTS = {"25": KINECT, "17": PAPER_JOINTS}
@@ -58,8 +60,9 @@ def sweep_frames(
     recipe = replace(Method.named("mmpose-nlp", preset).recipe, augmentation=Augmentation())
     sequences = [centred(recording, recipe.inputs.points) for recording in recordings]
     train, validate, test = (in_parts(sequences, part) for part in PARTS)
+    unseen, rng = test, np.random.default_rng(seed)
     if shuffled:
-        rng, test = np.random.default_rng(seed), train
+        test = train
         train = [replace(s, valid=s.valid & (rng.random((len(s), 1)) > SHUFFLED_TEST_SHARE)) for s in train]
         # The validation sequences are whole, unseen ones, which would choose an epoch for another task.
         validate = []
@@ -81,6 +84,11 @@ def sweep_frames(
         trainer = Trainer(replace(recipe, inputs=inputs, schedule=schedule), KINECT, train, validate, seed)
         trainer.fit(on_epoch=lambda epoch: say(f"epoch {epoch['epoch']:.0f}: {describe(epoch)}"))
         scores[str(window)] = by_layout(_predictions(trainer, test))
+        if shuffled:
+            answers, labels = _predictions(trainer, unseen), np.concatenate([sequence.joints for sequence in unseen])
+            scores[f"{window}, on unseen sequences"] = {
+                n: _errors(answers, labels, KINECT, LAYOUTS[n]) for n in LAYOUTS
+            }
         say(f"{window} frames: MAE {scores[str(window)]['25'].mae:.2f} cm")
     header = ["frames", *(f"{count}: {column}" for count in LAYOUTS for column in ("all", *AXES))]
     rows = [
@@ -110,12 +118,10 @@ def _sequence(recording: Recording, clouds: list[Array], joints: Array, capacity
 
 def _predictions(trainer: Trainer, sequences: list[Sequence]) -> Array:
     """For every frame. As live, a sequence's first frame stands for its past."""
-    inputs, joints = trainer.recipe.inputs, []
-    for sequence in sequences:
-        rows = np.maximum(np.arange(len(sequence))[:, None] + np.arange(1 - inputs.window, 1), 0)
-        encoded = find_encoder(inputs.encoder)(sequence.points[rows], sequence.context[rows])
-        joints.append(trainer.network(encoded)["joints"][:, -1])
-    return np.concatenate(joints)
+    validation = Validation(
+        trainer.network, trainer.recipe, [replace(s, valid=s.valid | True) for s in sequences], sys.maxsize
+    )
+    return np.concatenate([joints[counted] for joints, _, counted in validation.answers()])
 
 
 def _errors(joints: Array, truth: Array, layout: tuple[str, ...], names: tuple[str, ...]) -> Errors:

@@ -18,10 +18,14 @@ from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pipeline import PipelineSettings
 from mmkp_ros.training.fitting import describe
 from mmkp_ros.training.method import Method
-from mmkp_ros.training.run import Split, checkpoint_path, prepare, train_model
+from mmkp_ros.training.run import Split, checkpoint_path, export_hint, prepare, train_model
 from mmkp_ros.training.sequences import Sequence
 
 REMARKS = 10  # on the progress of one model's training
+
+
+class NotExported(MmkpError):
+    pass
 
 
 @dataclass
@@ -68,11 +72,18 @@ class Study:
         folder = self._folder(method, hold_out, seed)
         if not (train or folder.exists()):
             return None
-        if "benchmark" not in (card := self._model(method, Split(hold_out), seed).card).scores:
+        try:
+            card = self._model(method, Split(hold_out), seed).card
+        except NotExported as error:
+            self.say(str(error))
+            return None
+        if "benchmark" not in card.scores:
             add_scores(folder, benchmark=asdict(score(self._trial(method, hold_out, seed))))
-        minutes = sum(epoch["cpu_seconds"] for epoch in card.history) / 60
+        minutes = {
+            f"{kind}_minutes": sum(e.get(f"{kind}_seconds", 0) for e in card.history) / 60 for kind in ("cpu", "wall")
+        }
         scores = read_card(folder).scores["benchmark"]
-        return {"epochs": len(card.history), "cpu_minutes": minutes, "history": card.history, "scores": scores}
+        return {"epochs": len(card.history), **minutes, "history": card.history, "scores": scores}
 
     def _subjects(self) -> list[str]:
         if len(subjects := sorted({r.subject for r in self.recordings if r.valid.any()})) < 2:
@@ -130,6 +141,8 @@ class Study:
             on_epoch=report,
             **notes,
         )
+        if not folder.exists():
+            raise NotExported(export_hint(folder, "again"))
         return Model(folder)
 
 

@@ -10,15 +10,17 @@ from mmkp_ros.evaluation.tables import Table
 from mmkp_ros.training.experiments.study import Study
 from mmkp_ros.training.method import Method
 
+HEADLINE = "pointstream:same-room"
 PUBLISHED = ("st-convlstm", "mmpose-nlp", "mmpose", "mars-cnn", "point-transformer", "m4esh")
 COLUMNS = {"mae": "MAE", "mpjpe": "MPJPE", "root_mpjpe": "root MPJPE", "pa_mpjpe": "PA-MPJPE", "pck": "PCK@15 (%)"}
+_COSTS = ("epochs", "cpu_minutes", "wall_minutes")
 
 Result = dict[str, Any]  # as Study.result gives it
 
 
 def benchmark(study: Study, networks: Sequence[str], seeds: int, train: bool) -> tuple[dict[str, Any], Table]:
     """The first network gets `seeds` seeds. Without `train`, only what the study's folder holds is shown."""
-    named = networks or [Method.chosen(None, None, None).name, *(f"{network}:paper" for network in PUBLISHED)]
+    named = networks or [HEADLINE, *(f"{network}:paper" for network in PUBLISHED)]
     folds, results, rows = study.folds(), {}, list[tuple[object, ...]]()
     for number, method in enumerate(map(Method.named, named)):
         runs = [
@@ -29,13 +31,14 @@ def benchmark(study: Study, networks: Sequence[str], seeds: int, train: bool) ->
         if not done:
             rows.append((method.name, *[None] * len(COLUMNS), "not run", None, None))
             continue
-        epochs, minutes = (np.mean([fold[key] for run in done for fold in run]) for key in ("epochs", "cpu_minutes"))
+        epochs, cpu, wall = (np.mean([fold[key] for run in done for fold in run]) for key in _COSTS)
+        minutes = f"{wall:.1f} under JAX" if wall else f"{cpu:.1f} CPU"
         planned = study.epochs or method.recipe.schedule.epochs
-        rows.append((method.name, *_cells(done, "errors"), f"{epochs:.0f} of {planned}", f"{minutes:.1f}", len(done)))
+        rows.append((method.name, *_cells(done, "errors"), f"{epochs:.0f} of {planned}", minutes, len(done)))
     for done in [runs for runs in results.values() if runs][:1]:
         rows += [(title, *_cells(done[:1], name), None, None, None) for name, title in BASELINES.items()]
     tested = "each subject left out" if folds[0] else "the test subjects"
-    header = ("", *COLUMNS.values(), "epochs", "CPU minutes a run", "seeds")
+    header = ("", *COLUMNS.values(), "epochs", "minutes a run", "seeds")
     return results, Table(f"{study.name}, {tested}: error in cm", header, rows)
 
 

@@ -56,6 +56,6 @@ class M4esh(Regression):
 _PAPER = Recipe(
     build=M4esh,
     inputs=InputSettings(encoder="points", points=64),
-    schedule=Schedule(epochs=100, batch=8, decay="plateau", unroll=16),
+    schedule=Schedule(epochs=100, batch=32, learning_rate=2e-3, decay="cosine", unroll=16),
 )
-RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 15, 3e-3)}
+RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 15, 8, 3e-3)}

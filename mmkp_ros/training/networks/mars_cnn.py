@@ -42,4 +42,4 @@ _PAPER = Recipe(
     inputs=InputSettings(encoder="feature_map", points=8 * 8),
     schedule=Schedule(epochs=150, batch=128),
 )
-RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 8, 3e-3)}
+RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 8, 128, 3e-3)}

@@ -32,6 +32,6 @@ def _branch() -> keras.Sequential:
 _PAPER = Recipe(
     build=MmPose,
     inputs=InputSettings(encoder="projections", points=8 * 8),
-    schedule=Schedule(epochs=50, batch=128),
+    schedule=Schedule(epochs=50, batch=128, decay="cosine"),
 )
-RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 10, 3e-3)}
+RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 10, 128, 3e-3)}

@@ -82,7 +82,7 @@ class MmPoseNLP(Network):
 _PAPER = Recipe(
     build=MmPoseNLP,
     inputs=InputSettings(encoder="voxels", points=90, window=8),
-    schedule=Schedule(epochs=400, batch=128, decay="plateau"),
+    schedule=Schedule(epochs=240, batch=128, decay="cosine"),  # each frame is a label once in 8 epochs
 )
 RECIPES = {
     "small": replace(

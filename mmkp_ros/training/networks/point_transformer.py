@@ -52,6 +52,6 @@ _PAPER = Recipe(
     build=PointTransformer,
     # MM-Fi stacks five frames too, but two of them lie in the future.
     inputs=InputSettings(encoder="points", points=64, fusion_frames=5, align=False),
-    schedule=Schedule(epochs=50, batch=32, decay="plateau"),
+    schedule=Schedule(epochs=50, batch=128, learning_rate=2e-3, decay="cosine"),
 )
-RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 10, 3e-3)}
+RECIPES = {"paper": _PAPER, "small": shortened(_PAPER, 10, 32, 3e-3)}

@@ -91,5 +91,7 @@ _PAPER = Recipe(
 )
 RECIPES = {
     "paper": _PAPER,
-    "small": replace(shortened(_PAPER, 60, 4e-3), inputs=InputSettings(encoder="projections", points=8 * 8, window=8)),
+    "small": replace(
+        shortened(_PAPER, 60, 24, 4e-3), inputs=InputSettings(encoder="projections", points=8 * 8, window=8)
+    ),
 }
