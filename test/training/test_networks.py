@@ -160,5 +160,5 @@ def test_each_arm_of_the_ablation_gets_its_own_inputs(two, tmp_path, monkeypatch
 def test_the_sweep_scores_25_and_17_joints(shared_data):
     recordings = read_mmpose_nlp(shared_data / "mmpose-nlp")
     scores, _ = protocols.sweep_frames([*recordings[:3], recordings[-1]], "small", [2], 1, 0, print, shuffled=True)
-    assert list(scores) == ["mean pose", "the last training frame's label", "2"]
+    assert list(scores) == ["mean pose", "the last training frame's label", "2", "2, on unseen sequences"]
     assert scores["2"]["17"].mae < scores["2"]["25"].mae < 1.3 * scores["mean pose"]["25"].mae

@@ -1,4 +1,4 @@
-"""The dataset file: HDF5, with one group a recording. docs/formats.md describes it."""
+"""The dataset file: HDF5, with one group a recording. docs/datasets.md describes it."""
 
 import hashlib
 import os

@@ -70,8 +70,7 @@ def sweep_frames(
     tested = ~np.concatenate([sequence.valid[:, 0] for sequence in train]) if shuffled else np.ones(len(truth), bool)
 
     def by_layout(joints: Array) -> dict[str, Errors]:
-        chosen = np.broadcast_to(joints, truth.shape)[tested]
-        return {count: _errors(chosen, truth[tested], KINECT, names) for count, names in LAYOUTS.items()}
+        return _by_layout(np.broadcast_to(joints, truth.shape)[tested], truth[tested])
 
     scores = {"mean pose": by_layout(mean_pose(train))}
     if shuffled:
@@ -86,9 +85,7 @@ def sweep_frames(
         scores[str(window)] = by_layout(_predictions(trainer, test))
         if shuffled:
             answers, labels = _predictions(trainer, unseen), np.concatenate([sequence.joints for sequence in unseen])
-            scores[f"{window}, on unseen sequences"] = {
-                n: _errors(answers, labels, KINECT, LAYOUTS[n]) for n in LAYOUTS
-            }
+            scores[f"{window}, on unseen sequences"] = _by_layout(answers, labels)
         say(f"{window} frames: MAE {scores[str(window)]['25'].mae:.2f} cm")
     header = ["frames", *(f"{count}: {column}" for count in LAYOUTS for column in ("all", *AXES))]
     rows = [
@@ -118,10 +115,13 @@ def _sequence(recording: Recording, clouds: list[Array], joints: Array, capacity
 
 def _predictions(trainer: Trainer, sequences: list[Sequence]) -> Array:
     """For every frame. As live, a sequence's first frame stands for its past."""
-    validation = Validation(
-        trainer.network, trainer.recipe, [replace(s, valid=s.valid | True) for s in sequences], sys.maxsize
-    )
+    labelled = [replace(sequence, valid=np.ones_like(sequence.valid)) for sequence in sequences]
+    validation = Validation(trainer.network, trainer.recipe, labelled, sys.maxsize)
     return np.concatenate([joints[counted] for joints, _, counted in validation.answers()])
+
+
+def _by_layout(joints: Array, truth: Array) -> dict[str, Errors]:
+    return {count: _errors(joints, truth, KINECT, names) for count, names in LAYOUTS.items()}
 
 
 def _errors(joints: Array, truth: Array, layout: tuple[str, ...], names: tuple[str, ...]) -> Errors:

@@ -25,7 +25,7 @@ REMARKS = 10  # on the progress of one model's training
 
 
 class NotExported(MmkpError):
-    pass
+    """A run under JAX has ended, and waits for TensorFlow."""
 
 
 @dataclass
@@ -79,11 +79,10 @@ class Study:
             return None
         if "benchmark" not in card.scores:
             add_scores(folder, benchmark=asdict(score(self._trial(method, hold_out, seed))))
-        minutes = {
-            f"{kind}_minutes": sum(e.get(f"{kind}_seconds", 0) for e in card.history) / 60 for kind in ("cpu", "wall")
-        }
+        cpu, wall = (sum(each.get(key, 0) for each in card.history) / 60 for key in ("cpu_seconds", "wall_seconds"))
         scores = read_card(folder).scores["benchmark"]
-        return {"epochs": len(card.history), **minutes, "history": card.history, "scores": scores}
+        costs = {"epochs": len(card.history), "cpu_minutes": cpu, "wall_minutes": wall}
+        return {**costs, "history": card.history, "scores": scores}
 
     def _subjects(self) -> list[str]:
         if len(subjects := sorted({r.subject for r in self.recordings if r.valid.any()})) < 2:
