@@ -1,5 +1,7 @@
 """Whole commands, start-up included: their time and memory, and how both grow with the input."""
 
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -11,9 +13,9 @@ import cv2
 import numpy as np
 
 from mmkp_ros.bench.results import Check, Result, amount
-from mmkp_ros.bench.usage import Usage, usage
 from mmkp_ros.bench.workload import MOUNT_OPTIONS, RATE, RIG, Workload, as_sensed, on_the_wire
 from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.skeleton import Scene, Skeleton
 from mmkp_ros.datasets.labelled.recording import Recording
 from mmkp_ros.datasets.labelled.store import recordings_in_pieces, write_dataset
@@ -23,34 +25,52 @@ from mmkp_ros.stereo.cameras import size_of
 from mmkp_ros.stereo.video import Videos
 
 CAMERA_FRAMES = 3  # for each radar frame
+# A process inherits its parent's peak memory, so a small one stands between this one and the command.
+_GO_BETWEEN = """
+import os, resource, subprocess, sys, time
+started = time.perf_counter()
+with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE) as command:
+    lines = sum(chunk.count(b"\\n") for chunk in iter(lambda: command.stdout.read(1 << 16), b""))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6, lines)
+sys.exit(command.returncode)
+"""
 
-Run = tuple[Usage, float | None]  # and how many frames came out, where that can be told
+
+class Usage(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float  # peak resident memory
+    frames: float | None  # that came out, where that can be told: by default the lines of standard output
 
 
-class Command(NamedTuple):
-    name: str
-    run: Callable[[Workload, int], Run]  # on so many frames
-    frames: int  # enough that the work outweighs the start
+def mmkp_command(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "mmkp_ros", *map(str, arguments)]
+
+
+def usage(*arguments: object) -> Usage:
+    command = [sys.executable, "-S", "-c", _GO_BETWEEN, *mmkp_command(*arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise MmkpError(f"`mmkp {arguments[0]}` failed: {done.stderr.strip()}")
+    return Usage(*map(float, done.stdout.split()))
 
 
 def run(workload: Workload) -> Iterator[Result]:
     helps = sorted(usage("--help") for _ in range(workload.count(3)))
     yield _time("`mmkp --help`", helps[len(helps) // 2])
-    for command in _available(workload):
-        frames = workload.count(command.frames, least=10)
-        used, done = command.run(workload, frames)
-        yield _time(f"`mmkp {command.name}`, {frames:,} frames", used, _all_done(done, frames))
-        yield Result(f"`mmkp {command.name}`, peak memory", used.megabytes, "MB")
+    for name, command, frames in _commands(workload):
+        used = command(workload, frames)
+        yield _time(f"`mmkp {name}`, {frames:,} frames", used, _all_done(used, frames))
+        yield Result(f"`mmkp {name}`, peak memory", used.megabytes, "MB")
 
 
 def scaling(workload: Workload) -> Iterator[Result]:
-    for command in _available(workload):
-        frames = workload.count(command.frames, least=10)
-        (small, _), (large, done) = command.run(workload, frames), command.run(workload, 10 * frames)
-        name = f"`mmkp {command.name}`, {10 * frames:,} frames over {frames:,}"
-        check = _all_done(done, 10 * frames)
-        yield Result(f"{name}: CPU time", large.cpu / small.cpu, "x", check, note=f"{large.cpu:.1f} s")
-        yield _memory_growth(f"{name}: memory", small, large)
+    for name, command, frames in _commands(workload):
+        small, large = command(workload, frames), command(workload, 10 * frames)
+        title, check = f"`mmkp {name}`, {10 * frames:,} frames over {frames:,}", _all_done(large, 10 * frames)
+        yield Result(f"{title}: CPU time", large.cpu / small.cpu, "x", check, note=f"{large.cpu:.1f} s")
+        yield _memory_growth(f"{title}: memory", small, large)
 
 
 def gigabyte(workload: Workload) -> Iterator[Result]:
@@ -63,28 +83,28 @@ def gigabyte(workload: Workload) -> Iterator[Result]:
             file.writelines(block * repeats)
         runs.append(usage("decode", path))
     name, (small, large) = f"`mmkp decode`, {path.stat().st_size / 1e6:,.0f} MB", runs
-    yield _time(name, large, check=_all_done(large.lines, repeats * len(block)))
+    yield _time(name, large, check=_all_done(large, repeats * len(block)))
     yield _memory_growth(f"{name} over a hundredth of it: memory", small, large)
     path.unlink()
 
 
-def _available(workload: Workload) -> list[Command]:
-    return [
-        Command("decode", _decode, 20_000),
-        Command("predict", _predict, 2000),
-        Command("dataset build", _dataset, 2000),
-        Command("eval", _eval, 2000),
-        Command("simulate scene", _simulate, 300),
-        *([Command("label", _label, 50)] if workload.footage else []),
-    ]
+def _commands(workload: Workload) -> Iterator[tuple[str, Callable[[Workload, int], Usage], int]]:
+    """Each with enough frames that the work outweighs the start."""
+    yield "decode", _decode, workload.count(20_000, least=10)
+    yield "predict", _predict, workload.count(2000, least=10)
+    yield "dataset build", _dataset, workload.count(2000, least=10)
+    yield "eval", _eval, workload.count(2000, least=10)
+    yield "simulate scene", _simulate, workload.count(300, least=10)
+    if workload.footage:
+        yield "label", _label, workload.count(50, least=10)
 
 
 def _time(name: str, used: Usage, check: Check | None = None) -> Result:
     return Result(name, used.cpu, check=check, note=f"{amount(used.wall, 's')} by the clock")
 
 
-def _all_done(done: float | None, frames: int) -> Check | None:
-    return None if done is None else Check(done == frames, f"{done:,.0f} frames out")
+def _all_done(used: Usage, frames: int) -> Check | None:
+    return None if used.frames is None else Check(used.frames == frames, f"{used.frames:,.0f} frames out")
 
 
 def _memory_growth(name: str, small: Usage, large: Usage) -> Result:
@@ -92,17 +112,15 @@ def _memory_growth(name: str, small: Usage, large: Usage) -> Result:
     return Result(name, large.megabytes / small.megabytes, "x", note=note)
 
 
-def _decode(workload: Workload, frames: int) -> Run:
-    used = usage("decode", workload.capture(workload.looped(frames)))
-    return used, used.lines
+def _decode(workload: Workload, frames: int) -> Usage:
+    return usage("decode", workload.capture(workload.looped(frames)))
 
 
-def _predict(workload: Workload, frames: int) -> Run:
-    used = usage("predict", workload.capture(workload.looped(frames)), *MOUNT_OPTIONS)
-    return used, used.lines
+def _predict(workload: Workload, frames: int) -> Usage:
+    return usage("predict", workload.capture(workload.looped(frames)), *MOUNT_OPTIONS)
 
 
-def _dataset(workload: Workload, frames: int) -> Run:
+def _dataset(workload: Workload, frames: int) -> Usage:
     recording, bag, output = workload.recording, workload.folder / "bag", workload.folder / "built.h5"
     with BagWriter(bag, overwrite=True) as writer:
         writer.write_rig(RIG, 1.0)
@@ -114,10 +132,10 @@ def _dataset(workload: Workload, frames: int) -> Run:
             for later in np.arange(CAMERA_FRAMES) / CAMERA_FRAMES / RATE:
                 writer.write_scene("stereo/skeletons", Scene(t + later, [person]))
     used = usage("dataset", "build", bag, "--joints", ",".join(recording.joint_names), "-o", output, "--overwrite")
-    return used, sum(len(piece) for pieces in recordings_in_pieces(output) for piece in pieces)
+    return used._replace(frames=sum(len(piece) for pieces in recordings_in_pieces(output) for piece in pieces))
 
 
-def _eval(workload: Workload, frames: int) -> Run:
+def _eval(workload: Workload, frames: int) -> Usage:
     whole, dataset = workload.recording, workload.folder / "scored.h5"
 
     def first(count: int) -> Recording:
@@ -126,21 +144,21 @@ def _eval(workload: Workload, frames: int) -> Run:
         return replace(whole, points=whole.points[: offsets[-1]], offsets=offsets, **cut)
 
     write_dataset(dataset, map(first, range(frames, 0, -len(whole))), overwrite=True)
-    return usage("eval", dataset, "--part", "all", "-o", workload.folder / "report.html", "--overwrite"), None
+    used = usage("eval", dataset, "--part", "all", "-o", workload.folder / "report.html", "--overwrite")
+    return used._replace(frames=None)
 
 
-def _simulate(workload: Workload, frames: int) -> Run:
+def _simulate(workload: Workload, frames: int) -> Usage:
     output = workload.folder / "simulated.bin"
     used = usage("simulate", "scene", "walk", output, "--seconds", frames / RATE, "--rate", RATE, "--overwrite")
-    return used, sum(1 for _ in read_capture(output))
+    return used._replace(frames=sum(1 for _ in read_capture(output)))
 
 
-def _label(workload: Workload, frames: int) -> Run:
+def _label(workload: Workload, frames: int) -> Usage:
     assert workload.footage
     left, right, calibration, detector = workload.footage
     copies = [_to_and_fro(view, workload.folder / f"{number}.mp4", frames) for number, view in enumerate((left, right))]
-    used = usage("label", *copies, "--calibration", calibration, "--detector", detector)
-    return used, used.lines
+    return usage("label", *copies, "--calibration", calibration, "--detector", detector)
 
 
 def _to_and_fro(video: Path, copy: Path, frames: int) -> Path:

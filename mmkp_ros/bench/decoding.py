@@ -21,10 +21,8 @@ def run(workload: Workload) -> Iterator[Result]:
     for size, clouds in workload.sizes((200, 20, 4)):
         frames = list(on_the_wire(clouds))
         for manner, reads in (("from a file", [b"".join(frames)]), ("frame by frame", frames)):
-            peers = {"`struct` loop": partial(_struct_job, reads)}
-            yield from compare(
-                f"Decoding {size} {manner}", partial(_ours, reads), peers, same_frames, workload.count(15)
-            )
+            ours, peers = partial(_ours, reads), {"`struct` loop": partial(_struct_job, reads)}
+            yield from compare(f"Decoding {size} {manner}", ours, peers, same_frames, workload.count(15))
 
 
 def same_frames(ours: Sequence[Any], theirs: Sequence[Any]) -> Check:

@@ -17,8 +17,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
 from mmkp_ros.bench import relays
+from mmkp_ros.bench.commands import mmkp_command
 from mmkp_ros.bench.results import Check, Result, share_check
-from mmkp_ros.bench.usage import mmkp_command
 from mmkp_ros.bench.workload import MOUNT_OPTIONS, RATE, Workload, on_the_wire
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.msg import SkeletonArray

@@ -3,7 +3,7 @@
 import resource
 import time
 from collections.abc import Iterator
-from itertools import cycle, islice
+from itertools import batched, cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -62,16 +62,13 @@ def run(workload: Workload) -> Iterator[Result]:
 
     # The machine's speed drifts over minutes, so the old pipeline takes turns with a new one, not with its own past.
     new = _Rig(Pipeline(demo.rig, model))
-    turns = [(old.step(data), new.step(data), new.step(more), old.step(more)) for data, more in _pairs(feed, len(lap))]
+    pairs = islice(batched(feed, 2), len(lap))
+    turns = [(old.step(data), new.step(data), new.step(more), old.step(more)) for data, more in pairs]
     aged, fresh = np.array(turns)[:, [0, 3]], np.array(turns)[:, [1, 2]]
     for name, summary in (("Mean", np.mean), ("99th percentile of the", lambda times: np.percentile(times, 99))):
         note = f"{amount(summary(aged), 's')} and {amount(summary(fresh), 's')}"
         ratio = summary(aged) / summary(fresh)
         yield Result(f"{name} time a frame at the end, over a new pipeline's", ratio, "x", note=note)
-
-
-def _pairs(feed: Iterator[bytes], count: int) -> Iterator[tuple[bytes, bytes]]:
-    return islice(zip(feed, feed, strict=True), count)
 
 
 def _resident_megabytes() -> float:

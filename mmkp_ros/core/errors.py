@@ -1,12 +1,18 @@
 """The one error that users see."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+type Note = Callable[[str], object]  # hears a remark for the user, such as what was skipped
 
 
 class MmkpError(Exception):
     """A fault that the user can mend. Its text names the file or device, the cause and, where known, the cure."""
+
+
+def ignore(_: object) -> None:
+    pass
 
 
 @contextmanager

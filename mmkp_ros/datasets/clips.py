@@ -1,8 +1,8 @@
 """What the demo plays: the start of a simulation, a recording or a dataset."""
 
-import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +65,7 @@ def _clip(path: Path, title: str, simulated: bool, rig: Rig, clouds: list[Cloud]
 
 def _first(seconds: float, clouds: Iterable[Cloud]) -> list[Cloud]:
     kept: list[Cloud] = []
-    for cloud in itertools.islice(clouds, _MAX_FRAMES):
+    for cloud in islice(clouds, _MAX_FRAMES):
         if kept and cloud.t - kept[0].t > seconds - 1e-6:
             break
         kept.append(cloud)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mmkp_ros.datasets.readers.stream import Note, ReadOptions
+from mmkp_ros.core.errors import Note
+from mmkp_ros.datasets.readers.stream import ReadOptions
 from mmkp_ros.datasets.sources import kind_of, open_recording, recording_in
-from mmkp_ros.radar.capture import decode_file
+from mmkp_ros.radar.capture import read_capture
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.decoder import Decoder
 
-Progress = Callable[[int, int | None], object]  # hears how much is done, and of how much
+Progress = Callable[[int, int | None], object]  # hears of each step's size, and of the total
 
 
 def decoded_frames(path: Path, say: Note, progress: Progress, **given: Any) -> Iterator[dict[str, Any]]:
@@ -29,7 +30,7 @@ def decoded_frames(path: Path, say: Note, progress: Progress, **given: Any) -> I
             yield {"frame": frames, "t": cloud.t, **named, "points": np.ascontiguousarray(cloud.points)}
             by_tf |= {radar} if pose else set()
             frames, points = frames + 1, points + len(cloud.points)
-            progress(frames, source.length)
+            progress(1, source.length)
     for index, mount in enumerate(radars):
         placed = "is placed by TF" if index in by_tf else "has no known height"
         if mount.height is not None:
@@ -40,13 +41,9 @@ def decoded_frames(path: Path, say: Note, progress: Progress, **given: Any) -> I
 
 def _capture_frames(path: Path, options: ReadOptions, say: Note, progress: Progress) -> Iterator[dict[str, Any]]:
     cfg = options.cfg or options.rig().radars[0].cfg
-    decoder, size, done = Decoder(read_cfg(cfg) if cfg else None), path.stat().st_size or None, 0
-
-    def advance(count: int) -> None:
-        nonlocal done
-        progress(done := done + count, size)
-
-    yield from ({"frame": frame.number, "points": frame.points} for frame in decode_file(path, decoder, advance))
+    decoder, size = Decoder(read_cfg(cfg) if cfg else None), path.stat().st_size or None
+    for frame in read_capture(path, decoder, lambda count: progress(count, size)):
+        yield {"frame": frame.number, "points": frame.points}
     stats = decoder.stats
     say(
         f"{path}: {stats.frames} frames, {stats.points} points ({decoder.format}); "

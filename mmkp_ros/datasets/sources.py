@@ -2,26 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mmkp_ros.core.cloud import Cloud
-from mmkp_ros.core.errors import MmkpError, naming, printable
-from mmkp_ros.core.rig import Rig
+from mmkp_ros.core.errors import MmkpError, Note, naming, printable
 from mmkp_ros.datasets.readers import echo_dump
 from mmkp_ros.datasets.readers.csv_points import SAMPLE_ROWS, read_csv
-from mmkp_ros.datasets.readers.stream import Note, RadarFrame, ReadOptions
+from mmkp_ros.datasets.readers.stream import RadarFrame, ReadOptions, Source
 from mmkp_ros.datasets.readers.ti_replay import Replay, replay_files
 from mmkp_ros.radar.capture import capture_clouds
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.clock import checked_rate
 from mmkp_ros.radar.layouts import MAGIC
-
-if TYPE_CHECKING:
-    from mmkp_ros.datasets.readers.bags import Bag
-
-__all__ = ["ReadOptions", "Source", "bag_source", "kind_of", "open_recording", "read_clouds", "recording_in"]
 
 _BAG_STARTS = (b"#ROSBAG", b"\x89MCAP", b"SQLite format", b"\x28\xb5\x2f\xfd")
 _BAG_ENDS = (".bag", ".mcap", ".db3")
@@ -30,13 +24,6 @@ _OTHER_ENDS = (*_TABLE_ENDS, ".txt", ".json", ".bin", ".dat")
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b\x08")
 _UTF16_STARTS = (b"\xff\xfe", b"\xfe\xff")  # as Excel's "Unicode Text" begins
 _ONLY_FOR = {"topic": "bag", "units": "table", "columns": "table"}
-
-
-@dataclass(frozen=True)
-class Source:
-    rig: Rig
-    frames: Iterator[RadarFrame]
-    length: int | None = None  # in frames, where known
 
 
 @contextmanager
@@ -55,7 +42,7 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
     if cfg and cfg.why_no_pose:
         raise MmkpError(cfg.why_no_pose)
     if kind == "bag":
-        from mmkp_ros.datasets.readers.bags import Bag
+        from mmkp_ros.datasets.readers.bags import Bag, bag_source
 
         with Bag(path, options.note) as bag:
             yield bag_source(bag, options)
@@ -76,15 +63,6 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
         else:
             clouds = (read_csv if kind == "table" else echo_dump.read_echo_dump)(path, rig.radars[0], options)
     yield Source(rig, _frames(path, clouds))
-
-
-def bag_source(bag: "Bag", options: ReadOptions) -> Source:
-    from mmkp_ros.datasets.readers.bags.clouds import frame_count, radar_frames, radar_topics, recorded_rig
-
-    recorded = None if options.rig_file else recorded_rig(bag)
-    rig = options.rig(recorded)
-    topics = radar_topics(bag, rig, options.topic, recorded is not None, options.note)
-    return Source(rig, radar_frames(bag, rig, topics, options), frame_count(bag, topics.values()))
 
 
 def read_clouds(path: str | Path, **given: Any) -> Iterator[Cloud]:

@@ -1,21 +1,21 @@
 """Placing the camera against the radar from a bag of one person walking."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.errors import MmkpError, Note
 from mmkp_ros.core.rig import RIG_FRAME, Rig
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.datasets.labelled.labels import label_topic, sightings
-from mmkp_ros.datasets.readers.bags import Bag
+from mmkp_ros.datasets.readers.bags import Bag, bag_source
 from mmkp_ros.datasets.readers.bags.clouds import recorded_rig
-from mmkp_ros.datasets.sources import ReadOptions, bag_source
+from mmkp_ros.datasets.readers.stream import ReadOptions
 from mmkp_ros.stereo.alignment.rigid import Alignment
 from mmkp_ros.stereo.alignment.walk import align_by_walk
 
 
-def fit_recorded_walk(path: Path, rig: Rig, topic: str | None, note: Callable[[str], None]) -> Alignment:
+def fit_recorded_walk(path: Path, rig: Rig, topic: str | None, note: Note) -> Alignment:
     if path.suffix.lower() in (".csv", ".tsv", ".txt"):
         raise MmkpError(f"{path}: give a bag, or the reflectors' positions as YAML")
     radar = rig.radars[0]

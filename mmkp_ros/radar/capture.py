@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import Field
 
 from mmkp_ros.core.cloud import Cloud
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.errors import MmkpError, Note, ignore
 from mmkp_ros.core.files import atomic_output
 from mmkp_ros.core.settings import Settings, read_yaml, validated
 from mmkp_ros.radar.cfg import ChirpConfig
@@ -20,30 +20,21 @@ from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, FrameCounter, checked_rate
 from mmkp_ros.radar.decoder import CLOCK_FRAMES, Decoder, Frame
 from mmkp_ros.radar.stream import Stream
 
-Note = Callable[[str], object]
-
 _READ_BYTES = 1 << 17
 _RATE_TOLERANCE = 0.05
 _FIRST_NOTE_FRAMES = 8
 _SYNC_SECONDS = 3.0
 
 
-def _ignore(_: str) -> None:
-    pass
-
-
-def read_capture(path: Path, cfg: ChirpConfig | None = None) -> Iterator[Frame]:
-    """Every whole frame, in constant memory. A file without one is an error."""
-    return decode_file(path, Decoder(cfg))
-
-
-def decode_file(path: Path, decoder: Decoder, advance: Callable[[int], object] | None = None) -> Iterator[Frame]:
-    """As `read_capture`, for a caller that wants the decoder's stats, or to hear how many bytes each read took."""
+def read_capture(
+    path: Path, decoder: Decoder | None = None, advance: Callable[[int], object] = ignore
+) -> Iterator[Frame]:
+    """Every whole frame, in constant memory. A file without one is an error. `advance` hears each read's size."""
+    decoder = decoder or Decoder()
     with path.open("rb", buffering=0) as file:
         while data := file.read(_READ_BYTES):
             yield from decoder.feed(data)
-            if advance:
-                advance(len(data))
+            advance(len(data))
     yield from decoder.finish()
     stats = decoder.stats
     if stats.frames:
@@ -58,14 +49,14 @@ def decode_file(path: Path, decoder: Decoder, advance: Callable[[int], object] |
 
 
 def capture_clouds(
-    path: Path, cfg: ChirpConfig | None = None, rate: float | None = None, note: Note = _ignore, cfg_wins: bool = True
+    path: Path, cfg: ChirpConfig | None = None, rate: float | None = None, note: Note = ignore, cfg_wins: bool = True
 ) -> Iterator[Cloud]:
     """Sensor-frame clouds, timed from 0 by the frame counter. A format that cannot give pose is an error.
 
     The rate is found as by `capture_rate`.
     """
     counter, decoder = FrameCounter(), Decoder(cfg)
-    frames = decode_file(path, decoder)
+    frames = read_capture(path, decoder)
     first = list(itertools.islice(frames, CLOCK_FRAMES))  # kept, because a pipe cannot be read twice
     if not decoder.why_no_pose:
         rate = _choose_rate(path, decoder, cfg, rate, note, cfg_wins)
@@ -79,14 +70,14 @@ def capture_clouds(
 
 
 def capture_rate(
-    path: Path, cfg: ChirpConfig | None = None, rate: float | None = None, note: Note = _ignore, cfg_wins: bool = True
+    path: Path, cfg: ChirpConfig | None = None, rate: float | None = None, note: Note = ignore, cfg_wins: bool = True
 ) -> float:
     """The rate given, else the .cfg's, else the note file's, else that of the board's own clock; it is never assumed.
 
     Without `cfg_wins` the .cfg comes last: a rig file's may have changed since the capture was made.
     """
     decoder = Decoder(cfg)
-    deque(itertools.islice(decode_file(path, decoder), CLOCK_FRAMES), maxlen=0)
+    deque(itertools.islice(read_capture(path, decoder), CLOCK_FRAMES), maxlen=0)
     return _choose_rate(path, decoder, cfg, rate, note, cfg_wins)
 
 
@@ -112,7 +103,7 @@ def replay(
     """Play a capture at the stream's rate. Lost frames leave their gaps, and stamps keep their exact spacing."""
     counter, started, first_stamp = FrameCounter(), time.monotonic(), stream.now()
     for _ in itertools.count() if loop else range(1):
-        for frame in decode_file(path, stream.decoder):
+        for frame in read_capture(path, stream.decoder):
             counter.advance(frame.number)
             elapsed = counter.elapsed * stream.clock.period
             if cancelled.wait(started + elapsed - time.monotonic()):

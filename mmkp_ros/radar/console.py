@@ -31,12 +31,12 @@ RESET = "press the board's reset button or cut its power; the driver then carrie
 
 
 class Console:
-    def __init__(self, link: Link, script: Script | None, cancelled: threading.Event) -> None:
+    def __init__(self, link: Link, script: Script | None = None) -> None:
         self.link = link
         self.firmware = self.platform = ""  # as the board names them
         self.started = False
         self.after_reply = b""  # on a one-port board, the first bytes of the frames
-        self._script, self._cancelled = script, cancelled
+        self._script = script
         self._stop = Command(0, "sensorStop", ("0",) if script and script.low_power else ())
         self._slow = False
 
@@ -68,16 +68,16 @@ class Console:
         said = re.search(rb"[ -~]*Exception[ -~]*", self.after_reply + self.link.read(0))
         return said[0].decode().strip() if said else None
 
-    def configure(self) -> None:
+    def configure(self, cancelled: threading.Event) -> None:
         """Stop the sensor, send the whole file and start it."""
         try:
-            self._send_all()
+            self._send_all(cancelled)
         except _NoReply:
             # The firmware reads its UART without a buffer, and loses what comes while it is busy.
             self._slow = True
             if not self.answers():
                 raise
-            self._send_all()
+            self._send_all(cancelled)
 
     def stop(self) -> None:
         for _ in range(3):  # a board that sleeps between frames misses characters
@@ -90,7 +90,7 @@ class Console:
             self._ask(Command(0, "resetDevice"))
             self.answers(_BOOT_PROBES)
 
-    def _send_all(self) -> None:
+    def _send_all(self, cancelled: threading.Event) -> None:
         assert self._script
         self.stop()
         self.identify()
@@ -100,7 +100,7 @@ class Console:
                 "firmware, which is for the AOP or the ODS; give --cfg iwr6843aop or --cfg iwr6843ods"
             )
         for command in start_sequence(self._script):
-            if self._cancelled.is_set():
+            if cancelled.is_set():
                 return
             if command.name == "baudRate":
                 self._change_baud(command)

@@ -2,6 +2,8 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +12,11 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import no_points
 from mmkp_ros.radar.cfg import NO_POINTS_CAUSE, ChirpConfig
 from mmkp_ros.radar.clock import cycle_period
-from mmkp_ros.radar.framing import Contents, Kind, lacks_checksum, read_contents
+from mmkp_ros.radar.framing import Contents, Kind, all_valid, lacks_checksum, read_contents, to_points, valid_points
 from mmkp_ros.radar.layouts import DEMO_CLOCK, HEADERS, MAGIC, MAX_PADDING, Header, cycle_frequency
-from mmkp_ros.radar.points import all_valid, to_points, valid_points
 
 CLOCK_FRAMES = 200  # the latest, over which the period is measured
 MAX_FRAME_BYTES = 1 << 19
-MAX_BUFFERED_BYTES = MAX_FRAME_BYTES + 2 * len(MAGIC)
 
 
 class Frame(NamedTuple):
@@ -56,7 +56,7 @@ class Decoder:
 
     @property
     def buffered(self) -> int:
-        """Bytes held back, at most MAX_BUFFERED_BYTES."""
+        """Bytes held back, at most a frame and two magic words."""
         return len(self._pending)
 
     @property
@@ -102,7 +102,7 @@ class Decoder:
         partial = MAGIC.find(data[-1]) + 1 if data else 0
         keep = len(data) - partial if partial and not ended and data.endswith(MAGIC[:partial]) else len(data)
         certain = len(data) if quiet else keep
-        found: list[tuple[int, Contents]] = []
+        found: list[tuple[Kind | None, int, Contents]] = []
         taken, self._wanted = self._taken, 0
 
         start = data.find(MAGIC)
@@ -133,10 +133,13 @@ class Decoder:
 
             if contents:
                 if start > taken or self._out_of_sync:
-                    self._resync(start - taken)
+                    self.stats.skipped_bytes += max(0, start - taken)
+                    self.stats.resyncs += self._header is not None
+                    self._out_of_sync = False
                 if detections and not contents[1]:
                     self.stats.without_points += 1
-                found.append((number, contents))
+                self._kind = contents[0] or self._kind
+                found.append((self._kind, number, contents))
                 if not header.lab:
                     self._clocks.append(DEMO_CLOCK.unpack_from(data, start))
                 self._header, taken = header, end
@@ -152,36 +155,22 @@ class Decoder:
             self.stats.skipped_bytes += keep - taken
             self._out_of_sync = True
         self._pending, self._taken = bytearray(data[keep:]), max(0, taken - keep)
-        return self._convert(found)
-
-    def _resync(self, skipped: int) -> None:
-        self.stats.skipped_bytes += max(0, skipped)
-        self.stats.resyncs += self._header is not None
-        self._out_of_sync = False
-
-    def _convert(self, found: list[tuple[int, Contents]]) -> list[Frame]:
-        """NumPy's cost is by the call, so each run of frames of one kind is converted at once."""
-        frames: list[Frame] = []
-        first = 0
-        for index, (_, (kind, _, _, _)) in enumerate(found):
-            if kind and kind != self._kind:
-                frames += self._convert_run(found[first:index])
-                first, self._kind = index, kind
-        frames += self._convert_run(found[first:])
+        # NumPy's cost is by the call, so each run of frames of one kind is converted at once.
+        frames = [frame for kind, run in groupby(found, itemgetter(0)) for frame in self._convert(kind, list(run))]
         self.stats.frames += len(frames)
         return frames
 
-    def _convert_run(self, run: list[tuple[int, Contents]]) -> list[Frame]:
-        records = b"".join([contents[2] for _, contents in run])
-        if not records or self._kind is None:
-            return [Frame(number, no_points()) for number, _ in run]
-        layout, units, has_side_info = self._kind
-        side_info = b"".join([contents[3] for _, contents in run]) if has_side_info else b""
+    def _convert(self, kind: Kind | None, run: list[tuple[Kind | None, int, Contents]]) -> list[Frame]:
+        records = b"".join([contents[2] for _, _, contents in run])
+        if not records or kind is None:
+            return [Frame(number, no_points()) for _, number, _ in run]
+        layout, units, has_side_info = kind
+        side_info = b"".join([contents[3] for _, _, contents in run]) if has_side_info else b""
         frames, first = [], 0
         with np.errstate(all="ignore"):  # damaged bytes make any float
             points = to_points(layout, units, records, side_info, self._doppler_step)
             valid = all_valid(points)
-            for number, (_, count, _, _) in run:
+            for _, number, (_, count, _, _) in run:
                 own = points[first : first + count] if valid else valid_points(points[first : first + count])
                 first += count
                 if own is None:

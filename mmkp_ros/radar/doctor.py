@@ -7,17 +7,16 @@ from pathlib import Path
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.radar.budget import frame_budget
-from mmkp_ros.radar.capture import decode_file
+from mmkp_ros.radar.capture import read_capture
 from mmkp_ros.radar.cfg import ChirpConfig
 from mmkp_ros.radar.console import Console, why_no_answer
 from mmkp_ros.radar.driver import Driver
 from mmkp_ros.radar.finder import PortFinder
-from mmkp_ros.radar.findings import Finding, Level
 from mmkp_ros.radar.link import Link
 from mmkp_ros.radar.ports import port_problem
 from mmkp_ros.radar.script import CLI_BAUD
 from mmkp_ros.radar.setup import Setup
-from mmkp_ros.radar.stream import Stream
+from mmkp_ros.radar.stream import Finding, Level, Stream
 
 Report = Iterator[tuple[str, Finding]]  # a subject, and what was found of it
 _START_SECONDS = 20.0
@@ -47,13 +46,10 @@ def _describe(cfg: ChirpConfig) -> str:
 
 def _examine_capture(capture: Path, cfg: ChirpConfig | None) -> Report:
     stream = Stream(cfg, None)
-    for frame in decode_file(capture, stream.decoder):
+    for frame in read_capture(capture, stream.decoder):
         stream.clouds([frame])
-    period = stream.decoder.period
-    yield (
-        "rate",
-        Finding(Level.OK, f"{1 / period:.3g} Hz by the board's clock" if period else "the frames carry no clock"),
-    )
+    clock = f"{1 / period:.3g} Hz by the board's clock" if (period := stream.decoder.period) else None
+    yield "rate", Finding(Level.OK, clock or "the frames carry no clock")
     yield from _examine_stream(stream, stream.findings(live=False))
 
 
@@ -92,11 +88,10 @@ def _examine_board(setup: Setup, seconds: float) -> Report:
 def _ask_firmware(cli_port: str) -> tuple[Finding, str]:
     """What it is, and the shipped chirp files that suit it."""
     with closing(Link(cli_port, CLI_BAUD)) as link:
-        console = Console(link, None, threading.Event())
+        console = Console(link)
         if not console.answers():
-            return Finding(
-                Level.WARN, f"{cli_port}: no answer; the ports may be swapped, or {why_no_answer(cli_port)}"
-            ), ""
+            silence = f"{cli_port}: no answer; the ports may be swapped, or {why_no_answer(cli_port)}"
+            return Finding(Level.WARN, silence), ""
         console.identify()
         firmware, cfgs = console.describe()
         return Finding(Level.OK, firmware), cfgs

@@ -10,10 +10,9 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.radar.console import RESET, Console, receiver_signs, why_no_answer
 from mmkp_ros.radar.decoder import Frame
 from mmkp_ros.radar.finder import PortFinder
-from mmkp_ros.radar.findings import Finding, Level
 from mmkp_ros.radar.link import Link, PortUnavailable
 from mmkp_ros.radar.script import CLI_BAUD, DATA_BAUD, FAST_BAUD
-from mmkp_ros.radar.stream import Stream
+from mmkp_ros.radar.stream import Finding, Level, Stream
 
 _SEARCH_SECONDS = 2.5
 _FIRST_GUESS_SECONDS = 0.7
@@ -87,7 +86,7 @@ class Driver:
                 try:
                     console, data = self._find_console(commands, data)
                     opened.callback(self._stop_sensor, console)
-                    console.configure()
+                    console.configure(self.cancelled)
                 except MmkpError as error:
                     if self._halt and not isinstance(error, PortUnavailable):
                         raise MmkpError(self._halt) from None
@@ -116,7 +115,7 @@ class Driver:
             for link, baud, other in guesses[: 1 if waited < _FIRST_GUESS_SECONDS else None]:
                 other.baud = self._script.data_baud
                 link.baud = baud
-                console = Console(link, self._script, self.cancelled)
+                console = Console(link, self._script)
                 if console.answers(tries=1):
                     self.swapped = link is not commands
                     self.port, self.cli_port = other.path, link.path

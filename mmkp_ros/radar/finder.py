@@ -1,7 +1,6 @@
 """Choosing a board among those attached, and following it through a replug."""
 
 import os
-import threading
 import time
 from contextlib import closing
 
@@ -72,7 +71,7 @@ class PortFinder:
         for bridge in bridges:
             try:
                 with closing(Link(bridge.cli_port, CLI_BAUD)) as link:
-                    if Console(link, None, threading.Event()).answers():
+                    if Console(link).answers():
                         radars.append(bridge)
                 self._probe_fault = (
                     f"{bridge.cli_port}: a CP2105 bridge, as on the IWR6843 boards, does not answer; "

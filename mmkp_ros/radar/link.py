@@ -5,7 +5,7 @@ import os
 import select
 import termios
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import serial
 
@@ -50,8 +50,9 @@ class Link:
                 return b""
             data: bytes = self._serial.read(_MAX_READ)
             # The terminal layer hands over 4 kB at a time.
-            while len(data) < _MAX_READ and self._more():
-                data += self._serial.read(_MAX_READ)
+            with suppress(OSError):  # keep what was read; the next read reports the loss
+                while len(data) < _MAX_READ and self._serial.in_waiting:
+                    data += self._serial.read(_MAX_READ)
             return data
 
     def write(self, data: bytes) -> None:
@@ -60,12 +61,6 @@ class Link:
 
     def close(self) -> None:
         self._serial.close()
-
-    def _more(self) -> bool:
-        try:
-            return bool(self._serial.in_waiting)
-        except OSError:
-            return False  # keep what was read; the next read reports the loss
 
     @contextmanager
     def _attached(self) -> Iterator[None]:

@@ -3,6 +3,8 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +13,25 @@ from mmkp_ros.radar.budget import frame_budget
 from mmkp_ros.radar.cfg import ChirpConfig
 from mmkp_ros.radar.clock import FrameClock
 from mmkp_ros.radar.decoder import Decoder, Frame
-from mmkp_ros.radar.findings import Finding, Level
 
 _RECENT = 50  # frames
 _FLAT_POINTS = 100
 _RATE_TOLERANCE = 0.15
 _TOLERATED_LOSS = 0.2
 _NEARLY_FULL = 0.8  # of the frame budget
+
+
+class Level(IntEnum):
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+class Finding(NamedTuple):
+    """What the node's diagnostics and `mmkp doctor` tell a user."""
+
+    level: Level
+    text: str
 
 
 class Stream:

@@ -10,8 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 from mmkp_ros.bench import clustering, decoding, icp, networks, pipeline
+from mmkp_ros.bench.commands import usage
 from mmkp_ros.bench.results import Result, to_table
-from mmkp_ros.bench.usage import usage
 from mmkp_ros.bench.workload import Workload
 from mmkp_ros.cli.main import build_app
 from mmkp_ros.core.errors import MmkpError

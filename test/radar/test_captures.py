@@ -53,7 +53,7 @@ def test_decode_prints_a_line_a_frame_and_needs_a_cfg_for_old_velocities(mmkp, s
     lines = [json.loads(line) for line in mmkp("decode", capture).stdout.splitlines()]
     assert (len(lines), lines[0]["frame"]) == (44, 1412)
     assert lines[0]["points"][0] == [pytest.approx(36 / 512), pytest.approx(21 / 512), 0, None, pytest.approx(28, 0.01)]
-    speeds = np.vstack([frame.points for frame in read_capture(capture, read_cfg(cfg))])[:, 3]
+    speeds = np.vstack([frame.points for frame in read_capture(capture, Decoder(read_cfg(cfg)))])[:, 3]
     np.testing.assert_allclose(np.unique(speeds), [0, 0.345], atol=0.001)
 
 

@@ -9,8 +9,8 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.radar.budget import frame_budget
 from mmkp_ros.radar.cfg import read_cfg, shipped_cfgs
 from mmkp_ros.radar.console import receiver_signs, start_sequence
-from mmkp_ros.radar.findings import cfg_findings
 from mmkp_ros.radar.layouts import MAGIC
+from mmkp_ros.radar.setup import cfg_findings
 
 OURS = list(shipped_cfgs().values())
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mmkp_ros.radar.decoder import MAX_BUFFERED_BYTES, MAX_FRAME_BYTES, Decoder
+from mmkp_ros.radar.decoder import MAX_FRAME_BYTES, Decoder
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.radar.layouts import MAGIC
 
@@ -199,6 +199,6 @@ def test_the_buffer_stays_within_its_limit():
         decoder.feed(MAGIC + struct.pack("<2I", 0, length))
         for _ in range(30):
             assert decoder.feed(noise) == []
-            assert decoder.buffered <= MAX_BUFFERED_BYTES
+            assert decoder.buffered <= MAX_FRAME_BYTES + 2 * len(MAGIC)
     assert decoder.feed(MAGIC * 5000) == []
     assert decoder.buffered <= 2 * len(MAGIC)

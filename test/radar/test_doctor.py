@@ -9,8 +9,8 @@ import pytest
 
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.radar.doctor import examine
-from mmkp_ros.radar.findings import Level
 from mmkp_ros.radar.setup import Setup
+from mmkp_ros.radar.stream import Level
 
 
 def test_a_sound_board_passes_every_check_and_is_left_stopped(mmkp, board, cfg_file):

@@ -14,7 +14,8 @@ from mmkp_ros.radar import ports
 from mmkp_ros.radar.cfg import read_cfg
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.radar.finder import PortFinder
-from mmkp_ros.radar.findings import Level, cfg_findings
+from mmkp_ros.radar.setup import cfg_findings
+from mmkp_ros.radar.stream import Level
 
 XDS110, CP2105, ARDUINO = (0x0451, 0xBEF3), (0x10C4, 0xEA70), (0x2341, 0x0043)
 

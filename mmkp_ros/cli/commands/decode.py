@@ -31,11 +31,7 @@ def command(
     style = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
     with progress_bars() as bars:
         task = bars.add_task("Decoding", total=None, visible=not sys.stdout.isatty())
-        for frame in decoded_frames(
-            recording,
-            console.print,
-            lambda done, total: bars.update(task, completed=done, total=total),
-            **given,
-        ):
+        frames = decoded_frames(recording, console.print, lambda n, of: bars.update(task, advance=n, total=of), **given)
+        for frame in frames:
             sys.stdout.buffer.write(orjson.dumps(frame, option=style))
     sys.stdout.flush()

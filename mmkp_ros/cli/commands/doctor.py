@@ -18,8 +18,8 @@ def command(
     """Check a radar's ports, permissions, firmware, format, rate and elevation. --cfg starts and stops it."""
     from mmkp_ros.core.rig import load_rig
     from mmkp_ros.radar.doctor import examine
-    from mmkp_ros.radar.findings import Level
     from mmkp_ros.radar.setup import Setup
+    from mmkp_ros.radar.stream import Level
 
     colours = {Level.OK: "green", Level.WARN: "yellow", Level.ERROR: "red"}
     said = set()

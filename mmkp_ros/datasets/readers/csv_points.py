@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import MAX_POINTS, VELOCITY, Cloud
-from mmkp_ros.core.errors import MmkpError, printable
+from mmkp_ros.core.errors import MmkpError, Note, printable
 from mmkp_ros.core.forms import TI_SCAN, from_spherical
 from mmkp_ros.core.pointcloud2 import usable_points
 from mmkp_ros.core.radar_messages import SAME_BUNCH, starts_scan
@@ -32,7 +32,7 @@ from mmkp_ros.datasets.readers.csv_columns import (
     parse_number,
     with_units,
 )
-from mmkp_ros.datasets.readers.stream import LoggedFrame, Note, ReadOptions, logged_clouds
+from mmkp_ros.datasets.readers.stream import LoggedFrame, ReadOptions, logged_clouds
 
 MAX_LINE = 1 << 14
 SAMPLE_ROWS = 2000

@@ -10,23 +10,17 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Cloud, no_points
-from mmkp_ros.core.errors import MmkpError, printable
+from mmkp_ros.core.errors import MmkpError, Note, ignore, printable
 from mmkp_ros.core.forms import Form, Reading, without_placeholders
 from mmkp_ros.core.radar_messages import SAME_BUNCH, Debuncher
 from mmkp_ros.core.rig import Radar, Rig, load_rig
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.radar.clock import MAX_GAP, FrameCounter
 
-Note = Callable[[str], object]
-
 SAMPLE_POINTS, SAMPLE_FRAMES = 20_000, 2000
 RATE_TOLERANCE = 0.25
 _MAX_TABLE_GAP = 10**6  # frames; a table may have no rows for a long time
 _LONGEST_DELAY = 5.0  # seconds by which a host may stamp a frame late
-
-
-def ignore(_: str) -> None:
-    pass
 
 
 @dataclass(frozen=True)
@@ -68,6 +62,13 @@ class RadarFrame(NamedTuple):
     radar: int = 0
     pose: Transform | None = None  # of that frame in `rig`, by TF
     odometry: Transform | None = None  # of `rig` in a frame that is fixed to the world
+
+
+@dataclass(frozen=True)
+class Source:
+    rig: Rig
+    frames: Iterator[RadarFrame]
+    length: int | None = None  # in frames, where known
 
 
 class LoggedFrame(NamedTuple):

@@ -12,12 +12,12 @@ import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import MAX_POINTS, Cloud
-from mmkp_ros.core.errors import MmkpError
+from mmkp_ros.core.errors import MmkpError, Note
 from mmkp_ros.core.forms import DEMO_REPLAY, TRACKING_REPLAY, without_placeholders
 from mmkp_ros.core.pointcloud2 import usable_points
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.datasets.readers.stream import LoggedFrame, Note, ReadOptions, logged_clouds
+from mmkp_ros.datasets.readers.stream import LoggedFrame, ReadOptions, logged_clouds
 
 MAX_FRAME = 16 << 20  # characters
 ANGLE_STEP = 0.01  # radians, in which the people-tracking firmware reports elevation

@@ -1,16 +1,16 @@
 """The radars of a bag: which topics they are on, and their clouds in the order received."""
 
 import heapq
-from collections.abc import Collection, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import starmap
 from operator import itemgetter
 
-import numpy as np
 import orjson
 
 from mmkp_ros.core.cloud import VELOCITY, Cloud
-from mmkp_ros.core.errors import MmkpError, naming
+from mmkp_ros.core.errors import MmkpError, Note, naming
 from mmkp_ros.core.pointcloud2 import has_velocity, usable_points
 from mmkp_ros.core.radar_messages import MessageReader, is_scan_type
 from mmkp_ros.core.rig import Rig
@@ -19,9 +19,18 @@ from mmkp_ros.datasets.readers.bags.frames import FrameTree
 from mmkp_ros.datasets.readers.bags.reader import Bag, matching
 from mmkp_ros.datasets.readers.bags.ti_scans import TiScans
 from mmkp_ros.datasets.readers.messages import CLOUD, RADAR_SCAN, SAMPLE, TEXT
-from mmkp_ros.datasets.readers.stream import Note, RadarFrame, ReadOptions, converter, look_ahead
+from mmkp_ros.datasets.readers.stream import RadarFrame, ReadOptions, Source, converter, look_ahead
 
 _DERIVED = ("/radar/clusters", "/radar/fused", "/radar/merged")
+
+
+def bag_source(bag: Bag, options: ReadOptions) -> Source:
+    recorded = None if options.rig_file else recorded_rig(bag)
+    rig = options.rig(recorded)
+    topics = _radar_topics(bag, rig, options.topic, recorded is not None, options.note)
+    # Unknown for scans, of which TI's have a message for each point.
+    length = max(map(bag.count, topics.values())) if set(topics.values()) <= set(bag.topics(CLOUD)) else None
+    return Source(rig, radar_frames(bag, rig, topics, options), length)
 
 
 def recorded_rig(bag: Bag) -> Rig | None:
@@ -36,7 +45,7 @@ def recorded_rig(bag: Bag) -> Rig | None:
     return validated(Rig, content, f"{bag.path}: topic {topics[0]}")
 
 
-def radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Note) -> dict[int, str]:
+def _radar_topics(bag: Bag, rig: Rig, asked: str | None, ours: bool, note: Note) -> dict[int, str]:
     """The topic of each radar that the bag holds, by the radar's index. `ours` says that the rig came with the bag."""
     clouds, scans = bag.topics(CLOUD), sorted(topic.name for topic in bag.counts if is_scan_type(topic.type))
     if not (clouds or scans):
@@ -71,16 +80,9 @@ def _has_doppler(bag: Bag, topic: str) -> bool:
     return next((has_velocity(message) for _, message in bag.messages(topic, CLOUD) if message.fields), False)
 
 
-def frame_count(bag: Bag, topics: Collection[str]) -> int | None:
-    """Unknown for scans, of which TI's have a message for each point."""
-    return max(map(bag.count, topics)) if set(topics) <= set(bag.topics(CLOUD)) else None
-
-
-def radar_frames(
-    bag: Bag, rig: Rig, topics: Mapping[int, str], options: ReadOptions | None = None
-) -> Iterator[RadarFrame]:
+def radar_frames(bag: Bag, rig: Rig, topics: Mapping[int, str], options: ReadOptions) -> Iterator[RadarFrame]:
     """The radars' clouds as one stream. TF places only the radars that the rig does not."""
-    tree, options = FrameTree(bag, rig), (options or ReadOptions()).about(bag.path)
+    tree, options = FrameTree(bag, rig), options.about(bag.path)
 
     def clouds(index: int, topic: str) -> Iterator[tuple[float, int, Cloud]]:
         radar = rig.radars[index]
@@ -116,7 +118,7 @@ def _received(bag: Bag, name: str, reader: MessageReader) -> Iterator[tuple[floa
             bag.note_once(f"{bag.path}: left out the clouds on {name} that only repeat the one before")
         for cloud in clouds:
             good = good or len(cloud.points) > 0
-            if len(cloud.points) and np.isnan(cloud.points[0, VELOCITY]):
+            if len(cloud.points) and math.isnan(cloud.points[0, VELOCITY]):
                 scans.fill(cloud.points, received)
                 cloud = replace(cloud, points=usable_points(cloud.points))
             yield received, cloud

@@ -14,16 +14,8 @@ from mcap.opcode import Opcode
 from mcap.records import Channel, Footer, Schema, Statistics
 from mcap.stream_reader import StreamReader
 
-from mmkp_ros.datasets.readers.bags.storage import (
-    DAMAGE,
-    BagFile,
-    DamageError,
-    Entries,
-    Topic,
-    decompress,
-    walk,
-    whole_message,
-)
+from mmkp_ros.datasets.readers.bags import storage
+from mmkp_ros.datasets.readers.bags.storage import BagFile, DamageError, Entries, Topic
 
 MAGIC = b"\x89MCAP0\r\n"
 _TAIL = 37  # the footer and the closing magic
@@ -41,60 +33,51 @@ _KNOWN_RECORD = re.compile(
 
 
 def indexed_counts(path: Path) -> Counter[Topic]:
-    return _Scanner(path, None).read_summary()
+    scanner = _Scanner(path, None)
+    return sum((Counter({scanner.topics[channel]: count}) for channel, count in scanner.counts.items()), Counter())
 
 
 def scan(path: Path, wanted: str | None) -> Entries:
     scanner = _Scanner(path, wanted)
-    with BagFile(path) as file:
-        yield from walk(file, len(MAGIC), path.stat().st_size, _KNOWN_RECORD, scanner.record)
+    with BagFile(io.FileIO(path)) as file:
+        yield from storage.walk(file, len(MAGIC), path.stat().st_size, _KNOWN_RECORD, scanner.record)
     if not scanner.ended:
         raise DamageError
 
 
 class _Scanner:
     def __init__(self, path: Path, wanted: str | None) -> None:
-        self._path, self._wanted = path, wanted
+        """Starts from the summary, if there is one: it repeats the schemas and channels, which damage may take."""
+        self._wanted, self.ended = wanted, False
         self._schemas: dict[int, Schema] = {}
-        self._topics: dict[int, Topic] = {}
-        self._has_summary = self.ended = False
-
-    def read_summary(self) -> Counter[Topic]:
-        self._has_summary = True
-        counts: dict[int, int] = {}
-        with BagFile(self._path) as file, suppress(*DAMAGE, OSError):
+        self.topics: dict[int, Topic] = {}
+        self.counts: dict[int, int] = {}
+        with BagFile(io.FileIO(path)) as file, suppress(*storage.DAMAGE, OSError):
             file.seek(-_TAIL, io.SEEK_END)
             footer = next(StreamReader(file, skip_magic=True).records)
-            if isinstance(footer, Footer) and file.seek(footer.summary_start):
+            if isinstance(footer, Footer) and footer.summary_start:
+                file.seek(footer.summary_start)
                 for record in StreamReader(file, skip_magic=True, emit_chunks=True).records:
-                    if (
-                        isinstance(record, Statistics)
-                        and sum(record.channel_message_counts.values()) == record.message_count
-                    ):
-                        counts = record.channel_message_counts
                     self._describe(record)
-        return sum((Counter({self._topics[channel]: count}) for channel, count in counts.items()), Counter())
 
     def record(self, stream: BinaryIO, size: int) -> Generator[Any, None, int]:
         opcode, length = _RECORD.unpack(stream.read(_RECORD.size))
-        fields, end = ReadDataStream(stream), stream.tell() + length
+        end = stream.tell() + length
         if opcode == Opcode.CHUNK and isinstance(stream, BagFile):
-            (full_size,) = _CHUNK.unpack(stream.read(_CHUNK.size))
+            (full_size,), fields = _CHUNK.unpack(stream.read(_CHUNK.size)), ReadDataStream(stream)
             compression, length = fields.read_prefixed_string(), fields.read8()
             if not compression:
                 return stream.tell()
-            content = decompress(compression, stream.read(length), full_size)
-            yield from walk(io.BytesIO(content), 0, len(content), _KNOWN_RECORD, self.record)
+            content = storage.decompress(compression, stream.read(length), full_size)
+            yield from storage.walk(io.BytesIO(content), 0, len(content), _KNOWN_RECORD, self.record)
         elif not opcode or end > size:
             raise DamageError
         elif opcode == Opcode.MESSAGE:
             channel, time = _MESSAGE.unpack(stream.read(_MESSAGE.size))
-            if channel not in self._topics and not self._has_summary:  # which repeats what the damage took
-                self.read_summary()
-            topic, length = self._topics[channel], length - _MESSAGE.size
-            yield topic, time, whole_message(stream, length, _ANY_RECORD) if topic.name == self._wanted else None
+            topic, length = self.topics[channel], length - _MESSAGE.size
+            yield topic, time, storage.whole_message(stream, length, _ANY_RECORD) if topic.name == self._wanted else b""
         elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
-            self._describe((Schema if opcode == Opcode.SCHEMA else Channel).read(fields))
+            self._describe((Schema if opcode == Opcode.SCHEMA else Channel).read(ReadDataStream(stream)))
         elif opcode in (Opcode.DATA_END, Opcode.FOOTER) and length in (4, 20):
             self.ended = True
             return size
@@ -104,7 +87,9 @@ class _Scanner:
         if isinstance(record, Schema):
             self._schemas[record.id] = record
         elif isinstance(record, Channel) and not record.schema_id:
-            self._topics[record.id] = Topic(record.topic, "")
+            self.topics[record.id] = Topic(record.topic, "")
         elif isinstance(record, Channel):
             schema = self._schemas[record.schema_id]
-            self._topics[record.id] = Topic(record.topic, schema.name, schema.data.decode(errors="replace"))
+            self.topics[record.id] = Topic(record.topic, schema.name, schema.data.decode(errors="replace"))
+        elif isinstance(record, Statistics) and sum(record.channel_message_counts.values()) == record.message_count:
+            self.counts = record.channel_message_counts

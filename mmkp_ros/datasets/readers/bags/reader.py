@@ -1,13 +1,12 @@
 """A bag as users have it: ROS 1 or ROS 2, a folder or one file, whole or cut off."""
 
-from __future__ import annotations
-
 import re
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 import zstandard
 from rosbags.serde import SerdeError
 
-from mmkp_ros.core.errors import MmkpError, printable
+from mmkp_ros.core.errors import MmkpError, Note, ignore, naming, printable
 from mmkp_ros.datasets.readers.bags import mcap_file, ros1_file, sqlite_file
 from mmkp_ros.datasets.readers.bags.storage import DAMAGE, MAX_RECORD_BYTES, ZSTD_MAGIC, Entries, Topic, decompress
 from mmkp_ros.datasets.readers.messages import recorded_types
@@ -29,13 +28,12 @@ _STORAGES = (mcap_file, sqlite_file, ros1_file)
 _BAG_FILE = re.compile(r"\.(mcap|db3)(\.zstd)?$|\.bag(\.active)?$", re.IGNORECASE)
 
 
-class Bag:
+class Bag(AbstractContextManager["Bag"]):
     """Never reads metadata.yaml, which a crash leaves out. `note` is told of anything that could not be read."""
 
-    def __init__(self, path: Path, note: Callable[[str], object] = lambda _: None) -> None:
+    def __init__(self, path: Path, note: Note = ignore) -> None:
         self.path = path
-        self._note = note
-        self._noted: set[str] = set()
+        self.note_once = cache(lambda text: note(printable(text)))
         self._scratch = tempfile.TemporaryDirectory(prefix="mmkp-")
         self._files: list[tuple[Path, Any, Counter[Topic]]] = []
         self.counts: Counter[Topic] = Counter()
@@ -43,9 +41,10 @@ class Bag:
             for file in _bag_files(path):
                 self._open(file)
             if not self.counts:
-                raise MmkpError(f"{path}: holds no whole message" + ("; it is cut off or damaged" * bool(self._noted)))
+                cause = "; it is cut off or damaged" if self.note_once.cache_info().currsize else ""
+                raise MmkpError(f"{path}: holds no whole message{cause}")
         except BaseException:
-            self.close()
+            self._scratch.cleanup()
             raise
 
     def topics(self, message_type: str) -> list[str]:
@@ -78,7 +77,7 @@ class Bag:
         for file, storage, counts in self._files:
             entries = (entry for entry in self._scan(file, storage, wanted.name) if entry[0] == wanted)
             for topic, time, data in islice(entries, min(counts[wanted], sys.maxsize)):
-                yield time / 1e9, data or b"", topic, storage is ros1_file
+                yield time / 1e9, data, topic, storage is ros1_file
 
     def count(self, name: str) -> int:
         return sum(count for topic, count in self.counts.items() if topic.name == name)
@@ -87,14 +86,8 @@ class Bag:
         names = sorted(topic.name for topic in self.counts)
         return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
 
-    def close(self) -> None:
-        self._scratch.cleanup()
-
-    def __enter__(self) -> Bag:
-        return self
-
     def __exit__(self, *_: object) -> None:
-        self.close()
+        self._scratch.cleanup()
 
     def _open(self, file: Path) -> None:
         scratch = Path(self._scratch.name)
@@ -121,11 +114,10 @@ class Bag:
 
     def _scan(self, file: Path, storage: Any, wanted: str | None) -> Entries:
         try:
-            yield from storage.scan(file, wanted)
+            with naming(self.path):
+                yield from storage.scan(file, wanted)
         except DAMAGE:
             self._note_damage(file)
-        except MmkpError as error:
-            raise MmkpError(f"{self.path}: {error}") from None
 
     def _note_damage(self, file: Path) -> None:
         self.note_once(f"{self._where(file)}: cut off or damaged; reading the messages that are whole")
@@ -133,11 +125,6 @@ class Bag:
     def _where(self, file: Path) -> Path:
         """The user's name for a file, which may be a scratch copy."""
         return self.path / file.name if self.path.is_dir() else self.path
-
-    def note_once(self, text: str) -> None:
-        if text not in self._noted:
-            self._noted.add(text)
-            self._note(printable(text))
 
 
 def matching(topics: list[str], name: str) -> list[str]:

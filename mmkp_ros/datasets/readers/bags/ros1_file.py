@@ -11,17 +11,8 @@ from typing import Any, BinaryIO
 
 from rosbags.rosbag1.reader import Header, RecordType, read_uint32
 
-from mmkp_ros.datasets.readers.bags.storage import (
-    DAMAGE,
-    MAX_RECORD_BYTES,
-    BagFile,
-    DamageError,
-    Entries,
-    Topic,
-    decompress,
-    walk,
-    whole_message,
-)
+from mmkp_ros.datasets.readers.bags import storage
+from mmkp_ros.datasets.readers.bags.storage import MAX_RECORD_BYTES, BagFile, DamageError, Entries, Topic
 
 MAGIC = b"#ROSBAG V2.0\n"
 # The length of a record's header, and its first field.
@@ -31,9 +22,8 @@ _RECORD = re.compile(rb"[^\0].\0\0[^\0].\0\0(?:op|conn|compression|time|topic|si
 
 def indexed_counts(path: Path) -> Counter[Topic]:
     counts: Counter[Topic] = Counter()
-    with BagFile(path) as file:
-        header = _bag_header(file)
-        topics = _indexed_topics(file, header)
+    with BagFile(io.FileIO(path)) as file:
+        header, topics = _index(file)
         for _ in range(header.get_uint32("chunk_count")):
             Header.read(file, RecordType.CHUNK_INFO)
             for connection, count in struct.iter_unpack("<4sI", file.read(read_uint32(file))):
@@ -57,35 +47,32 @@ def scan(path: Path, wanted: str | None) -> Entries:
             # The sizes of the chunk that was open at a crash are still zero.
             full_size = header.get_uint32("size") or MAX_RECORD_BYTES
             packed = stream.read(min(length or size - start, MAX_RECORD_BYTES))
-            content = decompress(header.get_string("compression"), packed, full_size)
-            yield from walk(io.BytesIO(content), 0, len(content), _RECORD, record)
+            content = storage.decompress(header.get_string("compression"), packed, full_size)
+            yield from storage.walk(io.BytesIO(content), 0, len(content), _RECORD, record)
             return start + len(packed)
         if start + length > size:
             raise DamageError
         if opcode == RecordType.MSGDATA:
             topic, time = topics[header["conn"]], header.get_time("time")
-            yield topic, time, whole_message(stream, length, _ANY_RECORD) if topic.name == wanted else None
+            yield topic, time, storage.whole_message(stream, length, _ANY_RECORD) if topic.name == wanted else b""
         return start + length
 
     index, size = 0, path.stat().st_size
-    with BagFile(path) as file:
-        with suppress(*DAMAGE, OSError):  # the index repeats the connections, which damage may take
-            header = _bag_header(file)
+    with BagFile(io.FileIO(path)) as file:
+        with suppress(*storage.DAMAGE, OSError):  # the index repeats the connections, which damage may take
+            header, topics = _index(file)
             index = header.get_uint64("index_pos")
-            topics |= _indexed_topics(file, header)
-        yield from walk(file, len(MAGIC), min(index or size, size), _RECORD, record)
+        yield from storage.walk(file, len(MAGIC), min(index or size, size), _RECORD, record)
     if not 0 < index <= size:
         raise DamageError
 
 
-def _bag_header(file: BinaryIO) -> Header:
+def _index(file: BinaryIO) -> tuple[Header, dict[bytes, Topic]]:
+    """The bag's header and connections. The counts of its chunks come next in the file."""
     file.seek(len(MAGIC))
-    return Header.read(file)
-
-
-def _indexed_topics(file: BinaryIO, header: Header) -> dict[bytes, Topic]:
+    header = Header.read(file)
     file.seek(header.get_uint64("index_pos"))
-    return dict(_connection(Header.read(file), file) for _ in range(header.get_uint32("conn_count")))
+    return header, dict(_connection(Header.read(file), file) for _ in range(header.get_uint32("conn_count")))
 
 
 def _connection(header: Header, stream: BinaryIO) -> tuple[bytes, Topic]:

@@ -28,11 +28,9 @@ def recovered(path: Path, scratch: Path) -> Path:
         shutil.copyfile(original, scratch / original.name)
     # SQLite would fill the rest of a cut page with zeros, and pass them off as a message's bytes.
     os.truncate(scratch / path.name, size - size % page)
-    try:
-        with closing(apsw.Connection(str(scratch / path.name))) as database:
-            database.execute("PRAGMA writable_schema = ON; PRAGMA journal_mode = DELETE").fetchall()
-    except apsw.Error:
-        pass  # Reading will get as far as it can, and report the damage.
+    # If this fails, reading will get as far as it can, and report the damage.
+    with suppress(apsw.Error), closing(apsw.Connection(str(scratch / path.name))) as database:
+        database.execute("PRAGMA writable_schema = ON; PRAGMA journal_mode = DELETE").fetchall()
     return scratch / path.name
 
 
@@ -50,7 +48,7 @@ def scan(path: Path, wanted: str | None) -> Entries:
             ids = ", ".join(str(int(number)) for number, topic in topics.items() if topic.name == wanted)
             columns = f"topic_id, timestamp, CASE WHEN topic_id IN ({ids}) THEN CAST(data AS BLOB) END"
             for number, time, data in _rows(database, columns):
-                yield topics[number], int(time), data
+                yield topics[number], int(time), data or b""
     except (apsw.Error, TypeError, ValueError):
         raise DamageError from None
 

@@ -1,7 +1,7 @@
 """What the three kinds of bag file have in common.
 
-The libraries parse records and messages. Their own readers need the index, which a recorder that crashed never wrote,
-and unpack chunks of any size, so the files are walked here, front to back.
+`mcap` and `rosbags` parse the records, but are led from one to the next here. Their own readers stop at the first
+damage, unpack chunks of any size, and copy every image on the way to a cloud, which takes 20 times as long.
 """
 
 import bz2
@@ -10,7 +10,6 @@ import re
 import struct
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import BinaryIO
 
 import lz4.frame
@@ -33,9 +32,9 @@ class Topic:
 
 
 # Each message's topic and receive time in ns, and its bytes if it is on the topic that was asked for.
-Entries = Iterator[tuple[Topic, int, bytes | None]]
+type Entries = Iterator[tuple[Topic, int, bytes]]
 # Gives the messages of the record at the stream's position, and returns where the next begins.
-RecordReader = Callable[[BinaryIO, int], Generator[tuple[Topic, int, bytes | None], None, int]]
+type RecordReader = Callable[[BinaryIO, int], Generator[tuple[Topic, int, bytes], None, int]]
 
 
 class DamageError(Exception):
@@ -48,9 +47,6 @@ DAMAGE = (DamageError, McapError, ReaderError, KeyError, ValueError, OverflowErr
 
 class BagFile(io.BufferedReader):
     """Refuses the huge reads that a damaged length asks for."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(io.FileIO(path))
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is None or not 0 <= size <= MAX_RECORD_BYTES:

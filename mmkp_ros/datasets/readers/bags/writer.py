@@ -1,9 +1,8 @@
 """Writing a ROS 2 bag that survives being killed."""
 
-from __future__ import annotations
-
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ _LATCHED_QOS = {
 } | {key: {"sec": 9223372036, "nsec": 854775807} for key in ("deadline", "lifespan", "liveliness_lease_duration")}
 
 
-class BagWriter:
+class BagWriter(AbstractContextManager["BagWriter"]):
     """A bag folder with one MCAP file. It has no chunks, so each message is with the system when `write` returns."""
 
     def __init__(self, path: Path, overwrite: bool = False) -> None:
@@ -52,14 +51,11 @@ class BagWriter:
         """Add a serialized message that was received at `t`. A latched topic is played back to late subscribers."""
         # Readers of a file without chunks require that its times never fall.
         topic, ns = "/" + topic.lstrip("/"), max(round(t * 1e9), self._last)
-        try:
+        with self._writing("the messages so far can be read"):
             if topic not in self._channels:
                 self._add_topic(topic, message_type, latched or topic == "/tf_static")
             self._mcap.add_message(self._channels[topic], log_time=ns, data=data, publish_time=ns)
             self._file.flush()
-        except OSError as error:
-            self._abandon()
-            raise MmkpError(f"{self.path}: {error.strerror}; the messages so far can be read") from None
         self._first, self._last = self._first if self._counts else ns, ns
         self._counts[topic] += 1
 
@@ -81,31 +77,25 @@ class BagWriter:
         """Bytes so far."""
         return self._file.tell()
 
-    @property
-    def closed(self) -> bool:
-        """True also after a failed write: nothing more can be added."""
-        return self._file.closed
-
     def close(self) -> None:
-        if self.closed:
-            return
-        try:
-            self._mcap.finish()
-            self._file.close()
-            (self.path / "metadata.yaml").write_text(yaml_text(self._metadata()), encoding="utf-8")
-        except OSError as error:
-            self._abandon()
-            raise MmkpError(f"{self.path}: {error.strerror}; the bag has no index, but can be read") from None
-
-    def __enter__(self) -> BagWriter:
-        return self
+        if not self._file.closed:
+            with self._writing("the bag has no index, but can be read"):
+                self._mcap.finish()
+                self._file.close()
+                (self.path / "metadata.yaml").write_text(yaml_text(self._metadata()), encoding="utf-8")
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _abandon(self) -> None:
-        with suppress(OSError):
-            self._file.close()
+    @contextmanager
+    def _writing(self, outcome: str) -> Iterator[None]:
+        """After a failure nothing more can be added."""
+        try:
+            yield
+        except OSError as error:
+            with suppress(OSError):
+                self._file.close()
+            raise MmkpError(f"{self.path}: {error.strerror}; {outcome}") from None
 
     def _add_topic(self, topic: str, message_type: str, latched: bool) -> None:
         definition, _ = ros2_types().generate_msgdef(message_type, ros_version=2)
