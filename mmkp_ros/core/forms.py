@@ -71,6 +71,8 @@ def from_ti_axes(points: Array) -> Array:
 
 def without_placeholders(points: Array) -> Array:
     """A copy. Loggers write a point at the origin for an empty frame."""
+    if np.count_nonzero(points[:, 0]) == len(points):  # as is usual, and quicker to see
+        return points.copy()
     return points.compress(points[:, :3].any(axis=1), axis=0)
 
 

@@ -25,7 +25,7 @@ COLUMN_NAMES = (
 )
 OUR_FIELDS = ("x", "y", "z", "intensity", "velocity")
 MAX_RANGE = 1e4
-_NOISE = 5
+_COLUMNS = ("x", "y", "z", "velocity", "snr")
 
 
 def plain_name(name: str) -> str:
@@ -59,20 +59,19 @@ def points_from_message(message: Any) -> Array:
         return no_points()
     if height * width > MAX_POINTS:
         raise MmkpError(f"a cloud of {height * width} points is past the limit of {MAX_POINTS}; is it a radar's?")
-    fields = tuple((field.name, field.offset, field.datatype) for field in message.fields)
-    columns = _find_columns(fields, bool(message.is_bigendian), step)
+    fields = tuple([(field.name, field.offset, field.datatype) for field in message.fields])
+    record = _record_type(fields, bool(message.is_bigendian), step)
     # Hand-written publishers often leave row_step at zero.
     row_step = max(message.row_step, width * step)
     if len(message.data) < (needed := (height - 1) * row_step + width * step):
         raise MmkpError(f"a cloud of {height * width} points needs {needed} bytes, but has {len(message.data)}")
-    points = np.full((height, width, 5), np.nan, np.float32)
+    records = np.ndarray((height, width), record, message.data, 0, (row_step, step))
+    points, present = np.empty((height, width, 5), np.float32), record.fields
     with np.errstate(over="ignore", invalid="ignore"):
-        for column, dtype, offset in columns:
-            values = np.ndarray((height, width), dtype, message.data, offset, (row_step, step))
-            if column == _NOISE:
-                points[..., SNR] -= values
-            else:
-                points[..., column] = values
+        for column, name in enumerate(_COLUMNS):
+            points[:, :, column] = records[name] if name in present else np.nan
+        if "noise" in present:
+            points[:, :, SNR] -= records["noise"]
     return usable_points(points.reshape(-1, 5))
 
 
@@ -82,7 +81,7 @@ def has_velocity(message: Any) -> bool:
 
 def usable_points(points: Array) -> Array:
     """Without the rows that have no position, and with NaN for a velocity or SNR that is no measurement."""
-    if np.abs(points).max(initial=0) < MAX_RANGE:
+    if np.vdot(points, points) < MAX_RANGE**2:  # the quickest proof that every value is finite and in range
         return points
     points = points[(np.abs(points[:, :3]) < MAX_RANGE).all(axis=1)]
     points[np.abs(points[:, VELOCITY]) > MAX_RANGE, VELOCITY] = np.nan
@@ -95,16 +94,17 @@ def best_column(names: Sequence[str], wanted: Sequence[str]) -> int | None:
 
 
 @lru_cache(maxsize=32)
-def _find_columns(fields: tuple[tuple[str, int, int], ...], big: bool, step: int) -> list[tuple[int, Any, int]]:
+def _record_type(fields: tuple[tuple[str, int, int], ...], big: bool, step: int) -> Any:
+    """The dtype of one point, with the fields that we use under our names."""
     names = [plain_name(name) for name, _, _ in fields]
-    columns = []
+    columns = {}
     # smartmicro's drivers give the power and the noise, each in dB.
     above_noise = "power" in names and best_column(names, COLUMN_NAMES[SNR]) == names.index("power")
-    for column, wanted in enumerate((*COLUMN_NAMES, ["noise"] * above_noise)):
+    for column, wanted in zip((*_COLUMNS, "noise"), (*COLUMN_NAMES, ["noise"] * above_noise), strict=True):
         if (found := best_column(names, wanted)) is None:
-            if column < VELOCITY:
+            if column in ("x", "y", "z"):
                 have = ", ".join(name for name, _, _ in fields[:20]) or "none"
-                raise MmkpError(f"the cloud has no field '{wanted[0]}', and pose needs x, y and z; its fields: {have}")
+                raise MmkpError(f"the cloud has no field '{column}', and pose needs x, y and z; its fields: {have}")
             continue
         name, offset, datatype = fields[found]
         if datatype not in _TYPES:
@@ -112,8 +112,8 @@ def _find_columns(fields: tuple[tuple[str, int, int], ...], big: bool, step: int
         dtype = np.dtype((">" if big else "<") + _TYPES[datatype])
         if offset + dtype.itemsize > step:
             raise MmkpError(f"the cloud's field '{name}' lies outside its point_step of {step} bytes")
-        columns.append((column, dtype, offset))
-    return columns
+        columns[column] = dtype, offset
+    return np.dtype(columns)
 
 
 def stamp_seconds(stamp: Any) -> float:

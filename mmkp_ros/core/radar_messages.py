@@ -116,7 +116,7 @@ class MessageReader:
             raise MmkpError("its messages are neither PointCloud2, radar_msgs' RadarScan nor TI's RadarScan")
         points = points_from_message(message)
         if len(points):  # an empty cloud may have no fields
-            self.form = _cloud_form(tuple(field.name for field in message.fields), message.point_step)
+            self.form = _cloud_form(tuple([field.name for field in message.fields]), message.point_step)
         # TI's driver leaves velocity at 0 under SDK 1 and 2, whose fixed-point positions tell them from a still room.
         if (
             message.point_step == _TI_POINT_STEP
