@@ -99,7 +99,7 @@ def whole_files(tmp_path, ros2_bag, ti_bag, clouds):
 @pytest.mark.parametrize("kind", ["ours", "mcap", "sqlite", "ros1"])
 def test_a_bag_cut_anywhere_yields_all_its_whole_messages(tmp_path, whole_files, clouds, assert_same, kind):
     content, cut = whole_files[kind].read_bytes(), tmp_path / f"cut{whole_files[kind].suffix}"
-    last_points = [content.index(cloud.points[-1, :3].tobytes()) for cloud in clouds]
+    last_points = [content.rindex(cloud.points[-1, :3].tobytes()) for cloud in clouds]
     # What follows a cloud's last x: the rest of that point and one flag. SQLite keeps whole pages.
     ends = np.add(last_points, 33 if kind == "ros1" else 21)
     ends = -(-ends // 4096) * 4096 if kind == "sqlite" else ends
@@ -131,8 +131,8 @@ def test_damage_anywhere_gives_clouds_or_our_error(tmp_path, whole_files, kind):
 @pytest.mark.parametrize("kind", ["ours", "mcap", "sqlite", "ros1"])
 def test_a_zeroed_page_costs_only_the_messages_on_it(tmp_path, whole_files, clouds, assert_same, kind):
     content, damaged = whole_files[kind].read_bytes(), tmp_path / f"damaged{whole_files[kind].suffix}"
-    ends = np.array([content.index(cloud.points[-1, :3].tobytes()) + 33 for cloud in clouds])
-    starts = np.array([content.index(cloud.points[0, :3].tobytes()) for cloud in clouds]) - 250  # with the headers
+    ends = np.array([content.rindex(cloud.points[-1, :3].tobytes()) + 33 for cloud in clouds])
+    starts = np.array([content.rindex(cloud.points[0, :3].tobytes()) for cloud in clouds]) - 250  # with the headers
     for page in range(0, ends.max(), 4096):
         # SQLite cannot do without its tables' first pages, nor MCAP without its summary.
         if (kind == "sqlite" and page < starts.min() - 3000) or (kind == "ours" and page + 4096 > ends.max()):
