@@ -97,7 +97,7 @@ def best_column(names: Sequence[str], wanted: Sequence[str]) -> int | None:
 def _record_type(fields: tuple[tuple[str, int, int], ...], big: bool, step: int) -> Any:
     """The dtype of one point, with the fields that we use under our names."""
     names = [plain_name(name) for name, _, _ in fields]
-    columns = {}
+    columns: Any = {}
     # smartmicro's drivers give the power and the noise, each in dB.
     above_noise = "power" in names and best_column(names, COLUMN_NAMES[SNR]) == names.index("power")
     for column, wanted in zip((*_COLUMNS, "noise"), (*COLUMN_NAMES, ["noise"] * above_noise), strict=True):

@@ -84,7 +84,7 @@ class MessageReader:
             return [Cloud(self._time(self._t), no_points(), frame_id)]
         # Other drivers publish on a timer, and go on after the radar has stopped. From ours, a still room may repeat.
         if repeated and self.form is forms.OUR_CLOUD:
-            repeated = not self._own_rig and (np.abs(points[:, VELOCITY]) > 0).any()
+            repeated = not self._own_rig and bool((np.abs(points[:, VELOCITY]) > 0).any())
         self.resent = self.resent + 1 if repeated and len(points) else 0
         return [] if self.resent * len(points) >= RESENT_POINTS else [Cloud(self._time(self._t), points, frame_id)]
 
