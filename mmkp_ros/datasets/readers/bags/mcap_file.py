@@ -87,9 +87,9 @@ class _Scanner:
         if isinstance(record, Schema):
             self._schemas[record.id] = record
         elif isinstance(record, Channel) and not record.schema_id:
-            self.topics[record.id] = Topic(record.topic, "")
+            self.topics.setdefault(record.id, Topic(record.topic, ""))
         elif isinstance(record, Channel):
             schema = self._schemas[record.schema_id]
-            self.topics[record.id] = Topic(record.topic, schema.name, schema.data.decode(errors="replace"))
+            self.topics.setdefault(record.id, Topic(record.topic, schema.name, schema.data.decode(errors="replace")))
         elif isinstance(record, Statistics) and sum(record.channel_message_counts.values()) == record.message_count:
             self.counts = record.channel_message_counts
