@@ -6,9 +6,6 @@ import typer
 
 _PANEL = "Reading other programs' files"
 
-Recording = typer.Argument(
-    metavar="INPUT", help="A raw capture, a bag, a CSV table, a replay of TI's visualizer or a rostopic echo dump."
-)
 Topic = Annotated[str | None, typer.Option(help="A bag's radar topic, if it has several.", rich_help_panel=_PANEL)]
 Axes = Annotated[
     str | None,

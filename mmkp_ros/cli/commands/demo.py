@@ -1,11 +1,12 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from mmkp_ros.cli.options import Cfg, Height, ModelName, Rate, RigFile, Tilt
+from mmkp_ros.cli.options import MOUNT_AND_RATE, ModelName, takes
 
 
+@takes(MOUNT_AND_RATE)
 def command(
     recording: Annotated[
         Path | None, typer.Option(help="Play this capture, bag, CSV, dataset or MARS folder instead.")
@@ -14,11 +15,7 @@ def command(
     output: Annotated[Path | None, typer.Option(help="A new folder; by default mmkp-demo, mmkp-demo-2, ...")] = None,
     view: Annotated[bool, typer.Option("--view", help="Wait for a browser, and also show it there.")] = False,
     model: ModelName = None,
-    rig: RigFile = None,
-    height: Height = None,
-    tilt: Tilt = None,
-    rate: Rate = None,
-    cfg: Cfg = None,
+    **given: Any,
 ) -> None:
     """Send a simulated room through a serial port to the ROS 2 nodes; leave a bag and an animation."""
     from rich.live import Live
@@ -37,7 +34,6 @@ def command(
     from mmkp_ros.views.animation import save_animation
     from mmkp_ros.views.terminal import LiveTable
 
-    given = {"rig_file": rig, "height": height, "tilt": tilt, "rate": rate, "cfg": cfg}
     if not recording and any(value is not None for value in given.values()):
         raise MmkpError("--rig, --height, --tilt, --rate and --cfg describe a --recording; the simulation has its own")
     folder = output or free_name(Path("mmkp-demo"))

@@ -1,11 +1,10 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from mmkp_ros.cli.options import Cfg, Height, ModelName, Rate, RigFile, Tilt
-from mmkp_ros.cli.reading import Axes, Columns, Recording, Snr, Topic, Units
+from mmkp_ros.cli.options import READING, ModelName, Recording, takes
 
 
 class Form(StrEnum):
@@ -14,19 +13,11 @@ class Form(StrEnum):
     trc = "trc"
 
 
+@takes(READING)
 def command(
     path: Annotated[Path, Recording],
-    rig: RigFile = None,
-    height: Height = None,
-    tilt: Tilt = None,
-    rate: Rate = None,
-    cfg: Cfg = None,
+    *,
     model: ModelName = None,
-    topic: Topic = None,
-    axes: Axes = None,
-    snr: Snr = None,
-    units: Units = None,
-    columns: Columns = None,
     stature: Annotated[
         float | None, typer.Option(help="Everybody's height in metres.", show_default="estimated for each person")
     ] = None,
@@ -36,6 +27,7 @@ def command(
     ] = None,
     form: Annotated[Form, typer.Option("--format", case_sensitive=False, help="TRC holds one person.")] = Form.jsonl,
     view: Annotated[bool, typer.Option("--view", help="Also play it in a browser, at true speed.")] = False,
+    **given: Any,
 ) -> None:
     """Print the people in a recording or a dataset, by default as one JSON line a frame."""
     from contextlib import ExitStack, closing
@@ -48,9 +40,8 @@ def command(
     from mmkp_ros.perception.pipeline import Pipeline
     from mmkp_ros.perception.tuning import load_tuning
 
-    tuning = load_tuning(params, height=height, tilt=tilt, model=model, stature=stature)
-    given = {"rig_file": rig, "height": tuning.height, "tilt": tuning.tilt, "topic": topic, "cfg": cfg, "rate": rate}
-    given |= {"axes": axes, "snr": snr, "units": units, "columns": columns}
+    tuning = load_tuning(params, height=given["height"], tilt=given["tilt"], model=model, stature=stature)
+    given |= {"height": tuning.height, "tilt": tuning.tilt}
     with ExitStack() as stack:
         sources = stack.enter_context(closing(sources_in(path, recording, given)))
         first, network = next(sources), load_model(tuning.model)
@@ -62,7 +53,7 @@ def command(
         if view:
             from mmkp_ros.views.browser import BrowserView
 
-            browser = stack.enter_context(BrowserView(first[1].rig, rig_file=rig))
+            browser = stack.enter_context(BrowserView(first[1].rig, rig_file=given["rig_file"]))
             console.print(f"Playing at {browser.url}")
             scenes = played(scenes, browser.show)
         promptly = view or path.is_fifo()

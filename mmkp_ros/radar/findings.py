@@ -1,0 +1,3 @@
+from mmkp_ros.radar.stream import Finding, Level
+
+__all__ = ["Finding", "Level"]
