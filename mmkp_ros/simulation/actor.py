@@ -157,6 +157,14 @@ class Actor:
         self._move(poses.CROUCH | {"pitch": vary(0, 35), "hip": 115}, 0.6 * seconds)
         return self._settle(seated, 0.4 * seconds, "sitting")
 
+    def kneel(self, seconds: float = 3.0) -> Actor:
+        """Upright, on the heels, or with the hands on the floor."""
+        lean, sunk = self._rng.triangular(0, 5, 80), self._rng.uniform(0, 62) * self._rng.integers(2)
+        self._move(poses.CROUCH | {"pitch": 20, "hip": 95}, 0.6 * seconds)
+        return self._settle(
+            {"pitch": lean, "hip": lean + sunk, "knee": 98 + sunk, "arm": lean}, 0.4 * seconds, "unknown"
+        )
+
     def lie_down(self, seconds: float = 6.0, bed: float = 0.0) -> Actor:
         """Slowly and on purpose: on the floor, or on a bed `bed` metres high."""
         if bed:

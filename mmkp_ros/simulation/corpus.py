@@ -14,6 +14,7 @@ from mmkp_ros.core.stature import stature_of
 from mmkp_ros.simulation.detections import Detector
 from mmkp_ros.simulation.detectors import any_detector
 from mmkp_ros.simulation.figure import Figure
+from mmkp_ros.simulation.home import eventful
 from mmkp_ros.simulation.mocap.retarget import Performance
 from mmkp_ros.simulation.motion import Motion
 from mmkp_ros.simulation.propagation import Surroundings
@@ -23,18 +24,20 @@ from mmkp_ros.simulation.sensor import Sensor
 
 # Of the frames.
 SHARES = {
-    "walk": 0.15,
-    "workout": 0.32,
-    "exercise": 0.06,
-    "mocap": 0.05,
-    "stand": 0.08,
-    "sit": 0.11,
-    "fall": 0.12,
-    "lie": 0.08,
+    "walk": 0.14,
+    "workout": 0.34,
     "reenacted": 0.15,
+    "exercise": 0.04,
+    "mocap": 0.04,
+    "stand": 0.07,
+    "sit": 0.1,
+    "fall": 0.04,
+    "floor": 0.04,
+    "lie": 0.03,
+    "home": 0.16,
 }
 SECONDS = (15.0, 40.0)
-SIGNAL_CHAIN_SHARE = 0.02  # of the episodes, which then take a quarter of the time
+SIGNAL_CHAIN_SHARE = 0.08  # of the episodes that are not on the spot; it then takes a third of the time
 HIGH_MOUNT = 1.4
 TILT_ERROR = 0.07  # radians: people seldom measure the tilt of a radar on a wall
 SHORTEST_CLIP = 2.0
@@ -72,7 +75,8 @@ def episodes(
         rng = np.random.default_rng([seed, count.total()])
         kind = min(only or kinds, key=lambda kind: made[kind] / SHARES[kind])
         on_the_spot = kind in ("workout", "reenacted")
-        radar = sensor or (_any_sensor(rng) if rng.random() < SIGNAL_CHAIN_SHARE else any_detector(rng, on_the_spot))
+        chained = not on_the_spot and rng.random() < SIGNAL_CHAIN_SHARE
+        radar = sensor or (_any_sensor(rng) if chained else any_detector(rng, on_the_spot))
         mount, stage = _any_mount(radar, kind, rng)
         if isinstance(radar, Detector) and (mount.height or 0) > HIGH_MOUNT:
             radar = replace(radar, elevation_bias=radar.elevation_bias + rng.normal(0, TILT_ERROR))
@@ -86,7 +90,7 @@ def episodes(
             subject, motion = recorded[int(rng.integers(len(recorded)))]
             motion = _reenacted(_excerpt(motion, seconds, rng), stage, rng)
         else:
-            motion = perform(kind, seconds, stage, rng)
+            motion = eventful(seconds, stage, rng) if kind == "home" else perform(kind, seconds, stage, rng)
         surroundings = _any_surroundings(motion, rng) if isinstance(radar, Sensor) else Surroundings()
         room = Room([motion], Rig(radars=(mount,)), radar, surroundings, seed=int(rng.integers(1 << 31)))
         yield Episode(f"{name}-{seed}-{count.total():04d}", part, room, subject)
@@ -99,6 +103,7 @@ def _any_sensor(rng: Random) -> Sensor:
     room = Sensor()
     return replace(
         room,
+        rate=float(rng.choice([6.25, 8, 10, 10, 12.5])),
         slope=vary(45e12, 70e12),
         chirp_period=vary(70e-6, 150e-6),
         sensitivity=room.sensitivity + vary(-2, 8),

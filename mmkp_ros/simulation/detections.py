@@ -21,6 +21,7 @@ TRUNK_RADIUS = 0.15
 _PART = np.repeat(np.arange(len(COUNTS)), (COUNTS + 1) // 2)
 _IS_TRUNK = np.isin(ENDS, [JOINT[name] for name in ("head", "chest", "left_shoulder", "right_shoulder")])[_PART]
 _IS_LEG = np.isin(ENDS, [index for name, index in JOINT.items() if name.endswith(("knee", "ankle", "foot"))])[_PART]
+_IS_HAND = np.isin(ENDS, [JOINT[name] for name in ("left_hand_tip", "right_hand_tip")])[_PART]
 _TWIN = np.r_[0:9, 2:9]  # a right limb's part on the left
 _RANGE_CELLS = 1024
 _FAINTEST = 0.25  # of the threshold's amplitude: weaker echoes are left out
@@ -49,6 +50,7 @@ class Detector:
     beam: tuple[float, float] = (50.0, 25.0)  # degrees off boresight, across and up, where the echo is 6 dB down
     limbs: tuple[float, float] = (0.0, 0.0)  # dB added to arms and to legs
     head: float = 0.0
+    hands: float = 0.0  # beyond the arms'
     diffuse: float = 0.3  # the amplitude of a limb seen end-on, against one that is broadside
     lobe: float = 0.35  # radians off broadside within which a limb glints
     flutter: float = 0.12  # clothes and flesh: the spread of a scatterer's speed, against the bone's
@@ -62,6 +64,7 @@ class Detector:
     doppler_coupling: tuple[float, float] = (0.0, 0.0)  # the error for each bin between an echo's speed and its cell's
     angle_scale: tuple[float, float] = (1.0, 1.0)
     angle_step: float = 1 / 32
+    square_array: bool = False  # elevation is found as azimuth is, and not from the phase between two rows
     elevation_bias: float = 0.0
     outliers: float = 0.02  # the share of points with any elevation
     strays: float = 0.5  # a frame, about the person
@@ -90,6 +93,7 @@ def detect(motion: Motion, t: Array, radar: Transform, detector: Detector, rng: 
     up = detector.angle_scale[1] * up + detector.angle_noise[1] * noise[1] + detector.elevation_bias
     up = np.where(rng.random(len(up)) < detector.outliers, rng.uniform(-1, 1, len(up)), up)
     across = np.rint(across / detector.angle_step) * detector.angle_step
+    up = np.rint(up / detector.angle_step) * detector.angle_step if detector.square_array else up
     ahead = np.sqrt(np.maximum(1 - across**2 - up**2, 0))
     snr = detector.threshold + detector.snr_scale * 10 * np.log10(power)
     points = np.column_stack([distance * ahead, distance * across, distance * up, speed, snr])[ahead > 0]
@@ -129,7 +133,7 @@ def _direct_echoes(motion: Motion, t: Array, radar: Transform, detector: Detecto
     end_on = (sight * bone).sum(axis=0) / _length(bone) + 0.08 * (taper + back_taper * from_behind)
     glinting = detector.diffuse + (1 - detector.diffuse) * np.exp(-((end_on / detector.lobe) ** 2))
     decibels = detector.margin + np.where(_IS_TRUNK, 0, np.where(_IS_LEG, *detector.limbs[::-1]))
-    decibels = decibels + detector.head * (ENDS[_PART] == JOINT["head"])
+    decibels = decibels + detector.head * (ENDS[_PART] == JOINT["head"]) + detector.hands * _IS_HAND
     decibels = decibels + (rng.normal(0, 1.3, len(COUNTS)) + 10 * np.log10(CROSS_SECTIONS / COUNTS / 0.005))[_PART]
     off_axis = sum((sight[axis] / np.sin(np.radians(width))) ** 2 for axis, width in enumerate(detector.beam, 1))
     amplitude = (
@@ -208,8 +212,9 @@ def _cells(echoes: _Echoes, detector: Detector, rng: np.random.Generator) -> tup
     in_phase = (real * sum_real[cell] + imaginary * sum_imaginary[cell]) / (coherent + 0.05 * power)[cell]
     off_bin = (speed - doppler_bin)[neighbour, echo]
     directions = []
-    # Across, the array is wide enough to pick the strongest echo. Upward it only blends them.
-    for sines, coupling, share in zip((across, up), detector.doppler_coupling, (weight**2, weight), strict=True):
+    # A wide array picks the strongest echo, and two rows only blend them.
+    shares = (weight**2, weight**2 if detector.square_array else weight)
+    for sines, coupling, share in zip((across, up), detector.doppler_coupling, shares, strict=True):
         seen = sines[echo] + coupling * off_bin
         mean = total(share * seen) / total(share)
         directions.append(mean + detector.glint * total(in_phase * (seen - mean[cell])))

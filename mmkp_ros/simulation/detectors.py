@@ -15,26 +15,28 @@ DETECTORS = {
     # An IWR1443 with a low threshold, at 2 m.
     "mars": Detector(
         range_step=0.0293,
-        range_bias=-0.035,
+        range_bias=-0.015,
         speed_step=0.356,
         doppler_bins=16,
-        leakage=0.9,
+        leakage=1.0,
         max_points=64,
-        margin=28,
-        dynamic_range=31,
-        beam=(58, 24),
-        limbs=(-1, 1),
+        margin=29,
+        dynamic_range=30,
+        beam=(55, 23),
+        limbs=(-3, 0.5),
+        head=1.5,
+        hands=2.5,
         diffuse=0.36,
-        lobe=0.3,
-        flutter=0.55,
+        lobe=0.25,
+        flutter=0.5,
         echo=-22,
         threshold=6.6,
         snr_scale=0.4,
-        angle_noise=(0.045, 0.06),
-        glint=0.35,
-        doppler_coupling=(0, -0.045),
-        angle_scale=(0.96, 0.96),
-        elevation_bias=0.092,
+        angle_noise=(0.045, 0.08),
+        glint=0.45,
+        doppler_coupling=(0, -0.06),
+        angle_scale=(0.9, 0.9),
+        elevation_bias=0.1,
     ),
     # An IWR6843AOP with coarse Doppler and peak grouping.
     "mmfi": Detector(
@@ -42,24 +44,28 @@ DETECTORS = {
         range_bias=0.08,
         speed_step=0.604,
         doppler_bins=16,
-        leakage=0.62,
+        leakage=0.53,
         zero_doppler=False,
         doppler_peaks_only=True,
-        margin=10,
-        dynamic_range=34,
-        beam=(65, 50),
-        limbs=(2.5, 2.5),
-        diffuse=0.2,
-        lobe=0.45,
-        flutter=0.35,
-        tremor=0.005,
-        echo=-10,
+        margin=7,
+        dynamic_range=36,
+        beam=(70, 52),
+        limbs=(4.5, 3),
+        hands=3.5,
+        diffuse=0.13,
+        lobe=0.85,
+        flutter=0.45,
+        tremor=0.008,
+        echo=-13,
         threshold=11.5,
-        angle_noise=(0.02, 0.06),
-        glint=0.95,
-        doppler_coupling=(0, -0.035),
-        angle_scale=(0.98, 1.05),
-        elevation_bias=-0.02,
+        snr_scale=0.9,
+        angle_noise=(0.03, 0.05),
+        glint=1.6,
+        doppler_coupling=(0.005, -0.02),
+        angle_scale=(0.92, 1.05),
+        square_array=True,
+        elevation_bias=-0.04,
+        outliers=0.008,
     ),
     # The out-of-box demo on an IWR1443 and on an IWR6843, across a room.
     "mmgait-77": replace(_WALKS, speed_step=0.294, doppler_bins=16),
@@ -95,20 +101,19 @@ DETECTORS = {
         doppler_bins=16,
         clutter_removal=False,
         doppler_peaks_only=True,
-        range_peaks_only=True,
         margin=10,
-        dynamic_range=20,
+        dynamic_range=14,
         threshold=20,
         snr_scale=0.5,
         echo=-22,
-        limbs=(2, -2),
+        limbs=(0, -3),
         beam=(50, 20),
         elevation_bias=0.02,
     ),
 }
 # Of DETECTORS in turn. Limbs are hardest to follow on the sparse ones, so people who exercise meet those more often.
-_SHARES = (0.14, 0.2, 0.17, 0.19, 0.26, 0.04)
-_EXERCISE_SHARES = (0.24, 0.5, 0.06, 0.07, 0.1, 0.03)
+_SHARES = (0.11, 0.18, 0.17, 0.21, 0.28, 0.05)
+_EXERCISE_SHARES = (0.2, 0.5, 0.06, 0.07, 0.1, 0.07)
 _RATES = (5, 6.25, 7.5, 10, 12.5, 15, 18.18, 20, 30)
 
 
@@ -137,11 +142,11 @@ def any_detector(rng: np.random.Generator, exercising: bool = False) -> Detector
         0.6, "tremor", "outliers", "strays", "repeats"
     )
     changes |= scaled(0.15, "leakage", "falloff", "dynamic_range", "beam", "lobe", "snr_scale")
-    changes |= scaled(0.04, "angle_scale") | shifted(3, "margin", "echo") | shifted(2.5, "limbs", "head")
+    changes |= scaled(0.04, "angle_scale") | shifted(3, "margin", "echo") | shifted(2.5, "limbs", "head", "hands")
     changes |= shifted(0.025, "range_bias", "doppler_coupling") | shifted(0.045, "elevation_bias")
     if far:
         changes |= scaled(0.2, "range_step", "speed_step")
-        changes |= {name: rng.random() < 0.4 for name in ("zero_doppler", "doppler_peaks_only")}
+        changes |= {name: rng.random() < 0.4 for name in ("zero_doppler", "doppler_peaks_only", "square_array")}
         changes |= {"range_peaks_only": rng.random() < 0.15, "rate": float(rng.choice(_RATES))}
     return replace(base, **changes)  # type: ignore[arg-type]
 

@@ -131,19 +131,15 @@ def _stay_down_and_rise(actor: Actor, rng: Random) -> None:
 
 
 def _fall(actor: Actor, stage: Stage, rng: Random) -> None:
-    """Mostly at once; some sink down slowly, slip off a chair, or end sitting on the floor."""
-    if (choice := rng.random()) < 0.6:
-        walk_and_fall(actor, stage, rng)
-    else:
-        _go_somewhere(actor, stage, rng, margin=0.7)
-        if choice > 0.8:
-            _keep_still(actor.sit_on_floor(rng.uniform(1.2, 5)), rng, 15)
-            actor.get_up(rng.uniform(3, 6))
-            return
-        if choice < 0.67:
-            actor.sit().wait(rng.uniform(1, 4))
-        actor.fall(rng.uniform(0, 360), "collapse", rng.uniform(1.2, 4))
+    walk_and_fall(actor, stage, rng)
     _stay_down_and_rise(actor, rng)
+
+
+def _floor(actor: Actor, stage: Stage, rng: Random) -> None:
+    _go_somewhere(actor, stage, rng, margin=0.7)
+    (actor.kneel if rng.random() < 0.4 else actor.sit_on_floor)(rng.uniform(1.2, 6))
+    _keep_still(actor, rng, 12)
+    actor.get_up(rng.uniform(3, 6))
 
 
 def _lie(actor: Actor, stage: Stage, rng: Random) -> None:
@@ -163,6 +159,7 @@ ROUTINES: dict[str, Callable[[Actor, Stage, Random], None]] = {
     "stand": _stand,
     "sit": _sit,
     "fall": _fall,
+    "floor": _floor,
     "lie": _lie,
     "everyday": _everyday,
 }
