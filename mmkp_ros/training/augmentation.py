@@ -1,11 +1,12 @@
 """Other people, other radars and other days, made from the ones recorded."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import SNR, VELOCITY, Z
+from mmkp_ros.core.cloud import SNR, VELOCITY, X, Y, Z
 from mmkp_ros.perception.pose.features import (
     BEARING,
     HAS_SNR,
@@ -15,9 +16,9 @@ from mmkp_ros.perception.pose.features import (
     MAX_BEARING,
     ORIGIN_VX,
     ORIGIN_VY,
-    PRESENT,
     RANGE,
 )
+from mmkp_ros.simulation.figure import about
 
 ECHO_DISTANCE = (0.65, 0.95)
 ECHO_POINTS = 15
@@ -45,8 +46,8 @@ class Augmentation:
     no_snr: float = 0.0  # chance that the radar gives none
     no_velocity: float = 0.0
 
-    def for_simulation(self) -> "Augmentation":
-        """Simulated people already have any build, place, heading and radar."""
+    def in_place(self) -> "Augmentation":
+        """Simulated people already have any build, place and heading, and Doppler is true for one heading alone."""
         milder = replace(self, size=self.size / 3, height_shown=1, speed=self.speed / 2, dropout=self.dropout / 2)
         return replace(milder, build=0, turn=0, elsewhere=0, other_rate=0, jitter=0)
 
@@ -67,72 +68,71 @@ STYLE = np.dtype(
 )
 
 
-def draw_style(spread: Augmentation, rng: np.random.Generator, log_size: float) -> Array:
-    """`log_size` says how much larger than the typical subject this one is."""
-    mirrored = spread.mirror and rng.random() < 0.5
-    bearing = rng.uniform(-MAX_BEARING, MAX_BEARING) * (rng.random() < spread.elsewhere)
-    angle = rng.normal(0, spread.turn) * rng.choice([0.1, 1.0]) - bearing * rng.integers(2)
-    turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
-    growth = rng.normal(0, spread.size) - log_size * spread.any_size
-    scale = np.exp(growth + rng.normal(0, 0.3 * spread.size, 3)) * (1, -1 if mirrored else 1, 1)
-    stride = rng.choice([0.5, 2.0]) if rng.random() < spread.other_rate else 1.0
-    style = (
-        mirrored,
-        scale[:, None] * turn,
-        rng.normal(0, spread.shift, 3) * (1, 1, 0),
-        _beside(rng) * (rng.random() < spread.echoes),
-        np.exp(rng.normal(0, spread.build)),
-        np.exp(growth * (spread.height_shown - 1)),
-        rng.normal(0, spread.lift),
-        np.exp(rng.normal(0, spread.speed)),
-        stride,
-        1 - spread.dropout * rng.random() ** 2,
-        spread.jitter * rng.random(),
-        np.exp(rng.normal(0, 2 * spread.speed)) * (rng.random() >= spread.no_snr),
-        rng.random() >= spread.no_velocity,
-        bearing,
-        np.exp(rng.uniform(-0.4, 0.8) * (rng.random() < spread.elsewhere / 2)),
-    )
-    return np.array(style, STYLE)
+def draw_styles(spread: Augmentation, rng: np.random.Generator, log_size: Array) -> Array:
+    """One for each of `log_size`, which says how much larger than the typical subject that one is."""
+    count = len(log_size)
+    normal, uniform = partial(rng.normal, 0, size=count), partial(rng.uniform, size=count)
+
+    def chance(share: float) -> Array:
+        return uniform() < share
+
+    style = np.zeros(count, STYLE)
+    style["mirrored"] = chance(spread.mirror / 2)
+    style["bearing"] = uniform(-MAX_BEARING, MAX_BEARING) * chance(spread.elsewhere)
+    style["range"] = np.exp(uniform(-0.4, 0.8) * chance(spread.elsewhere / 2))
+    angle = normal(spread.turn) * np.where(chance(0.5), 0.1, 1) - style["bearing"] * chance(0.5)
+    growth = normal(spread.size) - log_size * spread.any_size
+    scale = np.exp(growth[:, None] + rng.normal(0, 0.3 * spread.size, (count, 3)))
+    scale[style["mirrored"], Y] *= -1
+    style["linear"] = scale[..., None] * about(Z, -angle)
+    style["build"], style["squash"] = np.exp(normal(spread.build)), np.exp(growth * (spread.height_shown - 1))
+    style["shift"][:, :2], style["lift"] = rng.normal(0, spread.shift, (count, 2)), normal(spread.lift)
+    echo = uniform(*ECHO_DISTANCE) * np.exp(2j * np.pi * uniform())
+    style["echo"] = np.transpose([echo.real, echo.imag, uniform(0.6, 1.7)] * chance(spread.echoes)[None])
+    style["speed"] = np.exp(normal(spread.speed))
+    style["stride"] = np.where(chance(spread.other_rate), np.where(chance(0.5), 0.5, 2), 1)
+    style["keep"], style["jitter"] = 1 - spread.dropout * uniform() ** 2, spread.jitter * uniform()
+    style["snr"] = np.exp(normal(2 * spread.speed)) * ~chance(spread.no_snr)
+    style["velocity"] = ~chance(spread.no_velocity)
+    return style
 
 
-def _beside(rng: np.random.Generator) -> Array:
-    place = rng.uniform(*ECHO_DISTANCE) * np.exp(2j * np.pi * rng.random())
-    return np.array([place.real, place.imag, rng.uniform(0.6, 1.7)])
+def place_points(points: Array, rows: Array, at: Array, style: Array, rng: np.random.Generator) -> None:
+    """Fill `points`, which is (clips, frames, capacity, width), with `rows`, each in its clip's style.
+
+    `at` is each row's place, counted through the first three axes.
+    """
+    _, frames, capacity, width = points.shape
+    echo_rows, echo_at = _echoes(style["echo"], frames, capacity, rng)
+    rows, at = np.concatenate([rows, echo_rows], dtype=np.float32), np.append(at, echo_at)
+    clip = at // (frames * capacity)
+
+    def each(values: Array) -> Array:
+        return values.take(clip)
+
+    noise, linear = rng.random((4, len(at)), np.float32), style["linear"]
+    jitter = (noise[:3] - 0.5) * each(12**0.5 * style["jitter"])
+    x, y, z = rows.T[:3] + jitter
+    for axis in (X, Y):
+        rows[:, axis] = x * each(linear[:, X, axis]) + y * each(linear[:, Y, axis]) + each(style["shift"][:, axis])
+    rows[:, Z] = z * each(linear[:, Z, Z] * style["squash"]) + each(style["lift"])
+    rows[:, VELOCITY] *= each(style["speed"] * style["velocity"])
+    rows[:, SNR] *= each(style["snr"])
+    kept = (noise[3] < each(style["keep"])) | (at % capacity == 0)
+    points.reshape(-1, width)[at[kept]] = rows.compress(kept, axis=0)
 
 
-def _add_echoes(points: Array, middles: Array, rng: np.random.Generator) -> None:
-    """In the last rows of some frames, which are mostly padding."""
-    for clip in np.flatnonzero(middles.any(axis=1)):
-        rows = points[clip, :, -ECHO_POINTS:]
-        counts = rng.integers(ECHO_POINTS, size=len(rows)) * (rng.random(len(rows)) < rng.random())
-        shown = np.arange(rows.shape[1]) < counts[:, None]
-        rows[shown] = rng.normal((*middles[clip], rng.normal(0, 0.3), -2, 1), ECHO_SPREAD, (shown.sum(), PRESENT + 1))
+def _echoes(middles: Array, frames: int, capacity: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Rows, and their places among the last of some frames, which are mostly padding."""
+    shape, most = (len(middles), frames), min(ECHO_POINTS, capacity)
+    shown = middles.any(axis=1, keepdims=True) & (rng.random(shape) < rng.random((len(middles), 1)))
+    clip, frame, slot = np.nonzero(np.arange(most) < (rng.integers(most, size=shape) * shown)[..., None])
+    means = np.column_stack([middles, rng.normal((0, -2, 1), (0.3, 0, 0), (len(middles), 3))])
+    return rng.normal(means[clip], ECHO_SPREAD), (clip * frames + frame + 1) * capacity - 1 - slot
 
 
-def restyle_inputs(points: Array, context: Array, style: Array, rng: np.random.Generator) -> None:
-    """Change a batch in place: `points` is (clips, frames, capacity, width) and `style` has one entry a clip."""
-    clips = len(style)
-    _add_echoes(points, style["echo"], rng)
-    kept = rng.random(points.shape[:-1], np.float32) < style["keep"][:, None, None]
-    kept[..., 0] = True
-    present = points[..., PRESENT] * kept
-
-    # The last column is 1 in every real row, so one matrix a clip scales, turns and shifts them all.
-    affine = np.zeros((clips, PRESENT + 1, PRESENT + 1), np.float32)
-    affine[:, :3, :3] = style["linear"]
-    affine[:, Z, Z] *= style["squash"]
-    affine[:, VELOCITY, VELOCITY] = style["speed"] * style["velocity"]
-    affine[:, SNR, SNR] = style["snr"]
-    affine[:, PRESENT, :3] = style["shift"]
-    affine[:, PRESENT, Z] += style["lift"]
-    affine[:, PRESENT, PRESENT] = 1
-    points[:] = points @ affine[:, None]
-    if style["jitter"].any():
-        noise = rng.random((*present.shape, 3), np.float32) - 0.5
-        points[..., :3] += noise * (np.sqrt(np.float32(12)) * style["jitter"][:, None, None, None])
-    points *= present[..., None]
-
+def restyle_context(context: Array, style: Array) -> None:
+    """Change a batch's context in place, to go with `place_points`."""
     velocity = slice(ORIGIN_VX, ORIGIN_VY + 1)
     context[..., velocity] = context[..., velocity] @ style["linear"][:, :2, :2] * style["speed"][:, None, None]
     context[..., INTERVAL] *= (style["stride"] / style["speed"])[:, None]
@@ -145,12 +145,14 @@ def restyle_inputs(points: Array, context: Array, style: Array, rng: np.random.G
 
 
 def restyle_labels(joints: Array, valid: Array, style: Array, twins: list[int] | None) -> None:
-    """Change a batch's labels in place, to go with `restyle_inputs`."""
+    """Change a batch's labels in place, to go with `place_points`."""
     if twins:
         mirrored = style["mirrored"]
         joints[mirrored] = joints[mirrored][:, :, twins]
         valid[mirrored] = valid[mirrored][:, :, twins]
-    middle = (joints * valid[..., None]).sum(axis=2, keepdims=True) * np.array([1, 1, 0], np.float32)
-    middle /= np.maximum(valid.sum(axis=2), 1)[..., None, None]
-    resized = middle + (joints - middle) * style["build"][:, None, None, None]
-    joints[:] = resized @ style["linear"][:, None] + style["shift"][:, None, None]
+    weights = valid / np.maximum(valid.sum(axis=2, keepdims=True, dtype=np.float32), 1)
+    middle = (weights[:, :, None] @ joints)[:, :, 0] * np.array([1, 1, 0], np.float32)
+    build = style["build"][:, None, None]
+    moved = (1 - build) * middle @ style["linear"] + style["shift"][:, None]
+    turned = joints.reshape(len(joints), -1, 3) @ (build * style["linear"])
+    joints[:] = turned.reshape(joints.shape) + moved[:, :, None]

@@ -1,21 +1,27 @@
 """Random batches of clips."""
 
+import os
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import bones, mirror_order
 from mmkp_ros.perception.pose.encoders import find_encoder
-from mmkp_ros.training.augmentation import STYLE, draw_style, restyle_inputs, restyle_labels
+from mmkp_ros.perception.pose.features import POINT_WIDTH, PRESENT
+from mmkp_ros.training.augmentation import STYLE, draw_styles, place_points, restyle_context, restyle_labels
 from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.sequences import Sequence, mean_lengths
 
 # A network with a state meets each clip many times, a few frames further on each time, so that it learns to run
-# for long. Many more clips are open than fit a batch, so that one batch is unlike the last.
-OPEN_CLIPS_PER_BATCH = 8
+# for long. Several groups of clips take turns, so that one batch is unlike the last.
+GROUPS = 8
 MEAN_CLIP_FRAMES = 250
 REAL_FRAME_WORTH = 3  # simulated frames
+_COLUMNS = ("context", "joints", "valid", "gait")
 
 
 @dataclass(frozen=True)
@@ -26,65 +32,97 @@ class Batch:
     gait: Array
 
 
+@dataclass
+class _Group:
+    """One batch's worth of open clips. Frames are counted through all the sequences."""
+
+    rng: np.random.Generator
+    position: Array
+    end: Array  # of the clip
+    last: Array  # frame of its sequence
+    style: Array
+    state: Any  # as the network gave it, which may be on a GPU and not yet computed
+
+
 class Batches:
+    """Threads prepare each group's next batch while the others are trained on."""
+
     def __init__(
         self, sequences: list[Sequence], names: tuple[str, ...], recipe: Recipe, state_width: int, seed: int
     ) -> None:
-        self._recipe = recipe
+        self._recipe, self._stateful = recipe, bool(state_width)
         self._encode = find_encoder(recipe.inputs.encoder)
         self._twins = mirror_order(names)
         self._spread = replace(recipe.augmentation, mirror=recipe.augmentation.mirror and self._twins is not None)
-        self._rng = np.random.default_rng(seed)
-        self._sequences = sequences
-        self._log_sizes = _log_sizes(sequences, names) if self._spread.any_size else {}
         self._odds = np.cumsum(_chances(sequences, recipe))
-        clips = recipe.schedule.batch * (OPEN_CLIPS_PER_BATCH if state_width else 1)
-        self._source = np.zeros(clips, int)
-        self._position = np.zeros(clips)
-        self._end = np.zeros(clips)
-        self._style = np.zeros(clips, STYLE)
-        self._state = np.zeros((clips, state_width), np.float32)
-        self._chosen = np.arange(clips)
+        self._bounds = np.cumsum([0, *map(len, sequences)])
+        self._as_it_is = np.array([sequence.kind in ("simulated", "unlabelled") for sequence in sequences])
+        sizes = _log_sizes(sequences, names) if self._spread.any_size else {}
+        self._log_size = np.array([sizes.get(sequence.subject, 0.0) for sequence in sequences])
+        self._capacity = sequences[0].points.shape[1]
+
+        self._threads = threads = ThreadPoolExecutor(min(GROUPS, os.cpu_count() or 1))
+        # Without its padding, a corpus takes a quarter of the memory and of the time.
+        rows, counts = zip(*threads.map(_without_padding, sequences), strict=True)
+        columns = [rows, counts, *([getattr(s, name) for s in sequences] for name in _COLUMNS)]
+        self._rows, self._counts, *self._columns = threads.map(np.concatenate, columns)
+        self._starts = self._counts.cumsum() - self._counts
+
+        clips = recipe.schedule.batch
+        groups = (
+            _Group(rng, *np.zeros((3, clips)), np.zeros(clips, STYLE), np.zeros((clips, state_width), np.float32))
+            for rng in np.random.default_rng(seed).spawn(GROUPS)
+        )
+        self._coming = deque((group, threads.submit(self._prepare, group)) for group in groups)
 
     def next(self) -> Batch:
-        count = self._recipe.frames
-        self._chosen = chosen = self._rng.choice(len(self._source), self._recipe.schedule.batch, replace=False)
-        for clip in chosen[self._position[chosen] >= self._end[chosen]]:
-            self._open(clip)
-        style = self._style[chosen]
-        wanted = (self._position[chosen, None] + style["stride"][:, None] * np.arange(count)).astype(int)
-        self._position[chosen] += style["stride"] * count
+        group, coming = self._coming.popleft()
+        batch, continued = coming.result()
+        self._coming.append((group, self._threads.submit(self._prepare, group)))
+        state = (np.asarray(group.state) * continued[:, None],) if self._stateful else ()
+        return replace(batch, inputs=(*batch.inputs, *state))
 
-        sources = [self._sequences[source] for source in self._source[chosen]]
-        points, context, joints, valid, gait = (
-            np.stack([getattr(s, name).take(at, 0, mode="clip") for s, at in zip(sources, wanted, strict=True)])
-            for name in ("points", "context", "joints", "valid", "gait")
-        )
-        valid &= (wanted < [[len(source)] for source in sources])[..., None]
-        gait *= valid.any(axis=-1, keepdims=True)
-        points = points.astype(np.float32, copy=False)
-        restyle_inputs(points, context, style, self._rng)
-        restyle_labels(joints, valid, style, self._twins)
-        state = (self._state[chosen],) if self._state.size else ()
-        return Batch((*self._encode(points, context), *state), joints, valid.astype(np.float32), gait)
-
-    def carry(self, state: Array) -> None:
+    def carry(self, state: Any) -> None:
         """Keep the states that the last batch ended in, for when its clips go on."""
-        self._state[self._chosen] = state
+        self._coming[-1][0].state = state
 
-    def _open(self, clip: int) -> None:
-        self._source[clip] = source = np.searchsorted(self._odds, self._rng.random() * self._odds[-1])
-        sequence = self._sequences[source]
-        simulated = sequence.kind == "simulated"
-        spread = self._spread.for_simulation() if simulated else self._spread
-        log_size = 0.0 if simulated else self._log_sizes.get(sequence.subject, 0.0)
-        self._style[clip] = style = draw_style(spread, self._rng, log_size)
-        self._state[clip] = 0
-        frames = len(sequence)
-        step = self._recipe.frames * float(style["stride"])
-        length = max(step, self._rng.exponential(MEAN_CLIP_FRAMES)) if self._state.size else step
-        self._position[clip] = start = self._rng.integers(max(int(frames - length), 0) + 1)
-        self._end[clip] = min(start + length, frames - step / 2)
+    def _prepare(self, group: _Group) -> tuple[Batch, Array]:
+        """A batch without its state, and which of its clips go on from the last."""
+        continued, style = group.position < group.end, group.style
+        self._open(group, np.flatnonzero(~continued))
+        wanted = (group.position[:, None] + style["stride"][:, None] * np.arange(self._recipe.frames)).astype(int)
+        group.position += style["stride"] * self._recipe.frames
+        frames = np.minimum(wanted, group.last[:, None].astype(int))
+
+        context, joints, valid, gait = (column.take(frames, axis=0) for column in self._columns)
+        valid &= (wanted == frames)[..., None]
+        gait *= valid.any(axis=-1, keepdims=True)
+        counts = (self._counts[frames] * (wanted == frames)).ravel()
+        frame = np.arange(counts.size).repeat(counts)
+        slot = np.arange(len(frame)) - (counts.cumsum() - counts)[frame]
+        rows = self._rows.take(self._starts[frames].ravel()[frame] + slot, axis=0).astype(np.float32, copy=False)
+        points = np.zeros((*frames.shape, self._capacity, POINT_WIDTH), np.float32)
+        place_points(points, rows, frame * self._capacity + slot, style, group.rng)
+        restyle_context(context, style)
+        restyle_labels(joints, valid, style, self._twins)
+        return Batch(self._encode(points, context), joints, valid.astype(np.float32), gait), continued
+
+    def _open(self, group: _Group, clips: Array) -> None:
+        rng = group.rng
+        source = np.searchsorted(self._odds, rng.random(len(clips)) * self._odds[-1])
+        as_it_is = self._as_it_is[source]
+        group.style[clips[as_it_is]] = draw_styles(self._spread.in_place(), rng, np.zeros(as_it_is.sum()))
+        group.style[clips[~as_it_is]] = draw_styles(self._spread, rng, self._log_size[source[~as_it_is]])
+        first, end = self._bounds[source], self._bounds[source + 1]
+        step = self._recipe.frames * group.style["stride"][clips].astype(float)
+        length = np.maximum(step, rng.exponential(MEAN_CLIP_FRAMES * self._stateful, len(clips)))
+        group.position[clips] = start = first + rng.integers((end - first - length).clip(0).astype(int) + 1)
+        group.end[clips], group.last[clips] = np.minimum(start + length, end - step / 2), end - 1
+
+
+def _without_padding(sequence: Sequence) -> tuple[Array, Array]:
+    present = sequence.points[..., PRESENT] > 0
+    return sequence.points[present], present.sum(axis=1)
 
 
 def _log_sizes(sequences: list[Sequence], names: tuple[str, ...]) -> dict[str, float]:
@@ -108,7 +146,7 @@ def _chances(sequences: list[Sequence], recipe: Recipe) -> Array:
     lengths = np.array([len(sequence) for sequence in sequences], float)
     simulated, real = (lengths[kinds == kind].sum() for kind in ("simulated", "real"))
     plenty = np.clip(simulated / (simulated + REAL_FRAME_WORTH * real), *recipe.simulated_share)
-    shares = {"simulated": plenty, "tipped": recipe.tipped_share}
+    shares = {"simulated": plenty, "tipped": recipe.tipped_share, "unlabelled": recipe.unlabelled_share}
     shares["real"] = 1 - sum(share for kind, share in shares.items() if kind in kinds)
     chances = lengths.copy()
     for kind in set(kinds):

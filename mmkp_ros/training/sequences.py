@@ -22,6 +22,7 @@ from mmkp_ros.training.loose_tracker import loose_tracks
 
 # A label further than this from every track belongs to somebody whom the radar does not follow.
 MATCH_DISTANCE = 1.0
+MEAN_OVER = 500  # sequences at most
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Sequence:
     """One track's consecutive views, with the labels in each view's frame."""
 
     subject: str
-    kind: str  # "real", "simulated" or "tipped"
+    kind: str  # "real", "simulated", "tipped" or "unlabelled"
     points: Array  # (F, capacity, POINT_WIDTH)
     context: Array  # (F, CONTEXT_WIDTH)
     joints: Array  # (F, J, 3)
@@ -48,7 +49,7 @@ class Sequence:
 def sequences_of(
     recording: Recording, names: tuple[str, ...], inputs: InputSettings, tracker: Tracker | None = None
 ) -> Iterator[Sequence]:
-    """One sequence for each track that the labels belong to. Joints that the recording lacks are masked."""
+    """One for each track that the labels belong to, or without labels for every track. Missing joints are masked."""
     if not set(names) & set(recording.joint_names):
         raise MmkpError(f"{recording.name}: has none of the joints to be trained ({', '.join(names)})")
     joints, valid = recording.labels(names)
@@ -69,7 +70,7 @@ def sequences_of(
         points, context, origin, axes = (np.array(column) for column in zip(*views.values(), strict=True))
         yield Sequence(
             subject=recording.subject,
-            kind="simulated" if recording.simulated else "real",
+            kind="unlabelled" if not recording.valid.any() else "simulated" if recording.simulated else "real",
             points=points.astype(np.float16) if recording.simulated else points,  # a corpus has millions of frames
             context=context,
             joints=(joints[frames] - origin[:, None]) @ axes,
@@ -92,7 +93,8 @@ def _labelled_tracks(
         if tracks and valid[frame].any():
             index = nearest(joints[frame, valid[frame]], [track.position for track in tracks], MATCH_DISTANCE)
             owner[frame] = -1 if index is None else tracks[index].id
-    return [(followed[person], owner == person) for person in np.unique(owner[owner >= 0])]
+    people = np.unique(owner[owner >= 0]) if recording.valid.any() else followed
+    return [(followed[person], owner == person) for person in people]
 
 
 def in_parts(sequences: list[Sequence], *parts: str) -> list[Sequence]:
@@ -108,7 +110,12 @@ def in_parts(sequences: list[Sequence], *parts: str) -> list[Sequence]:
     return runs
 
 
+def _sample(sequences: list[Sequence]) -> list[Sequence]:
+    return sequences[:: len(sequences) // MEAN_OVER + 1]
+
+
 def mean_pose(sequences: list[Sequence]) -> Array:
+    sequences = _sample(sequences)
     total = sum((sequence.joints * sequence.valid[..., None]).sum(axis=0) for sequence in sequences)
     count = sum(sequence.valid.sum(axis=0) for sequence in sequences)
     return (total / np.maximum(count, 1)[:, None]).astype(np.float32)
@@ -116,7 +123,7 @@ def mean_pose(sequences: list[Sequence]) -> Array:
 
 def mean_lengths(sequences: list[Sequence], pairs: Array) -> Array:
     total, count = np.zeros((2, len(pairs)))
-    for sequence in sequences:
+    for sequence in _sample(sequences):
         joints, known = sequence.joints[:, pairs], sequence.valid[:, pairs].all(axis=-1)
         total += (np.linalg.norm(joints[:, :, 0] - joints[:, :, 1], axis=-1) * known).sum(axis=0)
         count += known.sum(axis=0)

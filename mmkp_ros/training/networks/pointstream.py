@@ -14,9 +14,10 @@ from keras import layers, ops
 
 from mmkp_ros.core.cloud import SNR, VELOCITY
 from mmkp_ros.perception.card import InputSettings
-from mmkp_ros.perception.pose.features import ELEVATION, INTERVAL, LEVEL, PRESENT, RANGE, TRUNK_HEIGHT
+from mmkp_ros.perception.pose.features import ELEVATION, INTERVAL, LEVEL, PRESENT, RANGE
 from mmkp_ros.training import BACKEND
 from mmkp_ros.training.augmentation import Augmentation
+from mmkp_ros.training.doppler import doppler_loss, origin_from_radar
 from mmkp_ros.training.network import Labels, Outputs, Tensor, split
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence
@@ -33,6 +34,7 @@ TYPICAL_INTERVAL = 0.1
 PHASES = np.float32([turn(np.arange(64) * np.pi / 32) for turn in (np.cos, np.sin)])
 BUILD_FRAMES = 10_000
 POINT_FEATURES = 96
+DOPPLER_WEIGHT = 1.0
 HISTORY_FRAMES = (4, 40)  # over which the points' features are averaged, as well as over the present frame
 
 
@@ -49,6 +51,7 @@ class PointStream(StreamingNetwork):
     ) -> None:
         super().__init__(names, sequences, (width, width + len(HISTORY_FRAMES) * (POINT_FEATURES + 1)), mirrored)
         self.root_weight, self.velocity_weight = root_weight, velocity_weight
+        self.doppler_weight = DOPPLER_WEIGHT * any(sequence.kind == "unlabelled" for sequence in sequences)
         rng = np.random.default_rng(0)
         frequencies = rng.normal(size=(len(FREQUENCY_SPREAD), FREQUENCIES)) * FREQUENCY_SPREAD[:, None]
         self.fourier = layers.Dense(
@@ -77,6 +80,12 @@ class PointStream(StreamingNetwork):
 
     def fit_batch(self, inputs: tuple[Tensor, ...], labels: Labels) -> tuple[Tensor, Outputs]:
         loss, outputs = super().fit_batch(inputs, labels)
+        if self.doppler_weight:
+            unlabelled = 1 - ops.max(labels.valid, axis=-1)
+            # The loss is costly, and few of a batch's clips have no labels.
+            clips = ops.top_k(ops.sum(unlabelled, axis=1), unlabelled.shape[0] // 6 + 1)[1]
+            chosen = (ops.take(values, clips, axis=0) for values in (outputs["joints"], *inputs[:2], unlabelled))
+            loss += self.doppler_weight * doppler_loss(self.bones.pairs, *chosen)
         known, walking, phase = labels.gait[..., 0], labels.gait[..., 1], labels.gait[..., 2:]
         odds, evidence = outputs["gait"][..., 0], outputs["gait"][..., 1:]
         walking_nll = ops.binary_crossentropy(walking, odds, from_logits=True)
@@ -111,8 +120,7 @@ class PointStream(StreamingNetwork):
         count = ops.sum(points[..., PRESENT:], axis=2)
         mean_velocity = ops.sum(points[..., VELOCITY : VELOCITY + 1], axis=2) / ops.maximum(count, 1)
         distance, elevation, level = (context[..., column : column + 1] for column in (RANGE, ELEVATION, LEVEL))
-        height = TRUNK_HEIGHT + distance * ops.sin(elevation) / ops.cos(elevation)
-        radar = ops.concatenate([distance, 0 * distance, -height], -1)  # the origin, as seen from it
+        radar = origin_from_radar(context)
         shared = ops.reshape(ops.concatenate([radar, distance / ops.cos(elevation), mean_velocity, level], -1), (-1, 6))
         if packed:
             rows = ops.reshape(points, (-1, width))
@@ -177,6 +185,7 @@ _ANYWHERE = Recipe(
     ),
     simulated_share=(0.3, 0.8),
     tipped_share=0.025,
+    unlabelled_share=0.05,
     sigma_scale=1.2,
 )
 RECIPES = {
