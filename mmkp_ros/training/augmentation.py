@@ -74,7 +74,7 @@ def draw_styles(spread: Augmentation, rng: np.random.Generator, log_size: Array)
     normal, uniform = partial(rng.normal, 0, size=count), partial(rng.uniform, size=count)
 
     def chance(share: float) -> Array:
-        return uniform() < share
+        return rng.random(count) < share
 
     style = np.zeros(count, STYLE)
     style["mirrored"] = chance(spread.mirror / 2)

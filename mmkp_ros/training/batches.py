@@ -32,16 +32,13 @@ class Batch:
     gait: Array
 
 
-@dataclass
 class _Group:
     """One batch's worth of open clips. Frames are counted through all the sequences."""
 
-    rng: np.random.Generator
-    position: Array
-    end: Array  # of the clip
-    last: Array  # frame of its sequence
-    style: Array
-    state: Any  # as the network gave it, which may be on a GPU and not yet computed
+    def __init__(self, rng: np.random.Generator, clips: int, state_width: int) -> None:
+        self.rng, self.style = rng, np.zeros(clips, STYLE)
+        self.position, self.end, self.last = np.zeros((3, clips))  # `last` is the last frame of the clip's sequence
+        self.state: Any = np.zeros((clips, state_width), np.float32)  # perhaps on a GPU, and not yet computed
 
 
 class Batches:
@@ -68,11 +65,7 @@ class Batches:
         self._rows, self._counts, *self._columns = threads.map(np.concatenate, columns)
         self._starts = self._counts.cumsum() - self._counts
 
-        clips = recipe.schedule.batch
-        groups = (
-            _Group(rng, *np.zeros((3, clips)), np.zeros(clips, STYLE), np.zeros((clips, state_width), np.float32))
-            for rng in np.random.default_rng(seed).spawn(GROUPS)
-        )
+        groups = (_Group(rng, recipe.schedule.batch, state_width) for rng in np.random.default_rng(seed).spawn(GROUPS))
         self._coming = deque((group, threads.submit(self._prepare, group)) for group in groups)
 
     def next(self) -> Batch:

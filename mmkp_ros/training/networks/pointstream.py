@@ -31,7 +31,7 @@ FREQUENCIES = 25
 CONTEXT_CENTRE = np.array([0.1, 0, 0, 0, 0, 1, 1, 3, 0], np.float32)
 CONTEXT_SCALE = np.array([10, 1, 1, 3, 1.5, 1, 1, 0.6, 0.15], np.float32)
 TYPICAL_INTERVAL = 0.1
-PHASES = np.float32([turn(np.arange(64) * np.pi / 32) for turn in (np.cos, np.sin)])
+PHASES = np.array([turn(np.arange(64) * np.pi / 32) for turn in (np.cos, np.sin)], np.float32)
 BUILD_FRAMES = 10_000
 POINT_FEATURES = 96
 DOPPLER_WEIGHT = 1.0
@@ -81,10 +81,11 @@ class PointStream(StreamingNetwork):
     def fit_batch(self, inputs: tuple[Tensor, ...], labels: Labels) -> tuple[Tensor, Outputs]:
         loss, outputs = super().fit_batch(inputs, labels)
         if self.doppler_weight:
+            points, context, _ = inputs
             unlabelled = 1 - ops.max(labels.valid, axis=-1)
             # The loss is costly, and few of a batch's clips have no labels.
             clips = ops.top_k(ops.sum(unlabelled, axis=1), unlabelled.shape[0] // 6 + 1)[1]
-            chosen = (ops.take(values, clips, axis=0) for values in (outputs["joints"], *inputs[:2], unlabelled))
+            chosen = (ops.take(values, clips, axis=0) for values in (outputs["joints"], points, context, unlabelled))
             loss += self.doppler_weight * doppler_loss(self.bones.pairs, *chosen)
         known, walking, phase = labels.gait[..., 0], labels.gait[..., 1], labels.gait[..., 2:]
         odds, evidence = outputs["gait"][..., 0], outputs["gait"][..., 1:]
@@ -100,7 +101,7 @@ class PointStream(StreamingNetwork):
         total, count, mean_velocity = self._pool(points, context, packed=training and BACKEND == "tensorflow")
         mean = self.standardise(total / ops.maximum(count, 1), training=training, mask=count[..., 0] > 0)
         weight = 4 * count / (count + 6)  # a frame of very few points says less
-        past, histories = zip(*map(partial(running_mean, mean, weight), histories, HISTORY_FRAMES), strict=True)
+        past, sums = zip(*map(partial(running_mean, mean, weight), histories, HISTORY_FRAMES), strict=True)
         scalars = [ops.log(count + 1) - 2.5, 2 * mean_velocity, 3 * ops.abs(mean_velocity) - 1]
         scalars.append((context - CONTEXT_CENTRE) * CONTEXT_SCALE)
         frame = self.frame_encoder(ops.concatenate([mean * weight / 3, *past, *scalars], axis=-1))
@@ -111,7 +112,7 @@ class PointStream(StreamingNetwork):
         measured, build_sums = self._build(ops.silu(hidden), build_sums, BUILD_FRAMES)
         hidden = ops.silu(hidden + self.length_embedding(measured["build"]))
         hidden += self.refine(hidden)
-        state = ops.concatenate([motions[:, -1], build_sums, memories[:, -1], *histories], -1)
+        state = ops.concatenate([motions[:, -1], build_sums, memories[:, -1], *sums], -1)
         return measured | self._pose(hidden, hidden) | {"gait": self.gait_head(hidden), "state": state}
 
     def _pool(self, points: Tensor, context: Tensor, packed: bool) -> tuple[Tensor, ...]:
