@@ -1,9 +1,7 @@
 """The rig file: where the sensors stand, and the room about them."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -121,7 +119,7 @@ class Rig(Settings):
         return radars
 
     @model_validator(mode="after")
-    def _beds_are_zones(self) -> Rig:
+    def _beds_are_zones(self) -> Self:
         for name in self.beds:
             if name not in self.zones:
                 raise ValueError(f"beds: {unknown_name('zone', name, list(self.zones) or ['a name under zones'])}")
@@ -131,7 +129,7 @@ class Rig(Settings):
     def camera_pose(self) -> Transform | None:
         return self.camera.pose if self.camera and self.camera.placed else None
 
-    def with_first_radar(self, **given: Any) -> Rig:
+    def with_first_radar(self, **given: Any) -> Self:
         """This rig with the first radar's settings replaced by those given that are not None."""
         first = self.radars[0].model_dump() | {key: value for key, value in given.items() if value is not None}
         return self.model_copy(update={"radars": (validated(Radar, first, "radar"), *self.radars[1:])})

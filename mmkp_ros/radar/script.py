@@ -1,10 +1,9 @@
 """The text of a .cfg: its commands, cleaned for a firmware that forgives nothing."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from mmkp_ros.core.errors import MmkpError
 
@@ -46,7 +45,7 @@ class Script:
     comments: str
 
     @classmethod
-    def parse(cls, text: str, path: Path) -> Script:
+    def parse(cls, text: str, path: Path) -> Self:
         commands: list[Command] = []
         comments = []
         for number, line in enumerate(text.split("\n"), start=1):
