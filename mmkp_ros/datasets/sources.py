@@ -65,12 +65,6 @@ def open_recording(path: Path, **given: Any) -> Iterator[Source]:
     yield Source(rig, _frames(path, clouds))
 
 
-def bag_source(bag: Any, options: ReadOptions) -> Source:
-    from mmkp_ros.datasets.readers import bags
-
-    return bags.bag_source(bag, options)
-
-
 def read_clouds(path: str | Path, **given: Any) -> Iterator[Cloud]:
     """The first radar's clouds, in its own frame."""
     with open_recording(Path(path), **given) as source:

@@ -1,12 +1,11 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from mmkp_ros.cli import pose_options
-from mmkp_ros.cli.options import Cfg, Height, Overwrite, Rate, RigFile, Tilt
-from mmkp_ros.cli.reading import Axes, Columns, Snr, Topic, Units
+from mmkp_ros.cli.options import READING, Overwrite, takes
 from mmkp_ros.core.errors import printable
 
 command = typer.Typer(help="Build, inspect and combine labelled datasets.", no_args_is_help=True)
@@ -24,6 +23,7 @@ SplitBy = Annotated[Split, typer.Option(help="Split 70/20/10 by subject or by ti
 
 
 @command.command()
+@takes(READING)
 def build(
     inputs: Annotated[list[Path], typer.Argument(help="Bags with stereo skeletons, or any recordings with --labels.")],
     output: Output,
@@ -39,16 +39,7 @@ def build(
         str | None,
         typer.Option(help="The joints to keep: a layout, or names with commas.", show_default="body; a file's own"),
     ] = None,
-    rig: RigFile = None,
-    height: Height = None,
-    tilt: Tilt = None,
-    rate: Rate = None,
-    cfg: Cfg = None,
-    topic: Topic = None,
-    axes: Axes = None,
-    snr: Snr = None,
-    units: Units = None,
-    columns: Columns = None,
+    *,
     pose_joints: pose_options.PoseJoints = None,
     pose_axes: pose_options.PoseAxes = None,
     pose_unit: pose_options.PoseUnit = None,
@@ -56,6 +47,7 @@ def build(
     pose_rate: pose_options.PoseRate = None,
     pose_offset: pose_options.PoseOffset = 0.0,
     overwrite: Overwrite = False,
+    **given: Any,
 ) -> None:
     """Label each radar frame of some recordings with the skeleton of its instant."""
     from functools import partial
@@ -69,8 +61,6 @@ def build(
     subjects = subject_of_each(inputs, subject or [], output)
     form, placing = PoseFormat(pose_joints, pose_axes, pose_unit), (pose_frame.lower(), pose_rate, pose_offset)
     sources = labels_of_each(inputs, labels or [], output, form, *placing)
-    given = {"rig_file": rig, "height": height, "tilt": tilt, "topic": topic, "cfg": cfg, "rate": rate}
-    given |= {"axes": axes, "snr": snr, "units": units, "columns": columns}
     with dataset_writer(output, overwrite) as writer, progress_bars() as bars:
         for path, who, source in zip(inputs, subjects, sources, strict=True):
             with open_labelling(path, source, note=lambda text: console.print(printable(text)), **given) as labelling:

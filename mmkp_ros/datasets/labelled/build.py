@@ -20,11 +20,11 @@ from mmkp_ros.datasets.labelled.labels import (
     sightings,
 )
 from mmkp_ros.datasets.labelled.pose_files import PoseFile, PoseFormat
-from mmkp_ros.datasets.readers.bags import Bag
+from mmkp_ros.datasets.readers.bags import Bag, bag_source
 from mmkp_ros.datasets.readers.bags.clouds import radar_frames, recorded_rig
 from mmkp_ros.datasets.readers.bags.frames import FrameTree, is_rig_frame
 from mmkp_ros.datasets.readers.messages import CLOUD, SAMPLE, SKELETONS, TEXT
-from mmkp_ros.datasets.sources import ReadOptions, Source, bag_source, kind_of, open_recording
+from mmkp_ros.datasets.sources import ReadOptions, Source, kind_of, open_recording
 
 
 def subject_of_each(inputs: Sequence[Path], subjects: Sequence[str], output: Path) -> list[str]:

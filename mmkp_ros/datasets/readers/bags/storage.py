@@ -1,7 +1,7 @@
 """What the three kinds of bag file have in common.
 
 `mcap` and `rosbags` parse the records, but are led from one to the next here. Their own readers stop at the first
-damage, unpack chunks of any size, and copy every image on the way to a cloud, which takes 20 times as long.
+damage, unpack chunks of any size, and copy every image on the way to a cloud, which takes ten times as long.
 """
 
 import bz2
