@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import X, Y, Z
+from mmkp_ros.core.joints import bones
 from mmkp_ros.evaluation.histogram import Histogram
 from mmkp_ros.evaluation.matching import mae
 from mmkp_ros.evaluation.metrics import AXES, BASELINES, CM, INTERVAL, Scores, half_width
 from mmkp_ros.evaluation.trial import Trial
-from mmkp_ros.views.figure import draw_skeleton
 
 WIDTH = 10.5
 MODEL, LABEL, POINTS, BASELINE = "#d1495b", "#222831", "#7fa8d1", "0.65"
@@ -167,8 +167,10 @@ def _apart(moments: list[Moment]) -> list[Moment]:
 def _draw_moment(ax: Axes, moment: Moment, across: int) -> None:
     truth, joints = moment.truth[:, [across, Z]], moment.joints[:, [across, Z]]
     ax.scatter(moment.points[:, across], moment.points[:, Z], 9, POINTS, lw=0, label="radar points")
-    draw_skeleton(ax, moment.names, truth, LABEL, label="label", lw=1.2, markersize=2)
-    draw_skeleton(ax, moment.names, joints, MODEL, label="model", lw=1.2, markersize=2)
+    # One line with a gap after each bone, so that the legend lists it once.
+    path = [joint for bone in bones(moment.names) for joint in (*bone, -1)]
+    for positions, colour, label in ((truth, LABEL, "label"), (joints, MODEL, "model")):
+        ax.plot(*np.vstack([positions, [np.nan] * 2])[path].T, "o-", color=colour, label=label, lw=1.2, markersize=2)
     middles = np.nanmean(truth[:, 0]), joints[:, 0].mean()
     ax.set(xlim=(min(middles) - REACH, max(middles) + REACH), ylim=(-0.1, 2.2), aspect="equal")
     ax.set(xlabel=f"{AXES[across]} (m)", ylabel="height (m)")

@@ -25,8 +25,7 @@ from mmkp_ros.nodes.support.base import BEST_EFFORT, IMAGES, RELIABLE, SILENT_AF
 from mmkp_ros.nodes.support.drawing import skeleton_markers
 from mmkp_ros.nodes.support.health import ERROR, WARN, Health, Meter
 from mmkp_ros.nodes.support.images import IMAGE_DEPTH, ImagePublishers, described_camera, image_from
-from mmkp_ros.nodes.support.pairing import TimePairing
-from mmkp_ros.nodes.support.sensors import SensorInput
+from mmkp_ros.nodes.support.sensors import SensorInput, TimePairing
 from mmkp_ros.stereo.calibration import from_camera_infos
 from mmkp_ros.stereo.live import LivePipeline
 from mmkp_ros.stereo.movenet import MoveNet, find_detector

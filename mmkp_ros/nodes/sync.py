@@ -8,9 +8,8 @@ from sensor_msgs.msg import PointCloud2
 from mmkp_ros.msg import Sample, SkeletonArray
 from mmkp_ros.nodes.support.base import RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import OK, WARN, Health
-from mmkp_ros.nodes.support.pairing import TimePairing
 from mmkp_ros.nodes.support.parameters import MountParameters
-from mmkp_ros.nodes.support.sensors import SensorInput, as_point_clouds
+from mmkp_ros.nodes.support.sensors import SensorInput, TimePairing, as_point_clouds
 
 QUEUE_DEPTH = 150  # the greatest delay, at 60 frames a second and with time to spare
 RADAR, STEREO = range(2)

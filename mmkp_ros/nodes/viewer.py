@@ -1,5 +1,6 @@
 """The room in a browser on this computer, to watch it and to lay it out."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -10,16 +11,17 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from mmkp_ros import msg
+from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds
 from mmkp_ros.core.rig import RIG_FRAME
+from mmkp_ros.core.skeleton import Event, Scene
 from mmkp_ros.nodes.monitor import RECENT, STATE_PERIOD
 from mmkp_ros.nodes.support import messages
 from mmkp_ros.nodes.support.base import BEST_EFFORT, LATCHED, RELIABLE, MmkpNode
 from mmkp_ros.nodes.support.health import OK, Meter
 from mmkp_ros.nodes.support.parameters import MountParameters
 from mmkp_ros.nodes.support.sensors import SensorInput, as_point_clouds
-from mmkp_ros.nodes.support.watcher import Watcher
 from mmkp_ros.views.browser import BrowserView
 
 # What the page says in its own words: that skeletons have stopped, and who is down.
@@ -81,3 +83,25 @@ class ViewerNode(MmkpNode):
         if not self._clear.service_is_ready():
             raise MmkpError("the monitor node is not running, so the alarm stays")
         self._clear.call_async(Trigger.Request())
+
+
+class Watcher:
+    """Calls `show` for each frame of skeletons, with the latest cloud and the events since the frame before."""
+
+    def __init__(self, node: MmkpNode, show: Callable[[Cloud, Scene], None]) -> None:
+        self._show = show
+        self._points = no_points()
+        self._events: list[Event] = []
+        node.create_subscription(PointCloud2, "radar/merged", node.guarded(self._on_cloud), RELIABLE)
+        node.create_subscription(msg.Event, "events", self._on_event, RELIABLE)
+        node.listen(msg.SkeletonArray, "skeletons", self._on_skeletons)
+
+    def _on_cloud(self, message: PointCloud2) -> None:
+        self._points = points_from_message(message)
+
+    def _on_event(self, message: msg.Event) -> None:
+        self._events.append(messages.event_from(message))
+
+    def _on_skeletons(self, message: msg.SkeletonArray) -> None:
+        t, events, self._events = stamp_seconds(message.header.stamp), self._events, []
+        self._show(Cloud(t, self._points, RIG_FRAME), Scene(t, messages.skeletons_from(message), events))

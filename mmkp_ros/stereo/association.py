@@ -1,8 +1,7 @@
 """Whether the people in two views are one person, and what it means if they never are."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -44,7 +43,7 @@ class Match:
     salience: float
 
     @classmethod
-    def of(cls, pair: StereoPair, keypoints: Array) -> Match:
+    def of(cls, pair: StereoPair, keypoints: Array) -> Self:
         rays, scores = pair.rays(keypoints[..., :2]), keypoints[..., 2]
         _, gaps, _ = pair.intersect(rays)
         _, crossed_gaps, _ = pair.intersect(np.stack([rays[0], rays[1, FLIP]]))

@@ -3,9 +3,8 @@
 Points are in the left camera's optical frame, as in OpenCV: x right, y down, z forward.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from typing import Self
 
 import cv2
 import numpy as np
@@ -47,7 +46,7 @@ class Lens:
         """The principal point against the image's middle, as log ratios. Without a size, it alone tells the size."""
         return np.log(np.maximum(2 * self.matrix[:2, 2], 1) / size)
 
-    def at_size(self, size: Size) -> Lens | None:
+    def at_size(self, size: Size) -> Self | None:
         """This lens for images scaled to `size`, or None if they cannot be scaled copies of the calibrated ones."""
         if self.size is None:
             return replace(self, size=size) if np.abs(self.off_centre(size)).max() < 0.22 else None
@@ -101,7 +100,7 @@ class StereoPair:
         on_left, on_right = left * ranges[0, ..., None], base + right * ranges[1, ..., None]
         return (on_left + on_right) / 2, np.linalg.norm(on_left - on_right, axis=-1), ranges
 
-    def at_sizes(self, sizes: list[Size]) -> StereoPair:
+    def at_sizes(self, sizes: list[Size]) -> Self:
         """This pair for images of the given sizes."""
         offsets = np.array([lens.off_centre(size) for lens, size in zip(self.lenses, sizes, strict=True)])
         all_off_alike = max(offsets.min(), -offsets.max()) > 0.06

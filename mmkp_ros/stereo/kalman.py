@@ -1,9 +1,8 @@
 """The constant-velocity Kalman filter of the ST-ConvLSTM paper, and a smoother that takes out its lag."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -23,7 +22,7 @@ class JointStates:
     unmeasured: Array  # (J,) seconds
 
     @classmethod
-    def unknown(cls) -> JointStates:
+    def unknown(cls) -> Self:
         count = len(PROCESS_NOISE)
         return cls(np.zeros((count, 6, 1)), np.tile(np.eye(6), (count, 1, 1)), np.full(count, np.inf))
 

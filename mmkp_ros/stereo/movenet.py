@@ -1,7 +1,5 @@
 """MoveNet single-pose on LiteRT: getting the model, and running it on a square crop of an image."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import urllib.request

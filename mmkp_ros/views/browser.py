@@ -1,13 +1,11 @@
 """The room, live in a browser on this computer. This side keeps what is known; `page` draws it."""
 
-from __future__ import annotations
-
 import math
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -95,7 +93,7 @@ class BrowserView:
     def close(self) -> None:
         self._server.close()
 
-    def __enter__(self) -> BrowserView:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

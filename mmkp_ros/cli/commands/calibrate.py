@@ -63,7 +63,7 @@ def radar(
     from mmkp_ros.core.rig import load_rig
     from mmkp_ros.datasets.walks import fit_recorded_walk
     from mmkp_ros.stereo.alignment.reflectors import align_by_reflectors
-    from mmkp_ros.stereo.alignment.rig_file import write_placement
+    from mmkp_ros.stereo.alignment.rigid import write_placement
 
     described = load_rig(rig if rig.exists() else None, height=height, tilt=tilt)
     mount = {key: value for key, value in {"height": height, "tilt": tilt}.items() if value is not None}

@@ -21,7 +21,7 @@ from mmkp_ros.nodes.support.health import OK
 from mmkp_ros.nodes.support.network import stay_on_loopback
 from mmkp_ros.nodes.support.plan import Arguments, add_nodes, make_plan
 from mmkp_ros.nodes.support.process import Process, Stop
-from mmkp_ros.nodes.support.watcher import Watcher
+from mmkp_ros.nodes.viewer import Watcher
 from mmkp_ros.radar.encoder import encode_frame
 from mmkp_ros.simulation.board import EmulatedBoard
 
