@@ -4,6 +4,7 @@ Points are in the left camera's optical frame, as in OpenCV: x right, y down, z 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -71,7 +72,7 @@ class StereoPair:
     def baseline(self) -> float:
         return float(np.linalg.norm(self.left_in_right.translation))
 
-    @property
+    @cached_property
     def centres(self) -> Array:
         """(2, 3) where the cameras stand."""
         return np.stack([np.zeros(3), self.left_in_right.inverse().translation])

@@ -1,6 +1,7 @@
 """Labelling as the frames arrive: triangulation, then a Kalman filter that waits for a few more frames."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,17 @@ MAX_WAITING = 30  # frames
 _LIMBS = np.arange(8)  # arms and legs, whose far end is the likelier to be wrong
 
 
+@dataclass
+class _Frame:
+    """One that waits for later frames."""
+
+    seen: Observation
+    dt: float
+    bearings: Array
+    choices: Array  # what the search for swaps returned for it
+    swaps: Array  # with which it was last filtered
+
+
 class LiveLabeller:
     """Gives one scene for each frame, in order, once `look_ahead` seconds have followed it."""
 
@@ -30,7 +42,8 @@ class LiveLabeller:
         self._placed = camera @ OPTICAL_IN_CAMERA if camera else OPTICAL_IN_CAMERA
         self._before: Observation | None = None
         self._joints, self._search = JointStates.unknown(), SwapSearch(pair)
-        self._waiting: list[tuple[Observation, Step]] = []
+        self._waiting: list[_Frame] = []
+        self._steps: list[Step] = []  # of the filter, from `_joints` through the waiting frames
 
     def step(self, t: float, seen: Observation | None) -> list[Scene]:
         before, self._before = self._before, seen
@@ -40,10 +53,11 @@ class LiveLabeller:
         if not 0 < dt < MAX_AGE:
             scenes, dt = self.flush(), 0
             self._joints, self._search = JointStates.unknown(), SwapSearch(self._pair)
-        step = predict_and_update(self._joints, dt, *self._measure(seen))
-        self._joints = step.filtered
-        self._waiting.append((seen, step))
-        while self._waiting and (t - self._waiting[0][0].t >= self._look_ahead or self._waiting[MAX_WAITING:]):
+        bearings = median_pass(seen.bearings)
+        choices = self._search.step(seen.t, bearings, seen.votes, seen.centre)
+        self._waiting.append(_Frame(seen, dt, bearings, choices, swaps=np.empty(0)))
+        self._filter()
+        while self._waiting and (t - self._waiting[0].seen.t >= self._look_ahead or self._waiting[MAX_WAITING:]):
             scenes.append(self._release())
         return scenes
 
@@ -51,15 +65,24 @@ class LiveLabeller:
         """The frames that still wait."""
         return [self._release() for _ in range(len(self._waiting))]
 
-    def _measure(self, seen: Observation) -> tuple[Array, Array, Array]:
-        bearings = median_pass(seen.bearings)
-        swaps = self._search.swaps([self._search.step(seen.t, bearings, seen.votes, seen.centre)])
-        points, covariances, agreement = triangulate(self._pair, swap(bearings, swaps[:, 0]), seen.centre)
-        return points, covariances, seen.agreed & (agreement > 0.3) & _plausible(points, sigmas_of(covariances))
+    def _filter(self) -> None:
+        """Later frames may show that a waiting one had left and right swapped. The filter then starts again there."""
+        swaps = self._search.swaps([frame.choices for frame in self._waiting])
+        for index, frame in enumerate(self._waiting):
+            if not np.array_equal(frame.swaps, swaps[:, index]):
+                frame.swaps = swaps[:, index]
+                del self._steps[index:]
+        for frame in self._waiting[len(self._steps) :]:
+            before = self._steps[-1].filtered if self._steps else self._joints
+            self._steps.append(predict_and_update(before, frame.dt, *self._measure(frame)))
+
+    def _measure(self, frame: _Frame) -> tuple[Array, Array, Array]:
+        points, covariances, agreement = triangulate(self._pair, swap(frame.bearings, frame.swaps), frame.seen.centre)
+        return points, covariances, frame.seen.agreed & (agreement > 0.3) & _plausible(points, sigmas_of(covariances))
 
     def _release(self) -> Scene:
-        joints = smooth_first([step for _, step in self._waiting])
-        seen, _ = self._waiting.pop(0)
+        joints = smooth_first(self._steps)
+        seen, self._joints = self._waiting.pop(0).seen, self._steps.pop(0).filtered
         sigmas = np.where(joints.lost, np.inf, sigmas_of(joints.covariances[:, :3, :3]))
         return Scene(seen.t, confident_joints(seen.id, self._placed.apply(joints.states[:, :3, 0]), sigmas))
 

@@ -234,16 +234,8 @@ def test_cameras_12_cm_apart_get_their_depth_from_the_images(offline, clip):
     assert (found.error < 80, found.kept > 0.8) == (True, True), found
 
 
-@pytest.mark.parametrize(
-    ("live", "stretches"),
-    [
-        (False, (slice(None), slice(60, 75), slice(120, 200))),
-        (True, (slice(None), slice(120, 200))),
-        pytest.param(True, (slice(60, 75),), marks=pytest.mark.xfail(strict=True, reason="a known miss: 112 mm")),
-    ],
-    ids=["offline", "live", "live, one view swapped in a brisk walk"],
-)
-def test_swaps_are_mended_and_hidden_joints_are_left_out(simulated_rig, live, stretches):
+@pytest.mark.parametrize("live", [False, True], ids=["offline", "live"])
+def test_swaps_are_mended_and_hidden_joints_are_left_out(simulated_rig, live):
     rig = simulated_rig(seed=1, seconds=12, camera_baseline=2.0)
     for seen in rig.observations[60:75]:
         seen.bearings[1] = seen.bearings[1][:, FLIP]
@@ -258,7 +250,7 @@ def test_swaps_are_mended_and_hidden_joints_are_left_out(simulated_rig, live, st
         scenes = label_observations(rig.pair, timed(rig.observations), rig.camera)
     joints, truth = body_joints(scene.to_json() for scene in scenes), rig.truth[:, 5:]
     assert len(joints) == len(truth)
-    for frames in stretches:
+    for frames in (slice(None), slice(60, 75), slice(120, 200)):
         found = measure(joints[frames], truth[frames])
         assert (found.error < 65, found.kept > 0.9) == (True, True), found
     assert np.isnan(joints[298:322, COCO[5:].index("left_wrist")]).all()
