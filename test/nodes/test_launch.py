@@ -113,6 +113,7 @@ def environment(program, name):
 
 def test_a_wrong_cfg_leaves_the_including_launch_running(robot, user):
     launch = robot(cfg="absent.cfg", nodes="radar,fusion")
+    launch.says("taking the arguments cfg, namespace, ")
     launch.says("mmkp: absent.cfg: no such")
     for _ in range(3):  # past the delay of a respawn
         user.status("fusion", "nothing arrives")

@@ -30,13 +30,15 @@ class LaunchArguments(Arguments):
 def plan_launch(context: LaunchContext) -> Plan | None:
     """None if the arguments are wrong and other nodes than ours may be running, which an exception would end."""
     log, configured, known = get_logger("mmkp"), context.launch_configurations, list(LaunchArguments.model_fields)
-    # An including file's own arguments arrive here too.
+    # An including file's own arguments arrive here too, and launch does not tell them from those it hands to us.
     for name in configured.keys() - {*known, "ros_namespace"}:
         if difflib.get_close_matches(name.lower(), known, cutoff=0.75):
             log.warning(f"ignoring the {unknown_name('launch argument', name, known)}")
     given = {name: configured[name] for name in known if configured.get(name)}
     if "model" in given and not (_alone(context) or _is_pose_model(given["model"])):
         log.warning(f"model:={given.pop('model')} is no pose model, so it is left to the including file")
+    if given and not _alone(context):
+        log.info(f"taking the arguments {', '.join(given)}; if one is not the rig's, include with forwarding=False")
     pushed, own = (configured.get(name, "").strip("/") for name in ("ros_namespace", "namespace"))
     given["namespace"] = pushed if f"/{pushed}".endswith(f"/{own}") else f"{pushed}/{own}"
     try:
