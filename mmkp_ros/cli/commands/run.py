@@ -26,7 +26,7 @@ def command(
     bag: Annotated[Path | None, typer.Argument(help="With --record, the new bag's name.")] = None,
     port: Annotated[str | None, _option("Radar", "Data port; by default the one TI board attached.")] = None,
     cli_port: Annotated[str | None, _option("Radar", "Command port, for sending --cfg.")] = None,
-    topic: Annotated[str | None, _option("Radar", "Another driver's PointCloud2 topic, in place of a port.")] = None,
+    topic: Annotated[str | None, _option("Radar", "Another driver's PointCloud2 or RadarScan topic.")] = None,
     replay: Annotated[Path | None, _option("Radar", "Play this capture of raw bytes in place of a board.")] = None,
     loop: Annotated[bool, _option("Radar", "Play it again and again.", "--loop")] = False,
     rig: RigFile = None,

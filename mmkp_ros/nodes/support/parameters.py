@@ -30,7 +30,7 @@ class MountParameters(RigParameters):
 
     height: float | None = Field(None, ge=0, le=10, description="The first radar's height above the floor (m).")
     tilt: float | None = Field(None, ge=-90, le=90, description="The first radar's tilt, positive downward (degrees).")
-    topic: str | None = Field(None, description="Another driver's PointCloud2 topic, in place of the first radar's.")
+    topic: str | None = Field(None, description="Another driver's PointCloud2 or RadarScan topic, for the first radar.")
 
     def load_rig(self) -> Rig:
         return load_rig(self.rig, height=self.height, tilt=self.tilt, topic=self.topic)
