@@ -18,9 +18,8 @@ from mmkp_ros.nodes.support.parameters import RigParameters
 from mmkp_ros.radar.capture import CaptureWriter, capture_rate, replay
 from mmkp_ros.radar.clock import MAX_RATE, MIN_RATE, TICK
 from mmkp_ros.radar.driver import Driver
-from mmkp_ros.radar.findings import Finding, Level
 from mmkp_ros.radar.setup import Setup
-from mmkp_ros.radar.stream import Stream
+from mmkp_ros.radar.stream import Finding, Level, Stream
 
 _LEVELS = {Level.OK: OK, Level.WARN: WARN, Level.ERROR: ERROR}
 _SUBSCRIBER_WAIT = 5.0

@@ -1,3 +1,0 @@
-from mmkp_ros.radar.stream import Finding, Level
-
-__all__ = ["Finding", "Level"]
