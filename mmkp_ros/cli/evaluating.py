@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from mmkp_ros.cli.progress import console
 from mmkp_ros.core.errors import MmkpError, printable
 from mmkp_ros.core.files import refuse_existing
 from mmkp_ros.core.hints import require_training
+from mmkp_ros.core.quiet import silenced
 from mmkp_ros.datasets.labelled.store import read_recordings
 from mmkp_ros.evaluation.tables import Table
 
@@ -44,8 +46,8 @@ def report_path(asked: Path | None, model: str, inputs: list[Path | None], overw
 @contextmanager
 def open_study(data: Path, added: list[Path], keep: Path | None, **settings: Any) -> Iterator[Study]:
     """`settings` are Study's."""
-    start_tensorflow(settings.get("minutes"))
     recordings, extra = read_recordings(data), [recording for path in added for recording in read_recordings(path)]
+    start_tensorflow(settings.get("minutes"))
     from mmkp_ros.training.experiments.study import Study
 
     with TemporaryDirectory() as scratch:
@@ -53,11 +55,13 @@ def open_study(data: Path, added: list[Path], keep: Path | None, **settings: Any
 
 
 def start_tensorflow(minutes: float | None = None) -> None:
-    """Call before importing it. Under a CPU budget it gets one thread, as threads that wait for work use CPU too."""
+    """Imports it, or JAX. Under a CPU budget it gets one thread, as threads that wait for work use CPU too."""
     if os.environ.get("KERAS_BACKEND") != "jax":
         require_training()
     for pool in ("INTRAOP", "INTEROP") if minutes else ():
         os.environ.setdefault(f"TF_NUM_{pool}_THREADS", "1")
+    with silenced():  # on some CPUs it writes a notice about oneDNN
+        import_module("mmkp_ros.training.backends")
 
 
 def say(text: str) -> None:

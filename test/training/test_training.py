@@ -150,7 +150,8 @@ def test_jax_trains_as_tensorflow_does_and_tensorflow_exports_it(trained, record
     (tmp_path / "pointstream.py").write_text(f"import runpy\nRECIPES = {{'': runpy.run_path({__file__!r})['TINY']}}")
     network, output = str(tmp_path / "pointstream.py"), tmp_path / "jax"
     arguments = ("--model", network, "--from", trained[1], "--epochs", 1, "--rehearse", 0, "-o", output)
-    done = mmkp("train", tmp_path / "data.h5", *arguments, env=os.environ | {"KERAS_BACKEND": "jax"})
+    under_jax = os.environ | {"KERAS_BACKEND": "jax", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+    done = mmkp("train", tmp_path / "data.h5", *arguments, env=under_jax)
     assert "--resume" in done.stderr
     assert not output.exists()
 

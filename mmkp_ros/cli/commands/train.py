@@ -42,9 +42,9 @@ def command(
     from mmkp_ros.datasets.labelled.store import read_recordings
     from mmkp_ros.perception.model import model_folder
 
-    start_tensorflow(minutes)
     base = model_folder(start_from) if start_from else None
     recordings = [recording for path in data for recording in read_recordings(path)]
+    start_tensorflow(minutes)
 
     from mmkp_ros.training.job import Job
     from mmkp_ros.training.run import Split
