@@ -182,7 +182,8 @@ def _indirect_echoes(direct: _Echoes, delay: float, detector: Detector, rng: np.
 def _cells(echoes: _Echoes, detector: Detector, rng: np.random.Generator) -> tuple[Array, ...]:
     """The frame, range, speed, direction across and up, and power of each cell that is detected."""
     bins = detector.doppler_bins
-    audible = (echoes.amplitude > _FAINTEST) & (echoes.range < (_RANGE_CELLS - 2) * detector.range_step)
+    in_range = (echoes.range > 0) & (echoes.range < (_RANGE_CELLS - 2) * detector.range_step)
+    audible = (echoes.amplitude > _FAINTEST) & in_range
     frame = np.nonzero(audible)[0]
     distance, speed, across, up, amplitude = (field[audible] for field in echoes)
     distance, speed = distance / detector.range_step, speed / detector.speed_step

@@ -138,10 +138,9 @@ def any_detector(rng: np.random.Generator, exercising: bool = False) -> Detector
     def shifted(spread: float, *names: str) -> dict[str, object]:
         return {n: _plain(getattr(base, n) + width * rng.normal(0, spread, np.shape(getattr(base, n)))) for n in names}
 
-    changes = scaled(0.35, "diffuse", "flutter", "glint", "angle_noise") | scaled(
-        0.6, "tremor", "outliers", "strays", "repeats"
-    )
-    changes |= scaled(0.15, "leakage", "falloff", "dynamic_range", "beam", "lobe", "snr_scale")
+    changes = scaled(0.4, "diffuse", "lobe", "flutter", "glint", "angle_noise")
+    changes |= scaled(0.6, "tremor", "outliers", "strays", "repeats")
+    changes |= scaled(0.15, "leakage", "falloff", "dynamic_range", "beam", "snr_scale")
     changes |= scaled(0.04, "angle_scale") | shifted(3, "margin", "echo") | shifted(2.5, "limbs", "head", "hands")
     changes |= shifted(0.025, "range_bias", "doppler_coupling") | shifted(0.045, "elevation_bias")
     if far:

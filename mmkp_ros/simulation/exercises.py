@@ -50,7 +50,7 @@ def _left(pose: Pose) -> Pose:
 def _with_hands(rng: Random, start: Pose, far: Pose, *likely: str) -> list[Pose]:
     """The arms are held throughout, or move with the rest, or hang."""
     hands = arm(rng, *likely) if rng.random() < 0.8 else arm(rng)
-    return [hands | far, hands | start] if rng.random() < 0.5 else [hands | far, start]
+    return [hands | far, hands | start] if rng.random() < 0.6 else [hands | far, start]
 
 
 def _raised(rng: Random) -> Pose:
@@ -126,9 +126,10 @@ def _lunge(rng: Random) -> Exercise:
     depth, lean = rng.uniform(0.6, 1.1), rng.uniform(0, 20)
     low = {"pitch": lean, "left_hip": 72 * depth + lean, "left_knee": 80 * depth}
     low |= {"right_hip": lean - rng.uniform(10, 35) * depth, "right_knee": rng.uniform(15, 75) * depth}
-    split = {"left_hip": 28 * depth, "left_knee": 15, "right_hip": -20 * depth} if rng.random() < 0.35 else {}
-    low["hip_out"] = rng.uniform(0, 12)
-    return Exercise(_with_hands(rng, split, low, "hanging", "on_hip", "guard", "at_chest"), support=-1)
+    split = {"left_hip": 28 * depth, "left_knee": 15, "right_hip": -20 * depth} if rng.random() < 0.5 else {}
+    aslant = {"hip_out": rng.uniform(0, 14), "spin": rng.uniform(0, 55) * rng.integers(2)}
+    hands = ("hanging", "on_hip", "guard", "at_chest", "at_head")
+    return Exercise(_with_hands(rng, split and split | aslant, low | aslant, *hands), support=-1)
 
 
 def _side_lunge(rng: Random) -> Exercise:
@@ -193,9 +194,17 @@ def _side_bend(rng: Random) -> Exercise:
 
 
 def _twist(rng: Random) -> Exercise:
-    held = arm(rng, "at_chest", "clasped", "clasped", "on_hip", "sideways", "guard") | {"hip_out": rng.uniform(0, 12)}
+    held = arm(rng, "at_chest", "clasped", "clasped", "on_hip", "sideways", "guard") | {"hip_out": rng.uniform(0, 15)}
     far = held | {"twist": rng.uniform(25, 65), "spin": rng.uniform(0, 35)}
     return Exercise([far, mirrored(far) if rng.random() < 0.3 else held], 0.75)
+
+
+def _loosen(rng: Random) -> Exercise:
+    """Quick, small movements of the hands and of one foot."""
+    held = arm(rng, "clasped", "carrying", "guard", "hanging") | {"left_knee": rng.uniform(0, 40), "left_hip": 10}
+    shaken = ("arm", "elbow", "left_knee")
+    keys = [held | {name: held[name] + rng.normal(0, 7) for name in shaken} for _ in range(3)]
+    return Exercise([key | {"left_hip_out": rng.uniform(0, 12)} for key in keys], 0.35, -1)
 
 
 def _reach(rng: Random) -> Exercise:
@@ -230,6 +239,7 @@ EXERCISES = ARM_EXERCISES | {
     "jumping_jack": _jumping_jack,
     "side_bend": _side_bend,
     "twist": _twist,
+    "loosen": _loosen,
 }
 
 

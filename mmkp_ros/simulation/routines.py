@@ -12,6 +12,7 @@ from mmkp_ros.simulation.motion import Motion
 
 Random = np.random.Generator
 STATURES = (1.5, 1.95)
+_COMMON = ("raise_arm", "raise_arm", "raise_arms", "gesture", "wave", "throw", "twist", "squat", "lunge", "side_lunge")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def _exercise(actor: Actor, stage: Stage, rng: Random) -> None:
 
 def _workout(actor: Actor, stage: Stage, rng: Random) -> None:
     """One exercise again and again, on the spot."""
-    kind = rng.choice([*EXERCISES, "raise_arm", "raise_arm", "raise_arms", "gesture", "squat", "lunge", "side_lunge"])
+    kind = rng.choice([*EXERCISES, *_COMMON])
     hold = rng.exponential(0.7) * (rng.random() < 0.2)
     actor.exercise(str(kind), int(rng.integers(4, 16)), rng.triangular(1.2, 1.8, 4.2), hold)
 

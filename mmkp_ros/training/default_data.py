@@ -22,15 +22,16 @@ from mmkp_ros.training.sequences import Sequence
 
 SHARD_FRAMES = 25_000
 FIRST_SEED = 1 << 22  # far from those of the tests
+TEST_CLIPS = ("_5", "_6")  # of each exercise
 SHORTEST_TRACK = 30  # frames; shorter ones are mostly echoes
 
 type Pending = Callable[[], list[Sequence]]  # waits for the sequences
 
 
-def simulated(pool: Pool, data: Path, frames: int, number: int, reenacted: bool = False) -> Pending:
-    """The corpus of this `number`: of every kind of motion that owes nothing to MARS, or of MARS's alone."""
+def simulated(pool: Pool, data: Path, frames: int, number: int, workouts: bool = False) -> Pending:
+    """The corpus of this `number`: of every kind of motion but MARS's, or of `workouts` alone, with MARS's."""
     starts = range(0, frames, SHARD_FRAMES)
-    shards = [(data, min(SHARD_FRAMES, frames), FIRST_SEED + 1000 * number + n, reenacted) for n in range(len(starts))]
+    shards = [(data, min(SHARD_FRAMES, frames), FIRST_SEED + 1000 * number + n, workouts) for n in range(len(starts))]
     result = pool.starmap_async(_shard, shards, chunksize=1)
     return lambda: [sequence for shard in result.get() for sequence in shard]
 
@@ -47,8 +48,8 @@ def real(pool: Pool, data: Path) -> Pending:
 def unlabelled(rooms: Path) -> Iterator[Recording]:
     """Each clip as it is, and at a third of its rate with and without the points that clutter removal would take."""
     for room in read_rooms(rooms, "exercise/"):
-        pose = room.rig.radars[0].pose
-        assert pose
+        if not (pose := room.rig.radars[0].pose) or room.name.endswith(TEST_CLIPS):
+            continue
         t, clouds = np.array([cloud.t for cloud in room.clouds]), [pose.apply(cloud.points) for cloud in room.clouds]
         moving = [points[points[:, VELOCITY] != 0] for points in clouds]
         merged = [np.concatenate(moving[max(frame - 1, 0) : frame + 2]) for frame in range(0, len(t), 3)]
@@ -58,8 +59,8 @@ def unlabelled(rooms: Path) -> Iterator[Recording]:
             yield Recording(room.name, room.name, room.rig, times, np.concatenate(frames), offsets, *labels)
 
 
-def _shard(data: Path, frames: int, seed: int, reenacted: bool) -> list[Sequence]:
-    sources = {"real": _mars(data), "only": ["reenacted"]} if reenacted else {"clips": _clips(data)}
+def _shard(data: Path, frames: int, seed: int, workouts: bool) -> list[Sequence]:
+    sources = {"real": _mars(data), "only": ["workout", "reenacted"]} if workouts else {"clips": _clips(data)}
     return prepare(corpus_recordings(frames, seed=seed, **sources), MARS, RECIPES["anywhere"])  # type: ignore[arg-type]
 
 

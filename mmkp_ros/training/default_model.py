@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import sys
 from dataclasses import asdict, replace
+from functools import partial
 from multiprocessing.pool import Pool
 from pathlib import Path
 
@@ -25,11 +26,16 @@ from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.run import prepare
 from mmkp_ros.training.sequences import Sequence
 
-ROUNDS, ROUND_FRAMES, REENACTED_FRAMES = 6, 2_000_000, 600_000
+ROUNDS, ROUND_FRAMES, TUNING_FRAMES = 4, 2_000_000, 1_500_000
 EPOCH_STEPS = 250
 _SCHEDULE = replace(RECIPES["anywhere"].schedule, batch=384, unroll=32, learning_rate=2e-3)
-PRETRAINING = replace(RECIPES["anywhere"], schedule=replace(_SCHEDULE, epochs=100))
-TUNING = replace(PRETRAINING, schedule=replace(_SCHEDULE, epochs=20, learning_rate=1e-3))
+PRETRAINING = replace(RECIPES["anywhere"], schedule=replace(_SCHEDULE, epochs=66))
+TUNING = replace(
+    PRETRAINING,
+    build=partial(PRETRAINING.build, dropout=0.1),
+    schedule=replace(_SCHEDULE, epochs=24, learning_rate=1.2e-3),
+    simulated_share=(0.72, 0.72),
+)
 SUBJECTS = ("mmpose-nlp", "subject2", "subject3", "subject4")
 CREDITS = (
     "CMU Graphics Lab Motion Capture Database (mocap.cs.cmu.edu; NSF EIA-0196217); "
@@ -52,8 +58,8 @@ def fit(trainer: Trainer, until: float = 1, seconds: float = math.inf) -> None:
     )
 
 
-def pretrain(pool: Pool, data: Path, checkpoint: Path) -> list[Sequence]:
-    """On the newest two corpora, while the next is made. Returns the last two."""
+def pretrain(pool: Pool, data: Path, checkpoint: Path) -> None:
+    """On the newest two corpora, while the next is made."""
     corpus: list[Sequence] = []
     trainer, older, coming = None, 0, default_data.simulated(pool, data, ROUND_FRAMES, 1)
     for number in range(1, ROUNDS + 1):
@@ -64,7 +70,11 @@ def pretrain(pool: Pool, data: Path, checkpoint: Path) -> list[Sequence]:
         fit(trainer, number / ROUNDS)
     assert trainer
     trainer.save(checkpoint, finished=True)
-    return corpus
+
+
+def tuning_data(pool: Pool, data: Path) -> list[Sequence]:
+    coming = [default_data.simulated(pool, data, TUNING_FRAMES, ROUNDS + 1 + kind, bool(kind)) for kind in range(2)]
+    return [sequence for wait in [default_data.real(pool, data), *coming] for sequence in wait()]
 
 
 def tune(sequences: list[Sequence], pretrained: Path, checkpoint: Path) -> None:
@@ -92,12 +102,9 @@ def main(data: Path, work: Path, left_out: list[str]) -> None:
     if wanted := [checkpoint for checkpoint in stages if not checkpoint.exists()]:
         # Forked before the first use of a GPU, and with cores to spare for the batches.
         with multiprocessing.get_context("fork").Pool(max((os.cpu_count() or 1) * 3 // 4, 1)) as pool:
-            if pretrained.exists():
-                corpus = default_data.simulated(pool, data, 2 * ROUND_FRAMES, ROUNDS + 1)()
-            else:
-                corpus = pretrain(pool, data, pretrained)
-            coming = default_data.real(pool, data), default_data.simulated(pool, data, REENACTED_FRAMES, 0, True)
-            corpus += [sequence for wait in coming for sequence in wait()]
+            if not pretrained.exists():
+                pretrain(pool, data, pretrained)
+            corpus = tuning_data(pool, data)
         for checkpoint in wanted:
             tune([sequence for sequence in corpus if sequence.subject != stages[checkpoint]], pretrained, checkpoint)
     for checkpoint, hold_out in (stages | {pretrained: None}).items():
