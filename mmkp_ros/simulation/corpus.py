@@ -39,7 +39,7 @@ SHARES = {
 SECONDS = (15.0, 40.0)
 SIGNAL_CHAIN_SHARE = 0.08  # of the episodes that are not on the spot; it then takes a third of the time
 HIGH_MOUNT = 1.4
-TILT_ERROR = 0.07  # radians: people seldom measure the tilt of a radar on a wall
+TILT_ERROR = 0.1  # radians: people seldom measure the tilt of a radar on a wall
 SHORTEST_CLIP = 2.0
 _PART_CYCLE = ("train",) * 4 + ("validate",) + ("train",) * 4 + ("test",) + ("train",) * 15
 

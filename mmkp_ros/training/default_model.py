@@ -33,7 +33,7 @@ PRETRAINING = replace(RECIPES["anywhere"], schedule=replace(_SCHEDULE, epochs=66
 TUNING = replace(
     PRETRAINING,
     build=partial(PRETRAINING.build, dropout=0.1),
-    schedule=replace(_SCHEDULE, epochs=24, learning_rate=1.2e-3),
+    schedule=replace(_SCHEDULE, epochs=33, learning_rate=1.2e-3),
     simulated_share=(0.72, 0.72),
 )
 SUBJECTS = ("mmpose-nlp", "subject2", "subject3", "subject4")
