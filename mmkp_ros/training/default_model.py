@@ -35,6 +35,7 @@ TUNING = replace(
     build=partial(PRETRAINING.build, dropout=0.1),
     schedule=replace(_SCHEDULE, epochs=33, learning_rate=1.2e-3),
     simulated_share=(0.72, 0.72),
+    sigma_scale=1.4,
 )
 SUBJECTS = ("mmpose-nlp", "subject2", "subject3", "subject4")
 CREDITS = (

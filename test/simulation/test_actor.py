@@ -37,7 +37,7 @@ def test_a_routine_is_continuous_above_the_floor_and_true_to_its_postures(routin
     rise = motion.joints[:, HEAD, 2] - pelvis
     for posture, heights, low, high in [
         ("walking", pelvis, 0.6, 1.1),
-        ("sitting", pelvis, 0.05 if routine == "fall" else 0.3, 0.7),
+        ("sitting", pelvis, 0.05 if routine == "floor" else 0.3, 0.7),
         ("lying", rise, -0.2, 0.2),
     ]:
         if (chosen := motion.postures == POSTURES.index(posture)).any():
