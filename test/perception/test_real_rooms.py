@@ -66,6 +66,10 @@ def test_a_sleeper_keeps_their_id_among_strays(monkeypatch):
     assert simulated.rests_with_one_id(seed=0, bed=0.5, hours=0.1)
 
 
+def test_a_simulated_walker_who_vanishes_is_gone_and_one_who_stops_dead_is_kept():
+    assert [row.value for row in simulated.endings(range(4))] == ["4 of 4"] * 4
+
+
 def test_the_demo_room_ends_empty_and_the_faller_keeps_their_id(model):
     room = scenes.demo_room(seconds=36)
     played = list(Pipeline(room.rig, model).replay(room.clouds()))

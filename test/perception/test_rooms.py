@@ -54,10 +54,7 @@ def test_a_person_moved_elsewhere_is_drawn_as_well(takes, model, spot):
     assert sum(score.mae[0] for score in there) < 1.15 * sum(score.mae[0] for score in here)
 
 
-LATE = pytest.mark.xfail(reason="the faint one behind passes for an echo until 3.5 s", strict=True)
-
-
-@pytest.mark.parametrize("pairing", ["side by side", pytest.param("one behind the other", marks=LATE), "on an arc"])
+@pytest.mark.parametrize("pairing", real.PAIRINGS)
 def test_two_people_2_m_apart_do_not_disturb_each_other(takes, model, pairing):
     first = list(real.PAIRINGS).index(pairing)
     couple = real.PAIRINGS[pairing](takes[first], takes[first - 1])
@@ -72,6 +69,12 @@ def test_two_people_who_come_to_stand_80_cm_apart_stay_two(takes, model):
     room = overlaid(slid(takes[0], 0, 0.4), drawn_in(slid(takes[1], 0, -0.4), (0, -1.2)))
     score = real.score_of(room, model)[real.SETTLED]
     assert (score.count_right, score.id_changes) == (1, 0)
+
+
+def test_two_people_80_cm_apart_from_the_first_frame_are_two(takes, model):
+    for first in range(len(takes)):
+        room = overlaid(slid(takes[first], 0, 0.4), slid(takes[first - 1], 0, -0.4))
+        assert real.score_of(room, model)[real.SETTLED].count_right > 0.9
 
 
 @pytest.mark.parametrize("clutter", real.CLUTTER)

@@ -98,6 +98,24 @@ def test_who_vanishes_in_mid_stride_has_left_and_gets_their_id_back_only_if_they
     assert ids(stage.play(2, lambda t: [stage.body(5 - t, 0, doppler=-1)])) == {returned}
 
 
+def test_who_falls_in_mid_stride_has_not_left():
+    stage = Stage()
+    stage.play(3, lambda t: [stage.body(2 + t, 0, doppler=1)])
+    stage.play(0.5, lambda t: [stage.body(5 + t, 0, doppler=1.3, z=0.9 - 1.5 * t, spread=(0.2, 0.12, 0.2))])
+    stage.t += 500
+    assert ids(stage.play(1)) == {1}
+
+
+def test_two_who_walk_as_one_for_a_while_keep_their_ids():
+    stage = Stage()
+
+    def apart(t):
+        return 0.7 * np.clip(abs(t - 5.5) - 1.5, 0, 1.3)
+
+    played = stage.play(11, lambda t: [stage.body(9 - 0.7 * t, side * apart(t), doppler=-0.7) for side in (-1, 1)])
+    assert (ids(played), len(played[-1])) == ({1, 2}, 2)
+
+
 def test_a_stray_does_not_lift_somebody_off_the_floor():
     stage = Stage()
     stage.play(3, lambda t: [stage.body(3, 0, z=0.2, spread=(0.15, 0.4, 0.1))])

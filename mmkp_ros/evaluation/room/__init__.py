@@ -26,6 +26,7 @@ def built_rows(data: Path, model: Model, quick: bool = False) -> Iterator[Row]:
     if (data / "rooms").is_dir():
         yield from walkers.walker_rows(list(read_rooms(data / "rooms", "walk/")), model, every)
     yield from simulated.crossings(seeds(100), model)
+    yield from simulated.endings(seeds(50))
     yield from simulated.keeping_still(seeds(10), 1 / every**2)
     yield from simulated.empty_days(seeds(10), 1 / every)
     yield from simulated.mounts(seeds(12))

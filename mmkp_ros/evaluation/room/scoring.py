@@ -61,7 +61,6 @@ class Score:
 
 
 def play(clouds: Iterable[Cloud], rig: Rig, model: Model) -> list[Scene]:
-
     return list(Pipeline(rig, model).replay(clouds))
 
 

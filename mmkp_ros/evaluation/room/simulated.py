@@ -1,4 +1,4 @@
-"""The cases that no real data covers: crossing, a night of rest, a day of nobody, and measuring the mount."""
+"""The cases that no real data covers: crossing, leaving, a night of rest, a day of nobody, and measuring the mount."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.joints import MARS
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.skeleton import Scene
@@ -17,7 +17,7 @@ from mmkp_ros.evaluation.room.scoring import Row, Score, joints_of, play, score,
 from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.placement.mount import Mount
 from mmkp_ros.perception.tracking.tracker import Tracker
-from mmkp_ros.simulation import scenes
+from mmkp_ros.simulation import routines, scenes
 from mmkp_ros.simulation.actor import Actor
 from mmkp_ros.simulation.room import Room
 
@@ -49,6 +49,31 @@ def crossings(seeds: Iterable[int], model: Model) -> Iterator[Row]:
     yield Row(
         "Simulated crossings", "both found before they meet", tally(s.waits.max() < len(s.ids) / 2 for s in scores)
     )
+
+
+def endings(seeds: Sequence[int]) -> Iterator[Row]:
+    exits, halts = (np.array([lingers(UNTUNED + seed, halt) for seed in seeds]) for halt in (False, True))
+    yield Row("Simulated: vanishes in mid stride", "gone within 10 s", tally(exits < 10))
+    yield Row("Simulated: vanishes in mid stride", "gone within an hour", tally(exits < 3600))
+    yield Row("Simulated: stops dead", "there a minute later", tally(halts >= 60))
+    yield Row("Simulated: stops dead", "there an hour later", tally(halts >= 3600))
+
+
+def lingers(seed: int, halts: bool) -> float:
+    """The seconds, up to an hour, for which a walker is reported after their points end for good."""
+    rng, stage = np.random.default_rng(seed), routines.IN_VIEW
+    actor, speed = routines.newcomer(stage, rng).exercise("squat", 2), rng.uniform(0.5, 1.4)
+    while np.linalg.norm((end := stage.spot(rng)) - actor.position) < 2:
+        pass
+    way = end - actor.position
+    passes = actor.time + 0.7 + float(np.linalg.norm(way)) / speed  # a walk takes 0.7 s to begin
+    actor.walk(end if halts else end + way, speed=speed)
+    room = Room([actor.motion()], surroundings=scenes.FURNISHED, seconds=None if halts else passes, seed=seed)
+    tracker = Tracker(room.rig)
+    for cloud in room.clouds_in_rig():
+        tracker.step(cloud)
+    waits = [*np.arange(0.5, 10, 0.5).tolist(), *range(10, 3601, 10)]
+    return max([wait for wait in waits if tracker.step(Cloud(room.times[-1] + wait, no_points()))], default=0)
 
 
 def keeping_still(seeds: Sequence[int], hours: float = 1.0) -> Iterator[Row]:

@@ -14,39 +14,48 @@ EXPLAINED = 1.3  # radii from a target, within which a point cannot start anothe
 MISSED = Detection()
 
 
+class Traits(NamedTuple):
+    """Of each point."""
+
+    usable: Array  # in the room, and no part of the background
+    moving: Array
+    fresh: Array  # moving where nothing did of late
+    range: Array
+
+
 class Association(NamedTuple):
     owned: Array  # (targets, points). People never share a point.
     detections: list[Detection]
     unexplained: Array  # (points,)
 
 
-def associate(targets: list[Target], points: Array, traits: tuple[Array, Array, Array], reach: float) -> Association:
-    """Each point within `reach` goes to the likeliest target. One that may be a limb only borrows its points.
-
-    `traits` say of each point whether it moves, whether it moves where nothing did of late, and its range.
-    """
-    if not targets or not len(points):
-        nobodys = np.zeros((len(targets), len(points)), bool)
-        return Association(nobodys, [MISSED] * len(targets), np.ones(len(points), bool))
-    states = [(t.radius**-2, t.doppler, t.rate, t.height, t.claims_points) for t in targets]
-    density, doppler, rate, height, claims = np.array(states, np.float32).T[..., None]
-    distances = np.abs(floor_of(points) - np.array([[t.position] for t in targets], np.complex64))
+def associate(targets: list[Target], points: Array, traits: Traits, reach: float) -> Association:
+    """Each usable point within `reach` goes to the likeliest target. One that may be a limb only borrows its points."""
+    terms = np.empty((14, len(points)))
+    terms[0], terms[1], terms[2], terms[3], terms[4:9] = 1, traits.moving, traits.fresh, traits.range, points.T
+    np.square(terms[3:8], out=terms[9:])
+    states = np.array([_state(target) for target in targets], np.float32)
+    _, _, density, doppler, rate, height, falloff, claims = states.T[..., None]
+    distances = np.abs(floor_of(points) - floor_of(states)[:, None])
     radii = distances * distances * density  # squared
-    owned = distances < reach
+    owned = (distances < reach) & traits.usable
     if len(targets) > 1:
         # Student's t in place and in Doppler. Someone still gives few points, so a passer-by keeps their own.
         spread = np.square(np.square(1 + radii)) * (0.5 + np.square(points[:, VELOCITY] - doppler))
-        likelihood = owned * (density * rate.clip(1, 20) ** 0.75) / spread
+        likelihood = owned * rate / spread
         winners = np.where(claims, (likelihood * claims).argmax(axis=0), likelihood.argmax(axis=0))
         owned &= winners == np.arange(len(targets))[:, None]
     # Points far above a body count for little, so that a stray cannot lift somebody off the floor.
-    above = np.square(np.maximum(points[:, Z] - height, 0) / (np.maximum(height, 0.4) + 0.3))
-    weights = owned / ((1 + radii * radii) * (1 + above * above))
-    terms = np.empty((14, len(points)))
-    terms[0], terms[1:4], terms[4:9] = 1, traits, points.T
-    np.square(terms[3:8], out=terms[9:])
-    detections = [_detection(*sums) if sums[0] else MISSED for sums in (weights @ terms.T).tolist()]
-    return Association(owned, detections, radii.min(axis=0) > EXPLAINED**2)
+    above = np.square(np.maximum(points[:, Z] - height, 0) * falloff)
+    weights = owned / (1 + np.square(radii + above))
+    detections = [_detection(*sums) if sums[0] else MISSED for sums in weights.dot(terms.T).tolist()]
+    return Association(owned, detections, (radii.min(axis=0) > EXPLAINED**2) & traits.usable)
+
+
+def _state(target: Target) -> tuple[float, ...]:
+    place, density = target.position, target.radius**-2
+    rate, falloff = density * min(max(target.rate, 1), 20) ** 0.75, 1 / (max(target.height, 0.4) + 0.3)
+    return place.real, place.imag, density, target.doppler, rate, target.height, falloff, target.claims
 
 
 def _detection(count: float, *sums: float) -> Detection:

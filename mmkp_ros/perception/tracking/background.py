@@ -26,13 +26,14 @@ class Background:
 
     def classify(self, points: Array, moving: Array, period: float) -> tuple[Array, Array, Array]:
         """Each point's cell, whether the point is foreground, and whether that cell has been empty of late."""
-        cells = ((np.rint(points[:, :3] * (1 / CELL)) @ _HASH).astype(np.intp) + moving) & (_SLOTS - 1)
+        cells = (np.rint(points[:, :3] / CELL).dot(_HASH).astype(np.intp) + moving) & (_SLOTS - 1)
         hits = self._hits[cells]
         limits = np.where(moving, OCCUPIED * self._weight * MEMORY / period, OCCUPIED * self._total)
         return cells, hits < limits, hits < self._weight / 2
 
     def learn(self, cells: Array, period: float) -> None:
-        self._hits[cells] += self._weight
+        if len(cells):
+            self._hits[cells] += self._weight
         self._total += self._weight
         self._weight *= math.exp(period / MEMORY)
         if self._weight > 1e6:

@@ -43,11 +43,13 @@ def dbscan(xyz: Array, radius: float = 0.3, min_points: int = 4) -> Array:
 def squared_distances(a: Array, b: Array) -> Array:
     """From each row of `a` to each of `b`."""
     a, b = a.astype(float), b.astype(float)
-    return np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
+    return np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a.dot(b.T)
 
 
 def _adbscan(points: Array) -> Array:
     distances = squared_distances(points, points)
+    if (distances <= MAX_RADIUS**2).sum(axis=1).max() < MIN_POINTS:  # scattered strays, as in most frames
+        return np.full(len(points), NOISE)
     near = distances <= _knee_radius(distances) ** 2
     # MinPts rises with the density about a point, so a thin bridge cannot join two dense bodies.
     counts = near.sum(axis=1, dtype=np.float32)

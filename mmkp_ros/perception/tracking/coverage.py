@@ -21,11 +21,15 @@ class Coverage:
         self._masks = [Polygon(mask) for mask in rig.masks]
 
     def crop(self, points: Array) -> Array:
-        points = np.ascontiguousarray(points, np.float32)
+        """Which points could be a person's."""
         z = points[:, Z]
-        return points.compress((z > LOWEST) & (z < HIGHEST) & self.contains(floor_of(points)), axis=0)
+        inside = (z > LOWEST) & (z < HIGHEST)
+        return inside & self._contains(floor_of(points)) if self._room or self._masks else inside
 
-    def contains(self, places: Array) -> Array:
+    def contains(self, place: complex) -> bool:
+        return not (self._room or self._masks) or bool(self._contains(np.array([place]))[0])
+
+    def _contains(self, places: Array) -> Array:
         inside = self._room.contains(places) if self._room else np.ones(len(places), bool)
         for mask in self._masks:
             inside &= ~mask.contains(places)
@@ -50,4 +54,5 @@ class Coverage:
         return sensors[0] if len(sensors) == 1 else min(sensors, key=lambda at: abs(complex(*at[:2]) - place))
 
     def distance(self, place: complex) -> float:
-        return abs(place - complex(*self.sensor(place).tolist()[:2]))
+        x, y, _ = self.sensor(place).tolist()
+        return abs(place - complex(x, y))

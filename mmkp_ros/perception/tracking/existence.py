@@ -1,79 +1,118 @@
-"""Whether a target is a person: its log odds against a fixture, an echo and a limb.
+"""Whether a target is a person: its log odds against a fixture, and against an echo or a limb of a neighbour.
 
-The first come from the classifier, and the others from sequential likelihood ratio tests, as do those against strays in
-the target's update. Together the four give its existence probability.
+With those against strays, which the target counts itself, they give its existence probability.
 """
 
 import math
 
-from mmkp_ros.perception.tracking.classifier import Weights, log_odds
-from mmkp_ros.perception.tracking.target import FRAME_LIMIT, RADIUS, Target
+import numpy as np
 
-CERTAIN = 15.0  # log odds, at which a test stops counting so that it can still change its mind
-ECHO_FLOOR = -5.0  # somebody who has long passed for an echo is still found soon after that ends
-FULL_FRAME = 0.1  # seconds: echoes and limbs flare for a time, however many frames that is
-DOUBT_RATE = 3.0  # log odds a second: the fastest that somebody who has shown a body comes to look like a fixture
-SAME_PLACE, ARM_SPAN = 0.4, 1.4  # metres between two tracks
-SAME_RANGE = 0.3  # metres
-FLARE_BEYOND, FLARE_BESIDE = 1.5, 0.9  # the log of the factor by which an echo may pass its usual share of points
-STEADY_LIMIT, LIMB_LIMIT = 0.2, 0.5  # log odds a full frame, so that a faint or a close second body takes seconds
-USUAL_POINTS = 25  # of a body in a frame
+from mmkp_ros.core.arrays import Array
+from mmkp_ros.perception.tracking.classifier import Classifiers
+from mmkp_ros.perception.tracking.target import ARM_SPAN, DEAD, FADED, FRAME_LIMIT, Target
+
+CERTAIN, REFUTED = 15.0, -5.0  # log odds at which a test stops counting, so that it can still change its mind
+DOUBT_RATE = 4.0  # log odds a second: how fast silence or a fixture's looks count against a person, and an echo gains
+ECHO_TIME, LIMB_TIME = 0.15, 0.7  # seconds in which each changes enough to be new evidence
+DIM = 7.0  # dB under another's SNR
+AS_STRONG = 0.7  # a share of another's point rate
+NEIGHBOURS = 3  # that each target is tested against
+SAME_PLACE = 0.4  # metres between two tracks
+ECHO_SHARE = 0.14  # the setting at which the classifier sees the point rates as they are
 
 
-def update_odds(targets: list[Target], threshold: float, period: float, echo_share: float, weights: Weights) -> None:
+def update_odds(
+    targets: list[Target], classifiers: Classifiers, threshold: float, period: float, echo_share: float
+) -> None:
     """An established person is tested no more, but for standing in the place of another."""
-    frames = min(period / FULL_FRAME, 1)
-    anyone_active = any(target.established and target.detection for target in targets)
+    ranked = sources_of(targets)
+    anyone_active = any(target.established and target.active for target in ranked)
     for target in targets:
-        odds, found = target.odds, target.detection
-        odds.limb = _clip(odds.limb + _against_limb(target, targets, frames), -CERTAIN, CERTAIN)
-        if not found and not target.established and (anyone_active or not target.confirmed):
-            odds.echo = max(odds.echo - frames / 2, ECHO_FLOOR)  # an echo comes and goes with its source's pose
-        if found and not target.established:
-            odds.echo = _clip(odds.echo + _against_echo(target, targets, frames, echo_share), ECHO_FLOOR, CERTAIN)
-            body = float(log_odds(target.descriptor.add(found, threshold, period), weights))
-            odds.fixture = _clip(body, odds.fixture - DOUBT_RATE * period if target.confirmed else -CERTAIN, CERTAIN)
-
-
-def _against_echo(target: Target, others: list[Target], frames: float, share: float) -> float:
-    """An echo has fewer points than its source. It lies beyond it and is dimmer, or at a wrong angle."""
-    gain = FRAME_LIMIT
-    for source in others:
-        beyond = target.distance - source.distance
-        if source is target or beyond < -SAME_RANGE or not (source.confirmed or source.rate > 2 * target.rate):
-            continue
-        excess = math.log((target.rate + 0.01) / (share * (_body_points(source) + 7) + 0.01))
-        dimness = _clip((source.snr - target.snr - 3) / 5, -0.5, 1.4) if source.snr and target.snr else 0
-        # An echo may flare for a second or two, but does not stay strong as somebody faint does.
-        strong = 2 * (excess - min(dimness, 0) - (FLARE_BEYOND if beyond > SAME_RANGE else FLARE_BESIDE))
-        steady = _clip((excess - dimness) / 2, -1, STEADY_LIMIT)
-        gain = min(gain, max(strong, steady) * frames)
-    return gain
-
-
-def _against_limb(target: Target, others: list[Target], frames: float) -> float:
-    """A limb has fewer points than a body, and the fewer the farther it is from its own."""
-    gain = FRAME_LIMIT if target.detection else 0
-    for person in others:
-        if (person.confirmed, person.peak_rate) <= (target.confirmed, target.peak_rate):
-            continue
-        gap = abs(person.position - target.position)
+        odds, rivals = target.odds, rivals_of(target, ranked)
+        gaps = [abs(rival.position - target.position) for rival in rivals]
+        gap = min(gaps, default=math.inf)
         if gap < SAME_PLACE:
-            return -frames
-        if target.detection and not target.established:
-            # A logistic regression on MARS, alone and in pairs, and on simulation.
-            ratio = 1.1 * math.log((2 * target.rate + 0.01) / (_body_points(person) + 0.01))
-            ratio += 1.6 * (gap - 0.8 - 1.5 * (person.radius - RADIUS))
-            # Two raised arms, or the ends of a body in bed, look like two people for a second or so. An arm is thin.
-            limit = min(LIMB_LIMIT, 10 * (target.detection.tallness - 0.1)) if gap < ARM_SPAN else FRAME_LIMIT
-            gain = min(gain, _clip(ratio, -1, limit) * frames)
-    return gain
+            rate = -CERTAIN
+        elif target.established:
+            rate = CERTAIN
+        elif not target.detection:
+            rate = -DOUBT_RATE * (anyone_active or not target.confirmed)  # echoes come and go
+        elif target in ranked:
+            features = target.descriptor.features(threshold, period)
+            least = odds.fixture - DOUBT_RATE * period if target.confirmed else -CERTAIN
+            odds.fixture = min(max(float(classifiers.body(features)), least), CERTAIN)
+            rate = math.inf
+            if rivals:
+                evidence = _against_neighbours(target, features, rivals, classifiers, echo_share)
+                rate = evidence / (LIMB_TIME if gap < ARM_SPAN else ECHO_TIME)
+                # In a long stay, some echo will flare like a person.
+                if gap > ARM_SPAN and any(rival.established for rival in rivals):
+                    rate = min(rate, DOUBT_RATE)
+        else:
+            rate = 0
+        odds.neighbour = min(max(odds.neighbour + rate * period, REFUTED), CERTAIN)
+        target.claims = target.confirmed or gap > ARM_SPAN or odds.neighbour > 1
+        if gap < SAME_PLACE and odds.neighbour < 0 and not target.confirmed:
+            odds.strays = DEAD
+        if gap < 2 * SAME_PLACE and target.confirmed:
+            target.meet(rivals[gaps.index(gap)])
 
 
-def _body_points(person: Target) -> float:
-    """What this radar would give of another body, going by this one. Somebody very near gives unusually many."""
-    return min(person.peak_rate, math.sqrt(USUAL_POINTS * person.peak_rate))
+def _against_neighbours(
+    target: Target, own: Array, rivals: list[Target], classifiers: Classifiers, echo_share: float
+) -> float:
+    if any(0 < target.snr < rival.snr - DIM and target.rate < 3 * echo_share * rival.rate for rival in rivals):
+        return -1  # a wall's echo, however steady and large it is
+    return min(classifiers.neighbour(neighbour_features(target, own, rivals, echo_share)).tolist()) + target.expected
 
 
-def _clip(value: float, low: float, high: float) -> float:
-    return low if value < low else high if value > high else value
+def rivals_of(target: Target, ranked: list[Target]) -> list[Target]:
+    """Those whose echo or limb it may be."""
+    rivals = ranked[: ranked.index(target)] if target in ranked else ranked
+    return rivals if target.confirmed else [rival for rival in rivals if not _rules_out(target, rival)]
+
+
+def _rules_out(target: Target, rival: Target) -> bool:
+    """No echo is nearer than its walker and about as strong, and no limb has all the points of its body."""
+    gap = abs(rival.position - target.position)
+    if gap > ARM_SPAN:
+        return rival.walks and target.distance < rival.distance and target.mean_rate > AS_STRONG * rival.mean_rate
+    return gap < 2 * rival.radius and rival.rate < FADED * target.rate
+
+
+def sources_of(targets: list[Target]) -> list[Target]:
+    """The targets that are no strays: people first, and then by strength."""
+    sources = [target for target in targets if target.confirmed or target.odds.strays > FRAME_LIMIT]
+    return sorted(sources, key=lambda target: (target.confirmed, target.peak_rate), reverse=True)
+
+
+def neighbour_features(target: Target, own: Array, rivals: list[Target], echo_share: float = ECHO_SHARE) -> Array:
+    """A row for each of the strongest and nearest rivals. An echo is sparser, dimmer and farther than its source, and
+    moves with it. A limb is thin, and near its body.
+    """
+    place, velocity = target.position, target.filter.velocity
+    rivals = sorted(rivals, key=lambda rival: (1 + abs(rival.position - place)) / (1 + rival.peak_rate))[:NEIGHBOURS]
+    scale = echo_share / ECHO_SHARE
+    its = (math.log1p(target.rate), math.log1p(target.mean_rate), min(abs(velocity), 2), min(target.travelled, 2))
+    rows = [
+        (
+            *its,
+            math.log(min(abs(rival.position - place), 4) + 0.1),
+            math.tanh((target.distance - rival.distance) / 2),
+            math.tanh(3 * (target.distance - rival.distance)),
+            math.tanh((target.snr - rival.snr) / 8) if target.snr and rival.snr else 0,
+            math.tanh(target.height - rival.height),
+            min(rival.height, 1.3),
+            math.log1p(scale * rival.rate),
+            math.log1p(scale * rival.mean_rate),
+            math.log1p(scale * rival.peak_rate),
+            math.tanh(abs(target.doppler - rival.doppler)),
+            math.tanh(4 * target.doppler * rival.doppler),
+            math.tanh(abs(rival.doppler)),
+            math.tanh(abs(velocity - rival.filter.velocity)),
+            min(rival.travelled, 2),
+            math.tanh(rival.odds.fixture / 3),
+        )
+        for rival in rivals
+    ]
+    return np.concatenate([own[None].repeat(len(rows), axis=0), rows], axis=1)

@@ -12,11 +12,12 @@ from mmkp_ros.core.settings import Settings
 from mmkp_ros.core.track import Track
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.perception.timing import LATE
-from mmkp_ros.perception.tracking.association import associate
+from mmkp_ros.perception.tracking.association import MISSED, Traits, associate
 from mmkp_ros.perception.tracking.background import Background
-from mmkp_ros.perception.tracking.classifier import Weights, shipped_weights
+from mmkp_ros.perception.tracking.classifier import Classifiers, load_classifiers
 from mmkp_ros.perception.tracking.coverage import Coverage
-from mmkp_ros.perception.tracking.existence import update_odds
+from mmkp_ros.perception.tracking.detection import Detection
+from mmkp_ros.perception.tracking.existence import ECHO_SHARE, update_odds
 from mmkp_ros.perception.tracking.initiator import Initiator
 from mmkp_ros.perception.tracking.management import TrackManager
 from mmkp_ros.perception.tracking.target import Target
@@ -35,7 +36,10 @@ class TrackerSettings(Settings):
     )
     still_speed: float = Field(0.05, ge=0.01, le=1, description="Points with less Doppler than this do not move (m/s)")
     echo_share: float = Field(
-        0.14, ge=0, le=1, description="Points in an echo, as a share of its source's. Raise it if echoes become people"
+        ECHO_SHARE,
+        ge=0,
+        le=1,
+        description="Points in an echo, as a share of its source's. Raise it if echoes become people",
     )
     fixed_radius: float = Field(0.0, ge=0, le=2, description="Use plain DBSCAN of this radius; 0 for A-DBSCAN (m)")
 
@@ -43,13 +47,19 @@ class TrackerSettings(Settings):
 class Tracker:
     """Takes clouds in `rig`. `settings`, and the poses in `sensors`, may be changed between frames."""
 
-    def __init__(self, rig: Rig, settings: TrackerSettings | None = None, weights: Weights | None = None) -> None:
+    def __init__(
+        self, rig: Rig, settings: TrackerSettings | None = None, classifiers: Classifiers | None = None
+    ) -> None:
         self.settings = settings or TrackerSettings()
-        self._weights = weights or shipped_weights()
+        self._classifiers = classifiers or load_classifiers()
         self._coverage = Coverage(rig)
-        self._manager = TrackManager(self._coverage)
+        self._manager = TrackManager(self._coverage, self._classifiers.departure)
         self.sensors, self.targets = self._coverage.sensors, self._manager.targets
         self._restart(-math.inf)
+
+    @property
+    def threshold(self) -> float:
+        return self._initiator.threshold
 
     def _restart(self, t: float) -> None:
         self._t, self._period, self._frames = t, 0.1, 0
@@ -66,7 +76,7 @@ class Tracker:
             # Some drivers and files leave the empty frames out.
             for t in np.linspace(self._t, cloud.t, 12)[1:-1].tolist():
                 self._step(t, no_points())
-        return self._step(cloud.t, self._coverage.crop(cloud.points))
+        return self._step(cloud.t, np.ascontiguousarray(cloud.points, np.float32))
 
     def move(self, change: Transform) -> None:
         """The rig has moved: `change` takes its last coordinates to its new ones. Who is now out of view is deleted."""
@@ -84,35 +94,47 @@ class Tracker:
 
     def _step(self, t: float, points: Array) -> list[Track]:
         dt = self._advance(t)
-        settings, period, targets = self.settings, self._period, self.targets.copy()
-        speeds = np.abs(points[:, VELOCITY])
-        has_doppler = speeds >= settings.still_speed
-        cells, foreground, fresh = self._background.classify(points, has_doppler, period)
-        # On a radar that measures no Doppler, whatever is not background moves.
-        points, moving = points[foreground], ~(speeds[foreground] < settings.still_speed)
-        measured = np.nan_to_num(points) if math.isnan(np.vdot(points, points)) else points
-        ranges = np.sqrt(np.square(points[:, :3] - self._coverage.sensor(0j)).sum(axis=1))
-
+        settings, period, threshold = self.settings, self._period, self._initiator.threshold
+        targets = self.targets.copy()
         for target in targets:
             target.predict(dt)
-        traits = (moving, moving & fresh[foreground], ranges)
-        owned, detections, unexplained = associate(targets, measured, traits, settings.reach)
-        threshold = self._initiator.threshold
+        owned, detections, strays = self._associate(points, period)
         for target, detection in zip(targets, detections, strict=True):
             target.update(detection, threshold, self._t, period)
             target.distance = self._coverage.distance(target.position)
-        update_odds(targets, threshold, period, settings.echo_share, self._weights)
+        update_odds(targets, self._classifiers, threshold, period, settings.echo_share)
         self._manager.review(self._t, dt, settings.reach, settings.hold, settings.settled_hold)
-        for centre in self._initiator.clusters(points[unexplained], period, settings.fixed_radius):
+        strongest = max([target.rate for target in targets if target.established], default=0)
+        for centre in self._initiator.clusters(strays, period, settings.fixed_radius, strongest):
             self._manager.initiate(centre, self._t)
+        return [
+            self._track(person, points.compress(owned[row], axis=0) if person.stirs else no_points())
+            for row, person in sorted(enumerate(targets), key=lambda each: each[1].id)
+            if person.confirmed and person in self.targets
+        ]
 
+    def _associate(self, points: Array, period: float) -> tuple[Array, list[Detection], Array]:
+        """Which points each target owns, its detection, and the points that neither they nor the background explain."""
+        if not len(points):
+            self._background.learn(points, period)
+            return points, [MISSED] * len(self.targets), points
+        speeds, still_speed = np.abs(points[:, VELOCITY]), self.settings.still_speed
+        moving = has_doppler = speeds >= still_speed
+        cells, foreground, fresh = self._background.classify(points, has_doppler, period)
+        usable = foreground & self._coverage.crop(points)
+        if not self.targets:
+            self._background.learn(cells, period)
+            return points, [], points.compress(usable, axis=0)
+        measured = points
+        if math.isnan(np.vdot(points, points)):  # without Doppler, whatever is not background moves
+            measured, moving = np.nan_to_num(points), ~(speeds < still_speed)
+        sights = points[:, :3] - self._coverage.sensor(0j)
+        traits = Traits(usable, moving, moving & fresh, np.sqrt((sights * sights).sum(axis=1)))
+        owned, detections, unexplained = associate(self.targets, measured, traits, self.settings.reach)
         # People never become background while they move.
-        if established := [row for row, target in enumerate(targets) if target.established]:
-            has_doppler[foreground] &= owned[established].any(axis=0)
-            cells = cells[~(has_doppler & foreground)]
-        self._background.learn(cells, period)
-        people = [(target, row) for row, target in enumerate(targets) if target.confirmed and target in self.targets]
-        return sorted((self._track(person, points[owned[row]]) for person, row in people), key=lambda track: track.id)
+        theirs = np.array([target.established for target in self.targets]).dot(owned)
+        self._background.learn(cells[~(theirs & has_doppler)], period)
+        return owned, detections, points.compress(unexplained, axis=0)
 
     def _advance(self, t: float) -> float:
         """The time to predict over. Stamps may come in bunches, so the frame period is an average."""
@@ -124,5 +146,4 @@ class Tracker:
     def _track(self, person: Target, points: Array) -> Track:
         place, velocity = person.position, person.filter.velocity
         position, velocity_3d = np.array([(place.real, place.imag, person.height), (velocity.real, velocity.imag, 0)])
-        points = points if person.detection else no_points()
         return Track(person.id, position, velocity_3d, points, self._coverage.sensor(place), self._t - person.seen)
