@@ -177,7 +177,7 @@ def _jump(rng: Random) -> Exercise:
     depth = rng.uniform(0.2, 0.8)
     low = {"pitch": 30 * depth, "hip": 95 * depth, "knee": 100 * depth, "arm": -25 * depth}
     air = arm(rng, "hanging", "overhead", "guard") | {"lift": rng.uniform(0.05, 0.3)}
-    return Exercise([low, air], 0.4)
+    return Exercise([low, air], 0.55 if air["arm"] > 90 else 0.4)
 
 
 def _jumping_jack(rng: Random) -> Exercise:
@@ -201,7 +201,7 @@ def _twist(rng: Random) -> Exercise:
 
 def _loosen(rng: Random) -> Exercise:
     """Quick, small movements of the hands and of one foot."""
-    held = arm(rng, "clasped", "carrying", "guard", "hanging") | {"left_knee": rng.uniform(0, 40), "left_hip": 10}
+    held = arm(rng, "clasped", "carrying", "guard") | {"left_knee": rng.uniform(0, 40), "left_hip": 10}
     shaken = ("arm", "elbow", "left_knee")
     keys = [held | {name: held[name] + rng.normal(0, 7) for name in shaken} for _ in range(3)]
     return Exercise([key | {"left_hip_out": rng.uniform(0, 12)} for key in keys], 0.35, -1)
