@@ -14,12 +14,15 @@ def falls(
     seeds: Annotated[
         int, typer.Option(min=1, max=10_000, help="Accidents of each kind, and scenes of 2 minutes.")
     ] = 20,
+    days: Annotated[
+        int, typer.Option(min=0, max=365, help="Whole days to count false alarms in; each takes minutes.")
+    ] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
     """Score alarms and postures in simulated accidents and daily life, and in real rooms if given."""
     from mmkp_ros.cli.evaluating import print_results
     from mmkp_ros.cli.progress import progress_bars
-    from mmkp_ros.evaluation.falls import KINDS, UNTUNED, accident_rows, daily_rows, real_rows
+    from mmkp_ros.evaluation.falls import KINDS, UNTUNED, accident_rows, daily_rows, day_rows, real_rows
     from mmkp_ros.evaluation.tables import Table
     from mmkp_ros.perception.model import load_model
 
@@ -29,5 +32,7 @@ def falls(
         for kind in KINDS:
             rows += accident_rows(kind, bars.track(scenes, description=kind), network)
         rows += daily_rows(bars.track(scenes, description="daily life"), network)
+        if days:
+            rows += day_rows(bars.track(range(UNTUNED, UNTUNED + 3 * days), description="days"), network)
     table = Table("Alarms and postures", columns, rows)
     print_results([dict(zip(columns, row, strict=True)) for row in rows], [table], as_json)

@@ -13,7 +13,7 @@ from mmkp_ros.core.skeleton import ALARMS, POSTURES
 from mmkp_ros.datasets.rooms import read_rooms
 from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pipeline import Pipeline
-from mmkp_ros.simulation import accidents, routines
+from mmkp_ros.simulation import accidents, day, routines
 from mmkp_ros.simulation.detections import Detector
 from mmkp_ros.simulation.detectors import DETECTORS
 from mmkp_ros.simulation.motion import Motion
@@ -23,7 +23,7 @@ from mmkp_ros.simulation.sensor import Sensor
 
 KINDS = ("fast fall", "slow collapse", "roll out of bed")
 WITHIN = 15.0  # seconds from reaching the floor
-UNTUNED = 1000  # the first seed past those that the thresholds were chosen on
+UNTUNED = 2000  # the first seed past those that the design was chosen on
 # Seeds take these in turn: height, tilt and sensor.
 RADARS: tuple[tuple[float, float, Sensor | Detector], ...] = (
     (1.0, 0.0, Sensor()),
@@ -105,6 +105,18 @@ def daily_rows(seeds: Iterable[int], model: Model) -> Iterator[Row]:
             true = room.people[0].posture(scene.t)
             told[true, any(person.posture == true for person in scene.people)] += 1
     return _rows("simulated daily life", alarms, hours, told)
+
+
+def day_rows(seeds: Iterable[int], model: Model) -> Iterator[Row]:
+    """Eight hours for each seed, of which every third is a night. The rig marks the bed."""
+    alarms, hours = 0, 0.0
+    for seed in seeds:
+        motion, rests, bed = day.hours_at_home(8, asleep=seed % 3 == 0, seed=seed)
+        room = _room(motion, seed, zones={"bed": bed}, beds=("bed",))
+        for scene in Pipeline(room.rig, model).replay(day.with_rests(room, rests)):
+            alarms += sum(event.kind in ALARMS for event in scene.events)
+        hours += scene.t / 3600
+    return _rows("simulated days at home", alarms, hours, Counter())
 
 
 def real_rows(rooms: Path, model: Model) -> Iterator[Row]:

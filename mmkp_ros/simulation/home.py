@@ -28,7 +28,7 @@ class Resident(Actor):
             last |= {"hip": 90 + raised + recline, "knee": 2 * raised, "arm": vary(-25, 30), "elbow": vary(5, 60)}
             if self._rng.random() < 0.2:  # the shanks crossed, or both to one side
                 last |= {"hip": 100 + recline, "knee": 110, "left_hip_out": -80}
-                last["right_hip_out"] = self._rng.choice((-80, 80))
+                last["right_hip_out"] = float(self._rng.choice((-80, 80)))
         else:
             last = poses.lying(direction, self._rng)
         low = {"pitch": vary(-25, 15), "hip": vary(70, 100), "knee": vary(10, 80)}
@@ -51,7 +51,8 @@ class Resident(Actor):
         if not off:
             return self._glide([rolled], seconds, 1j * metres, "lying")
         self._glide([rolled | {"spin": (spin + self._now[CHANNEL["spin"]]) / 2}], seconds, 0.65j * metres, "lying")
-        return self._glide([rolled | {"lift": 0}], self._rng.triangular(0.3, 0.4, 1.5), 0.35j * metres, "lying")
+        drop = max(np.sqrt(rolled["lift"] / 4.9), self._rng.uniform(-1, 1.5))  # mostly a free fall
+        return self._glide([rolled | {"lift": 0}], drop, 0.3j * metres, "lying", power=2)
 
     def sit_up(self, seconds: float) -> Self:
         """In bed, for `seconds`, and lie back."""
@@ -74,13 +75,15 @@ class Resident(Actor):
         (self.fidget if self._rng.random() < 0.5 else self.wait)(seconds)
         return self._glide([upright], vary(0.8, 2), 0, "standing")
 
-    def _glide(self, keys: list[Pose], seconds: float, shift: complex = 0, posture: str = "unknown") -> Self:
-        """Through the keys without stopping, while the feet move by `shift`, ahead + i left."""
+    def _glide(
+        self, keys: list[Pose], seconds: float, shift: complex = 0, posture: str = "unknown", power: float = 0
+    ) -> Self:
+        """Through the keys without stopping, while the feet move by `shift`, ahead + i left. `power` eases in."""
         first, shift = self._now, shift * np.exp(1j * np.radians(self._now[CHANNEL["heading"]]))
         table = np.array([first, *(self._values(key, first) for key in keys)])
         shares = np.append(0, (self._rng.uniform(0.5, 1.5, len(keys)) * (2 + np.arange(len(keys)))).cumsum())
         table[:, :2] += np.outer(shares / shares[-1], (shift.real, shift.imag))
-        steps = np.linspace(0, 1, max(round(seconds * RATE), 2) + 1)[1:] ** self._rng.uniform(0.85, 1.4)
+        steps = np.linspace(0, 1, max(round(seconds * RATE), 2) + 1)[1:] ** (power or self._rng.uniform(0.85, 1.4))
         label = posture if posture == self._posture else "unknown"
         self._add(PchipInterpolator(shares / shares[-1], table)(steps), label)
         self._resting, self._posture = keys[-1], posture

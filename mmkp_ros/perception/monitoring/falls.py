@@ -6,20 +6,16 @@ from collections import deque
 from pydantic import Field
 
 from mmkp_ros.core.skeleton import Skeleton
-from mmkp_ros.perception.monitoring.height import FLOOR
-from mmkp_ros.perception.monitoring.posture import PostureSettings
+from mmkp_ros.perception.monitoring.posture import LYING_ON_FLOOR, PostureSettings, floor_level
 from mmkp_ros.perception.monitoring.trunk import Trunk
 from mmkp_ros.perception.timing import at_least, longer_than
 
-# Heights of the shoulders, in metres.
-OFF_FLOOR = 0.65  # above this a person has left the floor
-LANDED = 0.7
-RISEN = 0.9
+RISEN = 0.9  # the height of the shoulders (m)
 # Out of bed is this far below where the person rested, or this far from there and this far past the bed's edge (m).
-BELOW_BED, ROLLED, PAST_EDGE = 0.25, 0.45, 0.1
+BELOW_BED, ROLLED, PAST_EDGE = 0.15, 0.45, 0.1
 # Seconds.
 WARM_UP = 1.0  # for which a new skeleton may still be sinking from the model's average pose
-LANDS_WITHIN = 1.0  # of the drop
+LANDS_WITHIN = 2.0  # of the drop; the network may need that long to be sure
 RISEN_FOR = 1.0
 RESTED = 2.0  # of lying in a bed, after which its height is known
 ROAMING = 0.2  # m/s; what has always been low and moves on at this speed is a pet or a robot
@@ -34,10 +30,10 @@ class FallDetector:
         self.floor_since: float | None = None
         self.raised: set[str] = set()  # of "fall" and "down", since the last "up"
         self._born = t
-        self._heights: deque[tuple[float, float]] = deque(maxlen=512)
+        self._heights: deque[tuple[float, float, float]] = deque(maxlen=512)
         self._bed = _Bed()
         self._dropped_at = self._low_at = -math.inf
-        self._was_up = False
+        self._was_up = self._on_floor = False
 
     @property
     def went_down(self) -> bool:
@@ -47,31 +43,29 @@ class FallDetector:
     def step(self, t: float, skeleton: Skeleton, trunk: Trunk, past_bed: float, settings: FallSettings) -> list[str]:
         """The kinds of this frame's events. `past_bed` is the distance outside the nearest bed, negative in it."""
         shoulders = skeleton.shoulder_height or trunk.shoulders
-        lying = skeleton.posture == "lying"
-        self._note_drop(t, min(shoulders, trunk.shoulders), settings)
-        self._was_up |= shoulders > OFF_FLOOR and at_least(t - self._born, WARM_UP)
-        rolled_out = self._bed.rolled_out(t, past_bed, trunk.floor, shoulders if lying else None)
+        self._note_drop(t, shoulders, trunk.shoulders, settings)
+        low = shoulders < floor_level(skeleton.posture)
+        self._was_up |= not low and at_least(t - self._born, WARM_UP)
+        rolled_out = self._bed.rolled_out(t, past_bed, trunk.floor, shoulders if skeleton.posture == "lying" else None)
         in_bed = past_bed < 0 and not rolled_out
-        # The points may end before the body has landed, and so a drop that ends lying may end higher.
-        landed = lying and shoulders < LANDED and self._fell(t if self.floor_since is None else self.floor_since)
-        on_floor = shoulders < FLOOR or rolled_out or landed or (trunk.sits_on_floor and shoulders < LANDED)
         roaming = not self._was_up and skeleton.velocity is not None and math.hypot(*skeleton.velocity) > ROAMING
+        self._on_floor = (low or rolled_out) and not (in_bed or roaming)
 
-        if shoulders < FLOOR or (not in_bed and (on_floor or shoulders < RISEN)) or t < self._low_at:
+        if low or rolled_out or (shoulders < RISEN and not in_bed) or t < self._low_at:
             self._low_at = t
         if self.raised:
             if at_least(t - self._low_at, RISEN_FOR):
                 self.floor_since, self.raised = None, set()
                 return ["up"]
-        elif in_bed or roaming or (shoulders > OFF_FLOOR and not on_floor):
+        elif not self._on_floor:
             self.floor_since = None
-        elif on_floor and self.floor_since is None:
+        elif self.floor_since is None:
             self.floor_since = t
         return self.due(t, settings)
 
     def due(self, t: float, settings: FallSettings) -> list[str]:
         """The alarms whose time has come, also for somebody without a skeleton."""
-        if self.floor_since is None:
+        if self.floor_since is None or not self._on_floor:
             return []
         waits = {"fall": settings.fall_stay if self._fell(self.floor_since) else math.inf, "down": settings.down_after}
         due = [kind for kind, wait in waits.items() if kind not in self.raised and at_least(t - self.floor_since, wait)]
@@ -81,12 +75,16 @@ class FallDetector:
     def _fell(self, landing: float) -> bool:
         return not longer_than(landing - self._dropped_at, LANDS_WITHIN)
 
-    def _note_drop(self, t: float, shoulders: float, settings: FallSettings) -> None:
-        if at_least(t - self._born, WARM_UP):
-            self._heights.append((t, shoulders))
-            while longer_than(t - self._heights[0][0], settings.fall_time):
-                self._heights.popleft()
-            if shoulders < RISEN and max(height for _, height in self._heights) - shoulders >= settings.fall_drop:
+    def _note_drop(self, t: float, judged: float, drawn: float, settings: FallSettings) -> None:
+        """Either height of the shoulders may lag a fall."""
+        if not at_least(t - self._born, WARM_UP):
+            return
+        self._heights.append((t, judged, drawn))
+        while longer_than(t - self._heights[0][0], settings.fall_time):
+            self._heights.popleft()
+        if min(judged, drawn) < RISEN:
+            _, all_judged, all_drawn = zip(*self._heights, strict=True)
+            if max(max(all_judged) - judged, max(all_drawn) - drawn) >= settings.fall_drop:
                 self._dropped_at = t
 
 
@@ -103,10 +101,10 @@ class _Bed:
             self._lying_since = math.inf
             self._rest = self._rest if past_bed < 0 else None
             return False
-        self._lying_since = min(self._lying_since, t) if past_bed < 0 and lying_at > FLOOR else math.inf
+        self._lying_since = min(self._lying_since, t) if past_bed < 0 and lying_at > LYING_ON_FLOOR else math.inf
         if RESTED < t - self._lying_since < RESTED + 1:
             self._rest = (place, lying_at)
         if self._rest is None:
             return False
-        below = lying_at < min(self._rest[1] - BELOW_BED, FLOOR)
+        below = lying_at < min(self._rest[1] - BELOW_BED, LYING_ON_FLOOR)
         return below or (past_bed > PAST_EDGE and abs(place - self._rest[0]) > ROLLED)

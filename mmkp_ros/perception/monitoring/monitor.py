@@ -1,7 +1,7 @@
 """Who is in the room and its zones, and who is down."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from pydantic import Field
@@ -10,13 +10,14 @@ from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.core.state import Occupant
 from mmkp_ros.perception.area import Polygon
-from mmkp_ros.perception.monitoring.falls import FallDetector, FallSettings
+from mmkp_ros.perception.monitoring.falls import PAST_EDGE, FallDetector, FallSettings
 from mmkp_ros.perception.monitoring.posture import PostureClassifier
 from mmkp_ros.perception.monitoring.trunk import trunk_of
 from mmkp_ros.perception.timing import LATE
 
 # A new track is somebody who was lost on the floor if it starts this near to them, with shoulders this low (m).
 SAME_PLACE, STILL_LOW = 1.2, 1.1
+SILENT = 1.0  # seconds without points
 
 
 class MonitorSettings(FallSettings):
@@ -29,6 +30,8 @@ class _Person:
     falls: FallDetector
     seen_at: float
     alarm_id: int | None = None  # the id that an open alarm was raised under
+    outside: dict[str, float] = field(default_factory=dict)  # the distance to each zone, negative inside it
+    measured_at: complex = complex(math.inf)
 
 
 class Monitor:
@@ -89,7 +92,9 @@ class Monitor:
         return events
 
     def _lose(self, person: _Person, clock_jumped: bool) -> list[Event]:
-        if not (person.falls.raised or (person.falls.went_down and not clock_jumped)):
+        # A track that ends while it gives points, with somebody else in view, was their echo or their limb.
+        echo = self._tracked and person.last.unseen < SILENT
+        if not (person.falls.raised or (person.falls.went_down and not (clock_jumped or echo))):
             return _leaving(person.last)
         person.last = replace(person.last, tracked=False)
         self._lost.append(person)
@@ -104,7 +109,7 @@ class Monitor:
         if new:
             self._tracked[skeleton.id] = _Person(Occupant(skeleton.id, position), FallDetector(self._t), self._t)
         person = self._tracked[skeleton.id]
-        before, outside = person.last.zones, self._outside_zones(trunk.floor)
+        before, outside = person.last.zones, self._outside_zones(person, trunk.floor)
         zones = tuple(name for name in outside if outside[name] <= self.settings.zone_margin * (name in before))
         person.last = Occupant(skeleton.id, position, skeleton.posture or "unknown", zones, skeleton.unseen)
         person.seen_at = self._t - skeleton.unseen
@@ -126,10 +131,14 @@ class Monitor:
                 return _leaving(lost.last)
         return []
 
-    def _outside_zones(self, floor: complex) -> dict[str, float]:
-        """The distance to each zone, negative inside it."""
-        at = np.array([floor])
-        return {name: zone.distance(at)[0] * (-1 if zone.contains(at)[0] else 1) for name, zone in self._zones.items()}
+    def _outside_zones(self, person: _Person, floor: complex) -> dict[str, float]:
+        """Measured anew only once the person has gone far enough to have come to some zone's border."""
+        border, moved = max(self.settings.zone_margin, PAST_EDGE), abs(floor - person.measured_at)
+        if self._zones and moved > min((max(-gap, gap - border, 0) for gap in person.outside.values()), default=0):
+            at, person.measured_at = np.array([floor]), floor
+            for name, zone in self._zones.items():
+                person.outside[name] = float(zone.distance(at)[0]) * (-1 if zone.contains(at)[0] else 1)
+        return person.outside
 
     def _alarms(self, person: _Person, kinds: list[str]) -> list[Event]:
         events = [self._event(kind, person) for kind in kinds]

@@ -16,10 +16,6 @@ class Trunk(NamedTuple):
     shoulders: float  # height
     lean: float  # radians from upright
 
-    @property
-    def sits_on_floor(self) -> bool:
-        return self.hips < 0.25 and self.lean < math.radians(45)
-
 
 def trunk_of(skeleton: Skeleton) -> Trunk | None:
     """None if the skeleton lacks hips or shoulders."""
