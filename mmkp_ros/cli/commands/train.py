@@ -47,11 +47,11 @@ def command(
     start_tensorflow(minutes)
 
     from mmkp_ros.training.job import Job
-    from mmkp_ros.training.run import Split
+    from mmkp_ros.training.run import Split, checkpoint_path
 
     plan = (joints, epochs, minutes, learning_rate, rehearse, Split(hold_out, everything), seed)
     with progress_bars() as bars:
         job = Job(output, model, base, preset, *plan, resume=resume, overwrite=overwrite)
         job.run(recordings, say, partial(bars.track, description="Tracking"))
-    if output.exists():
+    if not checkpoint_path(output).exists():
         print(output)
