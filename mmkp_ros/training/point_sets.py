@@ -7,9 +7,9 @@ from keras import layers, ops
 from mmkp_ros.perception.pose.features import PRESENT
 from mmkp_ros.training.network import Tensor
 
-MIDDLE = np.float32([0, 0, 1, 0, 0])
+MIDDLE = np.array([0, 0, 1, 0, 0], np.float32)
 # Of x, y, z, velocity and SNR. Unscaled, the decibels would drown the metres.
-SPREADS = np.float32([0.3, 0.3, 0.6, 0.5, 4.0])
+SPREADS = np.array([0.3, 0.3, 0.6, 0.5, 4.0], np.float32)
 FAR = 1e3
 
 

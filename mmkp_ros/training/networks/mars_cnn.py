@@ -11,7 +11,7 @@ from mmkp_ros.training.regression import JointOutput, Regression, each_frame, sh
 from mmkp_ros.training.sequences import Sequence
 
 # Of x, y, z, velocity and SNR. Unscaled, the decibels would drown the metres.
-SPREADS = np.float32([0.15, 0.3, 0.6, 0.5, 4.0])
+SPREADS = np.array([0.15, 0.3, 0.6, 0.5, 4.0], np.float32)
 
 
 class MarsCNN(Regression):
