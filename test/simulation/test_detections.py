@@ -54,3 +54,8 @@ def test_the_mars_detector_gives_clouds_like_the_real_ones(mars):
 def test_a_reenactment_keeps_its_subject_and_credit(mars):
     reenacted = [r for r in corpus_recordings(3000, real=mars[:1]) if r.name.startswith("reenacted")]
     assert {(r.subject, r.credit, r.simulated) for r in reenacted} == {(mars[0].subject, mars[0].credit, True)}
+
+
+def test_a_person_who_touches_the_radar_gives_no_points_behind_it():
+    room = Room([Actor(0.02, 0).wave().motion()], sensor=replace(DETECTORS["mars"], range_bias=-0.1, strays=0))
+    assert min(cloud.points[:, 0].min(initial=0) for cloud in room.clouds()) == 0
