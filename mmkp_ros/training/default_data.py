@@ -61,7 +61,7 @@ def unlabelled(rooms: Path) -> Iterator[Recording]:
 
 def _shard(data: Path, frames: int, seed: int, workouts: bool) -> list[Sequence]:
     sources = {"real": _mars(data), "only": ["workout", "reenacted"]} if workouts else {"clips": _clips(data)}
-    return prepare(corpus_recordings(frames, seed=seed, **sources), MARS, RECIPES["anywhere"])  # type: ignore[arg-type]
+    return prepare(corpus_recordings(frames, seed=seed, **sources), MARS, RECIPES["anywhere"])
 
 
 @cache

@@ -21,7 +21,7 @@ from mmkp_ros.datasets.simulated import corpus_recordings
 from mmkp_ros.training import BACKEND, default_data
 from mmkp_ros.training.export import export_model
 from mmkp_ros.training.fitting import Trainer, describe
-from mmkp_ros.training.networks.pointstream import RECIPES
+from mmkp_ros.training.networks.pointstream import RECIPES, PointStream
 from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.run import prepare
 from mmkp_ros.training.sequences import Sequence
@@ -32,7 +32,7 @@ _SCHEDULE = replace(RECIPES["anywhere"].schedule, batch=384, unroll=32, learning
 PRETRAINING = replace(RECIPES["anywhere"], schedule=replace(_SCHEDULE, epochs=66))
 TUNING = replace(
     PRETRAINING,
-    build=partial(PRETRAINING.build, dropout=0.1),
+    build=partial(PointStream, velocity_weight=12, dropout=0.1),
     schedule=replace(_SCHEDULE, epochs=33, learning_rate=1.2e-3),
     simulated_share=(0.72, 0.72),
     sigma_scale=1.4,
@@ -93,7 +93,7 @@ def export(checkpoint: Path, hold_out: str | None, tuned: bool) -> None:
     subjects = [name for name in SUBJECTS if tuned and name != hold_out]
     training = {"subjects": subjects, "hold_out": hold_out, "everything": True, "preset": "anywhere"}
     card = {"name": checkpoint.stem, "network": "pointstream", "credit": CREDITS if tuned else CREDITS[:1]}
-    export_model(trainer, checkpoint.with_suffix(""), **card, training=training | asdict(recipe.schedule))
+    export_model(trainer, checkpoint.with_suffix(""), False, **card, training=training | asdict(recipe.schedule))
 
 
 def main(data: Path, work: Path, left_out: list[str]) -> None:
