@@ -8,16 +8,20 @@ import numpy as np
 import pytest
 
 from mmkp_ros.core.joints import COCO, KINECT, MARS
-from mmkp_ros.core.rig import Rig
+from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.skeleton import Event, Skeleton
 from mmkp_ros.core.state import Occupant
 from mmkp_ros.core.track import Track
 from mmkp_ros.evaluation import falls
 from mmkp_ros.perception.model import load_model
-from mmkp_ros.perception.monitoring.journal import Journal
+from mmkp_ros.perception.monitoring.journal import ZONE_EVENTS, Journal
 from mmkp_ros.perception.monitoring.monitor import Monitor
 from mmkp_ros.perception.monitoring.posture import PostureClassifier
+from mmkp_ros.perception.pipeline import Pipeline
+from mmkp_ros.simulation import day
 from mmkp_ros.simulation.actor import FALLS, Actor
+from mmkp_ros.simulation.detectors import DETECTORS
+from mmkp_ros.simulation.room import Room
 
 L_SHAPE = ((2, -1), (4, -1), (4, 0), (3, 0), (3, 1), (2, 1))
 
@@ -101,6 +105,36 @@ def test_the_fallen_and_the_sleeping_lie_there_to_the_last_frame(shared_data, mm
 def test_simulated_accidents_raise_an_alarm_that_lasts(kind, seed):
     outcome = falls.outcome(*falls.accident(kind, seed), load_model())
     assert (outcome.delay < falls.WITHIN, outcome.kept, outcome.early) == (True, True, False)
+
+
+def events_in(rig, clouds):
+    return [kind for kind in kinds(Pipeline(rig).replay(clouds)) if kind not in ZONE_EVENTS]
+
+
+FROM_ABOVE = pytest.mark.xfail(reason="from a high radar, the floor looks like a chair", strict=True)
+
+
+@pytest.mark.parametrize(
+    ("seat", "height", "tilt_error"),
+    [("sit", 1, 0), ("sit", 2, 6), ("sit_on_floor", 1, 0), pytest.param("sit_on_floor", 2, 0, marks=FROM_ABOVE)],
+)
+def test_sitting_on_the_floor_is_down_and_on_a_chair_is_not(seat, height, tilt_error):
+    actor = getattr(Actor(1.5, 0, 0).walk((4.5, 0), (1.5, 0.3), (3.5, 0)), seat)().wait(12)
+    true, stated = (Rig(radars=(Radar(height=height, tilt=15 * (height - 1) + off),)) for off in (0, tilt_error))
+    clouds = Room([actor.motion()], true, DETECTORS["mmgait-60"]).clouds()
+    assert ("down" in events_in(stated, clouds)) == (seat == "sit_on_floor")
+
+
+def test_a_faller_who_is_rising_after_ten_seconds_is_not_down():
+    assert kinds(watch(Actor(3, 0).wait(2).fall().wait(5.5).get_up(4.5).wait(2))) == ["fall", "up"]
+
+
+def test_a_quarter_of_an_hour_in_bed_raises_nothing():
+    motion, rests, bed = day.hours_at_home(0.001, asleep=True, seed=0)
+    rig = Rig(radars=(Radar(height=1, tilt=0),), zones={"bed": bed}, beds=("bed",))
+    room = Room([motion], rig, replace(DETECTORS["mmgait-60"], rate=5), seconds=60)
+    clouds = list(day.with_rests(room, dict.fromkeys(rests, 450)))
+    assert (clouds[-1].t > 900, events_in(rig, clouds)) == (True, [])
 
 
 def test_a_second_fall_after_getting_up_is_a_second_event():

@@ -48,7 +48,7 @@ class Cues:
         dt, frames, self._t, self._frames = min(abs(t - self._t), LONGEST_INTERVAL), self._frames, t, []
         points = np.concatenate(frames)
         count = self.count = len(points)
-        moving = count and count - np.count_nonzero(np.abs(points[:, VELOCITY]) < MOVING_DOPPLER)
+        moving = count and count - int(np.count_nonzero(np.abs(points[:, VELOCITY]) < MOVING_DOPPLER))
         if moving >= MOVING_POINTS:
             self._moved_at = t
         if abs(t - self._moved_at) > SETTLING or not (trunk := trunk_of(skeleton)):
@@ -72,41 +72,41 @@ class Cues:
             *(trunk.hips, trunk.shoulders, trunk.lean, *levels, self._top, self._walks.top, error, self._walks.known),
             *(distance, height, math.log1p(self._stir), math.atan2(height - 0.7, distance)),
             *(min(self._walks.seconds, 4), count / (self._most + 1)),
-            *(dt, math.log(len(frames)), math.log1p(count), math.log1p(moving), count > 0),
+            *(dt, math.log(len(frames)), math.log1p(count), math.log1p(moving), float(count > 0)),
             *(abs(velocity), velocity.real, min(abs(shift.imag), 0.4), min(max(shift.real, -0.4), 0.4)),
             *shape,
         ]
 
     def _measure(self, points: Array, frames: list[Array], place: complex, away: complex) -> list[float]:
         """Take the points' levels, and return their shape and Doppler, along the line of sight and across it."""
-        count, heights = len(points), np.sort(points[:, Z]).tolist()
-        terms = np.ones((7, count))
-        terms[:5] = points.T
-        if blind := math.isnan(terms.sum()):  # some radars give no Doppler or no SNR
-            np.nan_to_num(terms, copy=False)
+        count, heights = len(points), sorted(points[:, Z].tolist())
+        terms = np.empty((7, count))
+        terms[:5], terms[6] = points.T, 1
         np.abs(terms[VELOCITY], out=terms[5])
-        moments = (terms @ terms.T / count).tolist()
-        x, y, z, doppler, _, speed, _ = means = moments[-1]
+        sums = terms.dot(terms.T)
+        if blind := math.isnan(sums[VELOCITY, SNR]):  # some radars give no Doppler or no SNR
+            np.nan_to_num(terms, copy=False)
+            sums = terms.dot(terms.T)
+        by_x, by_y, by_z, by_doppler, by_snr, _, (x, y, z, doppler, snr, speed, _) = (sums / count).tolist()
         self._speed = speed if speed or not blind else 1.0
         last = next(frame for frame in reversed(frames) if len(frame))[:, Z].tolist()  # a drop may show in it alone
         levels = (*[heights[int(share * count)] for share in QUANTILES], z, sum(last) / len(last))
         self._levels = [-0.5 if level < -0.5 else 2.5 if level > 2.5 else level for level in levels]
 
-        def covariance(first: int, second: int) -> float:
-            return moments[first][second] - means[first] * means[second]
-
-        offset = (complex(x, y) - place) / away
-        xx, yy, xy = covariance(0, 0), covariance(1, 1), covariance(0, 1)
+        centre = complex(x, y)
+        offset = (centre - place) / away
+        xx, yy, xy = by_x[0] - x * x, by_y[1] - y * y, by_x[1] - x * y
         along = abs(xx * away.real**2 + yy * away.imag**2 + 2 * xy * away.real * away.imag)
-        depth, width, tallness = along**0.5, abs(xx + yy - along) ** 0.5, abs(covariance(Z, Z)) ** 0.5
-        scatter, loudness = abs(covariance(VELOCITY, VELOCITY)) ** 0.5, abs(covariance(SNR, SNR)) ** 0.5
-        lean = complex(covariance(0, Z), covariance(1, Z)) / away / (tallness + 0.05)
-        turn = complex(covariance(0, VELOCITY), covariance(1, VELOCITY)) / away / (scatter + 0.05)
+        depth, width, tallness = along**0.5, abs(xx + yy - along) ** 0.5, abs(by_z[Z] - z * z) ** 0.5
+        scatter, loudness = abs(by_doppler[VELOCITY] - doppler**2) ** 0.5, abs(by_snr[SNR] - snr**2) ** 0.5
+        # Covariances: of the place with the height and with the Doppler, and of the height with the rest.
+        lean = (complex(by_z[0], by_z[1]) - centre * z) / away / (tallness + 0.05)
+        turn = (complex(by_doppler[0], by_doppler[1]) - centre * doppler) / away / (scatter + 0.05)
         return [
             *(offset.real, abs(offset.imag), depth, width, tallness, lean.real, abs(lean.imag)),
             *(math.tanh(doppler), math.tanh(3 * doppler), math.log1p(10 * speed), math.log1p(10 * scatter)),
-            *(turn.real, abs(turn.imag), covariance(Z, VELOCITY) / (scatter + 0.05), covariance(Z, 5) / (speed + 0.05)),
-            *(covariance(Z, SNR) / (loudness + 0.5), blind),
+            *(turn.real, abs(turn.imag), (by_z[VELOCITY] - z * doppler) / (scatter + 0.05)),
+            *((by_z[5] - z * speed) / (speed + 0.05), (by_z[SNR] - z * snr) / (loudness + 0.5), float(blind)),
         ]
 
 

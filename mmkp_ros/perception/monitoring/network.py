@@ -11,6 +11,7 @@ from mmkp_ros.core.arrays import Array
 
 WEIGHTS = Path(__file__).with_name("postures.npz")
 STATES = ("upright", "on_seat", "on_bed", "sitting_on_floor", "lying_on_floor")
+_ZERO, _HALF = np.array(0, np.float32), np.array(0.5, np.float32)  # NumPy takes these faster than it does floats
 
 
 class Belief(NamedTuple):
@@ -33,13 +34,14 @@ class PostureNetwork:
         self._state = np.zeros(len(self._weights[3]), np.float32)
 
     def step(self, cues: list[float]) -> Belief:
-        dense, dense_bias, kernel, recurrent, (bias, recurrent_bias), output, output_bias = self._weights
-        units = len(self._state)
-        now = np.maximum(np.array(cues, np.float32).dot(dense) + dense_bias, 0).dot(kernel) + bias
+        dense, dense_bias, kernel, recurrent, bias, recurrent_bias, output, output_bias = self._weights
+        gated = 2 * len(self._state)
+        now = np.maximum(np.array(cues, np.float32).dot(dense) + dense_bias, _ZERO).dot(kernel) + bias
         past = self._state.dot(recurrent) + recurrent_bias
-        gates = 0.5 + 0.5 * np.tanh(0.5 * (now[: 2 * units] + past[: 2 * units]))
-        candidate = np.tanh(now[2 * units :] + gates[units:] * past[2 * units :])
-        self._state = candidate + gates[:units] * (self._state - candidate)
+        gates = _HALF + _HALF * np.tanh(_HALF * (now + past))  # the logistic function
+        update, reset = gates[: gated // 2], gates[gated // 2 : gated]
+        candidate = np.tanh(now[gated:] + reset * past[gated:])
+        self._state = candidate + update * (self._state - candidate)
         *logits, shoulders, pace = (self._state.dot(output) + output_bias).tolist()
         odds = list(map(math.exp, logits))
         total = sum(odds)
@@ -49,4 +51,5 @@ class PostureNetwork:
 @cache
 def shipped_weights() -> list[Array]:
     with np.load(WEIGHTS) as file:
-        return list(file.values())
+        dense, dense_bias, kernel, recurrent, biases, *output = file.values()
+    return [dense, dense_bias, kernel, recurrent, *biases, *output]

@@ -122,9 +122,8 @@ class _ByTrunk:
         seen, self.shoulders = self._seen(trunk, walks), trunk.shoulders
         if seen != self._candidate:
             self._candidate, self._since = seen, t
-        if self.posture == "unknown" or at_least(
-            abs(t - self._since), SITTING_DEBOUNCE if seen == "sitting" else DEBOUNCE
-        ):
+        wait = SITTING_DEBOUNCE if seen == "sitting" else DEBOUNCE
+        if self.posture == "unknown" or at_least(abs(t - self._since), wait):
             self.posture = seen
 
     def _seen(self, trunk: Trunk, walks: bool) -> str:
