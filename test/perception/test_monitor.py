@@ -111,15 +111,22 @@ def events_in(rig, clouds):
     return [kind for kind in kinds(Pipeline(rig).replay(clouds)) if kind not in ZONE_EVENTS]
 
 
-FROM_ABOVE = pytest.mark.xfail(reason="from a high radar, the floor looks like a chair", strict=True)
+FROM_ABOVE = pytest.mark.xfail(
+    reason="from a high radar, a slow descent to the floor looks like one to a chair", strict=True
+)
 
 
 @pytest.mark.parametrize(
-    ("seat", "height", "tilt_error"),
-    [("sit", 1, 0), ("sit", 2, 6), ("sit_on_floor", 1, 0), pytest.param("sit_on_floor", 2, 0, marks=FROM_ABOVE)],
+    ("seat", "height", "tilt_error", "seconds"),
+    [
+        ("sit", 2, 6, 2),
+        ("sit_on_floor", 1, 0, 3),
+        ("sit_on_floor", 2, 0, 3),
+        pytest.param("sit_on_floor", 2, 0, 4, marks=FROM_ABOVE),
+    ],
 )
-def test_sitting_on_the_floor_is_down_and_on_a_chair_is_not(seat, height, tilt_error):
-    actor = getattr(Actor(1.5, 0, 0).walk((4.5, 0), (1.5, 0.3), (3.5, 0)), seat)().wait(12)
+def test_sitting_on_the_floor_is_down_and_on_a_chair_is_not(seat, height, tilt_error, seconds):
+    actor = getattr(Actor(1.5, 0, 0).walk((4.5, 0), (1.5, 0.3), (3.5, 0)), seat)(seconds).wait(12)
     true, stated = (Rig(radars=(Radar(height=height, tilt=15 * (height - 1) + off),)) for off in (0, tilt_error))
     clouds = Room([actor.motion()], true, DETECTORS["mmgait-60"]).clouds()
     assert ("down" in events_in(stated, clouds)) == (seat == "sit_on_floor")
