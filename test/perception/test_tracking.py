@@ -176,6 +176,12 @@ def test_somebody_who_showed_only_briefly_expires():
     assert not stage.play(9)[-1]
 
 
+def test_a_flash_of_points_is_not_kept_alive_by_strays():
+    stage = Stage()
+    assert stage.play(0.5, lambda t: [stage.body(2, 0)])[-1]
+    assert not stage.play(4, lambda t: [stage.body(2, 0, 2 * (round(10 * t) % 15 == 14), spread=(0.02,) * 3)])[-1]
+
+
 def test_a_wrongly_held_person_is_cleared_by_somebody_who_stands_in_their_place():
     stage = Stage()
     stage.walk_in_and_stop()

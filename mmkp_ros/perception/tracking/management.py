@@ -61,6 +61,8 @@ class TrackManager:
         """Who stopped is still there. The likelier that they walked away instead, the sooner they go."""
         if t - person.updated <= hold / 4:
             return False
+        if person.updated - person.born < LASTING / 2:  # a burst from a reflector, whose flicker would keep it alive
+            return True
         inside = self._coverage.contains(person.position)
         # The chance that somebody who is there gives no point at all falls as the fourth root of the time.
         limit = hold * math.exp(min(-4 * person.departure, 50))
