@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mmkp_ros
+from mmkp_ros.bench.workload import RIG, Workload, as_sensed
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.evaluation import moving
 from mmkp_ros.perception.frontend import Frontend
@@ -63,3 +64,12 @@ def test_a_real_walkers_echoes_are_no_motion_and_give_a_level_mount(shared_data,
     assert pose.rotation == pytest.approx(np.eye(3))
     assert pose.translation[2] == pytest.approx(1.0, abs=0.4)
     assert "+- 0.20 m" in frontend.mounts[0].note
+
+
+@pytest.mark.parametrize("people", [5, 8])
+def test_a_class_that_exercises_is_no_motion(shared_data, tmp_path, people):
+    frontend = Frontend(RIG)
+    for frame, points in enumerate(Workload(tmp_path, shared_data / "mars").crowd(people, 200)):
+        [tracked] = frontend.step(Cloud(frame / 10, as_sensed(points)))
+        assert not frontend.moving
+    assert len(tracked.tracks) == people

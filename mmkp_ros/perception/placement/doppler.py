@@ -35,6 +35,8 @@ class DopplerScan:
             np.ascontiguousarray(points[:: len(points) // (4 * MAX_POINTS) + 1]), doppler_step
         )
         self.floor, self.doppler = floor_of(sample), sample[:, VELOCITY]
+        # Limbs that swing both ways about a body in one place have a middle near zero, which shows no motion.
+        self.shifted = (self.doppler != 0) & (np.abs(self._middles) > doppler_step / 2)
         self._sights = self._sights_to(sample)
         self._near = (np.abs(self.floor[:, None] - self.floor) < OBJECT_RADIUS).astype(np.float32)
         self.weights = ~near_any(self.floor, people) / self._near.sum(axis=0)

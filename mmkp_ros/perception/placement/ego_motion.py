@@ -170,7 +170,7 @@ class EgoMotion:
 
     def _weigh(self, scan: DopplerScan, support: Array, foreseen: Array, matched: Array, dt: float) -> None:
         """Only the last frame's velocity earns evidence: this frame's would fit random Doppler as well."""
-        shifted = (scan.doppler != 0) | (abs(self._turn_rate) > MIN_TURN_RATE)
+        shifted = scan.shifted | (abs(self._turn_rate) > MIN_TURN_RATE)
         shifted &= self._in_motion(MIN_SPEED)
         chance = CHANCE_OBJECTS + CHANCE_PER_SPEED * math.hypot(*self.velocity[:2]) ** 2
         chance += CHANCE_PER_MOVER * float((scan.weights - support).sum())
