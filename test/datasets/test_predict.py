@@ -21,8 +21,8 @@ def predict(*arguments):
     return [json.loads(line) for line in result.stdout.splitlines()], result.stderr
 
 
-def heads(lines):
-    return np.array([[person["joints"]["head"] for person in line["people"]] for line in lines[10:]])
+def heads(lines, first=10):
+    return np.array([[person["joints"]["head"] for person in line["people"]] for line in lines[first:]])
 
 
 def seen_by(radar, recording, frames=range(100, 140)):
@@ -74,11 +74,15 @@ def test_every_kind_of_recording_gives_the_same_people(tmp_path, person, expecte
     assert lines[3]["t"] == pytest.approx(person[3].t, abs=1e-5)
 
 
-def test_a_person_is_found_without_velocity_or_snr(tmp_path, person, expected):
+@pytest.mark.parametrize(
+    "first", [15, pytest.param(10, marks=pytest.mark.xfail(strict=True, reason="without Doppler, it takes 13 frames"))]
+)
+def test_a_person_is_found_without_velocity_or_snr(tmp_path, person, expected, first):
     rows = (f"{i},{x},{y},{z}" for i, cloud in enumerate(person) for x, y, z in cloud.points[:, :3])
     (tmp_path / "bare.csv").write_text("\n".join(["frame,x,y,z", *rows]))
     lines, _ = predict(tmp_path / "bare.csv", "--height", 0.94, "--rate", 10)
-    assert np.linalg.norm(heads(lines) - heads(expected), axis=2).mean() < 0.3
+    assert all(len(line["people"]) == 1 for line in lines[first:])
+    assert np.linalg.norm(heads(lines, first) - heads(expected, first), axis=2).mean() < 0.3
 
 
 def test_a_line_depends_on_no_later_frame(tmp_path, capture, expected):

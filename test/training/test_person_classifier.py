@@ -11,7 +11,7 @@ from mmkp_ros.training import person_classifier, tracker_clips
 
 def test_the_recipe_labels_examples_as_the_shipped_classifiers_judge_them_and_can_fit_them(monkeypatch):
     rng, shipped, found = np.random.default_rng(1), load_classifiers(), defaultdict(list)
-    clips = [tracker_clips.with_echoes(clip, rng) for clip in islice(tracker_clips.halting_clips(rng), 2, 6)]
+    clips = [tracker_clips.with_echoes(clip, rng) for clip in islice(tracker_clips.halting_clips(rng), 12)]
     clips += [*islice(tracker_clips.blob_clips(rng), 6), *islice(tracker_clips.fixture_clips(rng), 1)]
     for clip in clips:
         for name, example in person_classifier.examples(tracker_clips.with_faults(clip, rng), shipped):
