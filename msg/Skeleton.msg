@@ -10,7 +10,7 @@ string posture
 geometry_msgs/Vector3 velocity
 # Seconds since the person last gave points. Until they do again, the joints and the posture are held.
 float64 unseen
-# Empty unless the person walks and their steps are locked on to.
+# Empty unless the person's steps are locked on to.
 Gait[<=1] gait
 # Metres above the floor, judged from the points as well as the joints. 0 where the source has none.
 float64 shoulder_height
