@@ -34,7 +34,7 @@ clean:
 	rm -rf .venv build *.egg-info
 
 .venv/dev.done: .venv/run.done
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --requirements pyproject.toml --extra dev
 	@touch $@
 
 .venv/run.done: pyproject.toml $(wildcard *.txt) setup.py package.xml msg $(wildcard msg/*.msg) | $(BIN)/uv
