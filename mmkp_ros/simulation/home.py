@@ -15,7 +15,7 @@ from mmkp_ros.simulation.motion import Motion
 from mmkp_ros.simulation.poses import CHANNEL, Pose
 from mmkp_ros.simulation.routines import ROUTINES, STATURES, Random, Stage, walk_and_fall
 
-SHARES = {"other": 0.17, "fall": 0.08, "sink": 0.23, "seat": 0.2, "bed": 0.25, "crouch": 0.07}
+SHARES = {"other": 0.08, "step": 0.08, "fall": 0.07, "sink": 0.25, "seat": 0.21, "bed": 0.25, "crouch": 0.06}
 
 
 class Resident(Actor):
@@ -66,6 +66,23 @@ class Resident(Actor):
         seated = {"pitch": recline, "bend": 15, "hip": thigh + recline, "knee": thigh - self._rng.uniform(0, 25)}
         return self._glide([{"pitch": 25, "hip": 85, "knee": 70}, seated | {"elbow": 50}], seconds, 0, "sitting")
 
+    def lean_forward(self, seconds: float) -> Self:
+        """From a seat, onto the knees or down to the shoes, and back."""
+        seated, more = self._resting, self._rng.uniform(20, 60)
+        bent = seated | {"pitch": seated["pitch"] + more, "hip": seated["hip"] + more, "arm": more, "elbow": 20}
+        self._glide([bent], self._rng.uniform(0.8, 2), 0, "sitting").wait(seconds)
+        return self._glide([seated], self._rng.uniform(0.8, 2), 0, "sitting")
+
+    def step_back(self, metres: float, stoop: float = 0) -> Self:
+        """Without turning, and bent forward by `stoop` degrees if with a chair in tow."""
+        behind = -metres * np.exp(1j * np.radians(self._now[CHANNEL["heading"]] + self._rng.normal(0, 20)))
+        if stoop:
+            self.stoop(stoop)
+        self.walk(
+            self.position + np.array([behind.real, behind.imag]), speed=self._rng.uniform(0.3, 0.8), turning=False
+        )
+        return self
+
     def crouch(self, seconds: float) -> Self:
         """Bend or squat to something on the floor, and rise again."""
         vary, upright = self._rng.uniform, self._resting
@@ -107,8 +124,11 @@ def eventful(seconds: float, stage: Stage, rng: Random) -> Motion:
         if kind == "crouch":
             actor.crouch(rng.uniform(0.5, 5))
             continue
+        if kind == "step":
+            _rest(_rest(_facing_radar(actor, rng), rng).step_back(rng.uniform(0.3, 1.2)), rng)
+            continue
         if kind == "seat":
-            (actor.sit if rng.random() < 0.75 else actor.lounge)(rng.uniform(1, 2.8))
+            _take_a_seat(actor, rng)
             if rng.random() < 0.15:
                 _rest(actor, rng).sink(rng.uniform(0.8, 4), seated=rng.random() < 0.5)
                 kind = "sink"
@@ -120,14 +140,30 @@ def eventful(seconds: float, stage: Stage, rng: Random) -> Motion:
     return actor.motion()
 
 
+def _facing_radar(actor: Resident, rng: Random) -> Resident:
+    actor.face(*rng.normal(0, 1, 2))
+    return actor
+
+
+def _take_a_seat(actor: Resident, rng: Random) -> None:
+    if shifts := rng.random() < 0.4:
+        _facing_radar(actor, rng)
+    (actor.sit if rng.random() < 0.75 else actor.lounge)(rng.uniform(1, 3.5))
+    if shifts:
+        _rest(actor, rng).get_up(rng.uniform(1, 2))
+        actor.step_back(rng.uniform(0.3, 1.2), stoop=rng.uniform(5, 60)).sit(rng.uniform(1, 2.5))
+    if rng.random() < 0.25:
+        _rest(actor, rng).lean_forward(rng.uniform(0.3, 4))
+
+
 def _go_to_bed(actor: Resident, rng: Random) -> None:
     actor.lie_down(rng.uniform(3, 8), bed=rng.uniform(0.36, 0.68))
     side = rng.choice((-1, 1))
     if (choice := rng.random()) < 0.45:
-        _rest(actor, rng).roll(rng.uniform(1, 3), side * rng.uniform(0.15, 0.55))
+        _rest(actor, rng).roll(rng.uniform(1, 3), side * rng.triangular(0.1, 0.25, 0.6))
     elif choice < 0.55:
         _rest(actor, rng).sit_up(rng.uniform(0.5, 3))
-    if rng.random() < 0.45:
+    if rng.random() < 0.55:
         _rest(actor, rng).roll(rng.uniform(0.6, 3), -side * rng.uniform(0.55, 1), off=True)
 
 
