@@ -24,7 +24,9 @@ _ANKLES = [JOINT[f"{side}_ankle"] for side in SIDES]
 _SWAY = poses.both_sides(
     {"pitch": 0.5, "roll": 0.4, "bend": 1, "twist": 2, "nod": 3, "arm": 2, "arm_out": 3, "arm_twist": 3, "elbow": 4}
 )
-_FIDGETS = poses.both_sides({"knee": 18, "hip": 8, "elbow": 40, "nod": 20, "bend": 12, "twist": 15, "lean": 6})
+_FIDGETS = poses.both_sides(
+    {"knee": 18, "hip": 8, "elbow": 40, "nod": 20, "bend": 12, "twist": 15, "lean": 6, "pitch": 4}
+)
 _REST_SWAY = {"lying": 0.15, "sitting": 0.5}
 
 
@@ -147,6 +149,13 @@ class Actor:
         seated |= {"hip_out": vary(0, 10), "arm": vary(5, 30), "elbow": vary(40, 80), "arm_twist": -20}
         self._move({"pitch": 32, "hip": 100, "knee": 80, "arm": 30, "elbow": 30}, 0.6 * seconds)
         return self._settle(seated, 0.4 * seconds, "sitting")
+
+    def move_seat(self, x: float, y: float, seconds: float = 2.0) -> Actor:
+        """Lean forward, push or pull the chair to another place, and lean back."""
+        lean, rest = self._rng.uniform(5, 35), self._resting
+        leaning = rest | {"pitch": rest["pitch"] + lean, "hip": rest["hip"] + lean}
+        self._move(leaning, 0.3 * seconds, "sitting")._move(leaning | {"x": x, "y": y}, 0.4 * seconds, "sitting")
+        return self._move(rest, 0.3 * seconds, "sitting")
 
     def sit_on_floor(self, seconds: float = 3.0) -> Actor:
         """From standing, as when sliding down a wall. The legs end stretched out or drawn up."""

@@ -22,6 +22,8 @@ _PART = np.repeat(np.arange(len(COUNTS)), (COUNTS + 1) // 2)
 _IS_TRUNK = np.isin(ENDS, [JOINT[name] for name in ("head", "chest", "left_shoulder", "right_shoulder")])[_PART]
 _IS_LEG = np.isin(ENDS, [index for name, index in JOINT.items() if name.endswith(("knee", "ankle", "foot"))])[_PART]
 _IS_HAND = np.isin(ENDS, [JOINT[name] for name in ("left_hand_tip", "right_hand_tip")])[_PART]
+_IS_FOOT = np.isin(ENDS, [JOINT[name] for name in ("left_foot", "right_foot")])[_PART]
+_FROM_HIPS = _IS_TRUNK & (ENDS[_PART] != JOINT["head"])
 _TWIN = np.r_[0:9, 2:9]  # a right limb's part on the left
 _RANGE_CELLS = 1024
 _FAINTEST = 0.25  # of the threshold's amplitude: weaker echoes are left out
@@ -34,6 +36,7 @@ class Detector:
     rate: float = 10.0
     range_step: float = 0.044
     range_bias: float = 0.0
+    range_leakage: float = 0.7  # the width of the range window's response, in bins
     speed_step: float = 0.15
     doppler_bins: int = 32
     leakage: float = 0.8  # the width of the Doppler window's response, in bins
@@ -41,7 +44,8 @@ class Detector:
     zero_doppler: bool = True  # clutter removal leaves something in that bin
     range_peaks_only: bool = False
     doppler_peaks_only: bool = False
-    repeats: float = 0.0  # further points from a cell, in neighbouring directions, for each 10 dB of its strength
+    one_speed: bool = False  # of each range, only the strongest cell
+    repeats: float = 0.0  # further points from a cell, in the neighbouring azimuths, for each 10 dB of its strength
     max_points: int = 256
     # Amplitudes.
     margin: float = 12.0  # dB above the threshold of an average scatterer at REFERENCE_RANGE
@@ -51,6 +55,9 @@ class Detector:
     limbs: tuple[float, float] = (0.0, 0.0)  # dB added to arms and to legs
     head: float = 0.0
     hands: float = 0.0  # beyond the arms'
+    feet: float = 0.0  # beyond the legs'; seen from above, a foot and the floor make a corner reflector
+    waist: float = 0.0  # at the trunk's lower end, against its upper
+    fading: float = 0.0  # the SD in dB of each scatterer's slow fading
     diffuse: float = 0.3  # the amplitude of a limb seen end-on, against one that is broadside
     lobe: float = 0.35  # radians off broadside within which a limb glints
     flutter: float = 0.12  # clothes and flesh: the spread of a scatterer's speed, against the bone's
@@ -66,6 +73,9 @@ class Detector:
     angle_step: float = 1 / 32
     square_array: bool = False  # elevation is found as azimuth is, and not from the phase between two rows
     elevation_bias: float = 0.0
+    multipath: float = (
+        0.0  # the SD of a slow error in elevation, as the echo by way of the floor goes in and out of phase
+    )
     outliers: float = 0.02  # the share of points with any elevation
     strays: float = 0.5  # a frame, about the person
 
@@ -87,10 +97,13 @@ def detect(motion: Motion, t: Array, radar: Transform, detector: Detector, rng: 
     cells = _cells(_Echoes(*map(np.hstack, zip(*paths, strict=True))), detector, rng)
     copies = 1 + rng.poisson(detector.repeats * np.log10(cells[-1]))
     frame, distance, speed, across, up, power = (column.repeat(copies) for column in cells)
+    from_middle = np.arange(len(frame)) - (copies.cumsum() - (copies + 1) / 2).repeat(copies)
 
-    noise = rng.standard_normal((2, len(frame))) * (0.25 + 0.75 / np.sqrt(power))
-    across = detector.angle_scale[0] * across + detector.angle_noise[0] * noise[0]
+    noise = rng.standard_normal((2, len(copies))).repeat(copies, axis=1) * (0.25 + 0.75 / np.sqrt(power))
+    across = detector.angle_scale[0] * across + detector.angle_noise[0] * noise[0] + detector.angle_step * from_middle
     up = detector.angle_scale[1] * up + detector.angle_noise[1] * noise[1] + detector.elevation_bias
+    if detector.multipath:
+        up += detector.multipath * smooth_noise(t, 0.25, 1, rng)[frame, 0]
     up = np.where(rng.random(len(up)) < detector.outliers, rng.uniform(-1, 1, len(up)), up)
     across = np.rint(across / detector.angle_step) * detector.angle_step
     up = np.rint(up / detector.angle_step) * detector.angle_step if detector.square_array else up
@@ -134,6 +147,9 @@ def _direct_echoes(motion: Motion, t: Array, radar: Transform, detector: Detecto
     glinting = detector.diffuse + (1 - detector.diffuse) * np.exp(-((end_on / detector.lobe) ** 2))
     decibels = detector.margin + np.where(_IS_TRUNK, 0, np.where(_IS_LEG, *detector.limbs[::-1]))
     decibels = decibels + detector.head * (ENDS[_PART] == JOINT["head"]) + detector.hands * _IS_HAND
+    decibels = decibels + detector.feet * _IS_FOOT + detector.waist * _FROM_HIPS * (1 - along)
+    if detector.fading:
+        decibels += detector.fading * smooth_noise(t, 0.4, shape[1], rng)
     decibels = decibels + (rng.normal(0, 1.3, len(COUNTS)) + 10 * np.log10(CROSS_SECTIONS / COUNTS / 0.005))[_PART]
     off_axis = sum((sight[axis] / np.sin(np.radians(width))) ** 2 for axis, width in enumerate(detector.beam, 1))
     amplitude = (
@@ -181,8 +197,8 @@ def _indirect_echoes(direct: _Echoes, delay: float, detector: Detector, rng: np.
 
 def _cells(echoes: _Echoes, detector: Detector, rng: np.random.Generator) -> tuple[Array, ...]:
     """The frame, range, speed, direction across and up, and power of each cell that is detected."""
-    bins = detector.doppler_bins
-    in_range = (echoes.range > 0) & (echoes.range < (_RANGE_CELLS - 2) * detector.range_step)
+    bins, sides = detector.doppler_bins, round(1.5 * detector.range_leakage)
+    in_range = abs(echoes.range / detector.range_step - _RANGE_CELLS / 2) < _RANGE_CELLS / 2 - sides
     audible = (echoes.amplitude > _FAINTEST) & in_range
     frame = np.nonzero(audible)[0]
     distance, speed, across, up, amplitude = (field[audible] for field in echoes)
@@ -191,12 +207,12 @@ def _cells(echoes: _Echoes, detector: Detector, rng: np.random.Generator) -> tup
     def response(offset: Array, width: float = detector.leakage) -> Array:
         return np.exp(-0.5 * (offset / width) ** 2)
 
-    range_bin = np.floor(distance) + np.arange(2, dtype=np.float32)[:, None, None]
+    range_bin = np.floor(distance) + np.arange(1 - sides, 1 + sides, dtype=np.float32)[:, None, None]
     doppler_bin = np.rint(speed) + np.arange(-1, 2, dtype=np.float32)[:, None]
     doppler = response(speed - doppler_bin)
     if detector.clutter_removal:
         doppler -= response(doppler_bin) * (np.sinc(speed) if detector.zero_doppler else response(speed))
-    spread = amplitude * doppler * response(distance - range_bin, 0.7)
+    spread = amplitude * doppler * response(distance - range_bin, detector.range_leakage)
     side, neighbour, echo = np.nonzero(np.abs(spread) > _FAINTEST)
     key = (frame[echo] * _RANGE_CELLS + range_bin[side, 0, echo].astype(int)) * bins
     key += (doppler_bin[neighbour, echo].astype(int) + bins // 2) % bins
@@ -227,6 +243,11 @@ def _cells(echoes: _Echoes, detector: Detector, rng: np.random.Generator) -> tup
     for step in [bins, -bins] * detector.range_peaks_only + [1, -1] * detector.doppler_peaks_only:
         beside = np.searchsorted(cells, cells + step).clip(max=len(cells) - 1)
         found &= (cells[beside] != cells + step) | (power >= power[beside])
+    if detector.one_speed:
+        row = np.unique(cells // bins, return_inverse=True)[1]
+        peaks, noisy = np.zeros(len(cells)), found * power * rng.standard_exponential(len(cells))
+        np.maximum.at(peaks, row, noisy)
+        found &= noisy == peaks[row]
     distance, speed = (
         cells // bins % _RANGE_CELLS * detector.range_step,
         (cells % bins - bins // 2) * detector.speed_step,

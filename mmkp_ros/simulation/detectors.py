@@ -70,28 +70,35 @@ DETECTORS = {
     # The out-of-box demo on an IWR1443 and on an IWR6843, across a room.
     "mmgait-77": replace(_WALKS, speed_step=0.294, doppler_bins=16),
     "mmgait-60": replace(_WALKS, speed_step=0.147, falloff=1.2, beam=(50, 21), elevation_bias=0.03),
-    # TI's people-tracking firmware, which gives each point one speed and finds its direction by beamforming.
+    # TI's people-tracking firmware, high on a wall. It detects in range and azimuth, and then finds each speed.
     "people-tracking": Detector(
         rate=18.18,
-        range_step=0.07,
+        range_step=0.063,
+        range_leakage=1.4,
         speed_step=0.07,
         doppler_bins=128,
         leakage=0.6,
         zero_doppler=False,
-        doppler_peaks_only=True,
-        repeats=1.5,
-        margin=12,
-        dynamic_range=16,
-        head=2,
-        falloff=2.0,
+        one_speed=True,
+        repeats=2.2,
+        margin=10,
+        dynamic_range=17,
+        falloff=1.7,
         beam=(60, 40),
-        limbs=(-4, -5),
-        flutter=0.15,
-        tremor=0.007,
+        limbs=(-9, -12),
+        feet=12,
+        waist=-20,
+        fading=4,
+        flutter=0.2,
+        tremor=0.006,
+        echo=-18,
         threshold=7,
-        angle_noise=(0.02, 0.03),
-        glint=0.3,
-        angle_step=0.013,
+        snr_scale=0.65,
+        angle_noise=(0.012, 0.02),
+        glint=0.2,
+        angle_step=0.01,
+        square_array=True,
+        multipath=0.025,
         outliers=0.005,
     ),
     # An IWR1443 without clutter removal.
@@ -139,13 +146,15 @@ def any_detector(rng: np.random.Generator, exercising: bool = False) -> Detector
         return {n: _plain(getattr(base, n) + width * rng.normal(0, spread, np.shape(getattr(base, n)))) for n in names}
 
     changes = scaled(0.4, "diffuse", "lobe", "flutter", "glint", "angle_noise")
-    changes |= scaled(0.6, "tremor", "outliers", "strays", "repeats")
+    changes |= scaled(0.6, "tremor", "outliers", "strays", "repeats", "multipath")
     changes |= scaled(0.15, "leakage", "falloff", "dynamic_range", "beam", "snr_scale")
     changes |= scaled(0.04, "angle_scale") | shifted(3, "margin", "echo") | shifted(2.5, "limbs", "head", "hands")
+    changes |= shifted(4, "feet", "waist")
     changes |= shifted(0.025, "range_bias", "doppler_coupling") | shifted(0.045, "elevation_bias")
     if far:
         changes |= scaled(0.2, "range_step", "speed_step")
         changes |= {name: rng.random() < 0.4 for name in ("zero_doppler", "doppler_peaks_only", "square_array")}
+        changes |= {"fading": rng.uniform(0, 5), "one_speed": rng.random() < 0.1 + 0.5 * base.one_speed}
         changes |= {"range_peaks_only": rng.random() < 0.15, "rate": float(rng.choice(_RATES))}
     return replace(base, **changes)  # type: ignore[arg-type]
 

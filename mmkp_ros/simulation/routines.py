@@ -99,18 +99,22 @@ def _keep_still(actor: Actor, rng: Random, longest: float) -> None:
             actor.exercise(str(rng.choice(list(ARM_EXERCISES))), int(rng.integers(1, 3)))
 
 
-def _step_aside(actor: Actor, rng: Random) -> None:
-    """A step or two without turning, most often towards the radar or away from it."""
+def _nearby(actor: Actor, rng: Random) -> Array:
+    """A step or two off, most often towards the radar or away from it."""
     outward = actor.position / np.linalg.norm(actor.position)
-    actor.walk(actor.position + outward * rng.uniform(-0.6, 1) + rng.normal(0, 0.25, 2), speed=0.6, turning=False)
+    return actor.position + outward * rng.uniform(-0.6, 1.1) + rng.normal(0, 0.25, 2)
+
+
+def _step_aside(actor: Actor, rng: Random) -> None:
+    actor.walk(_nearby(actor, rng), speed=rng.uniform(0.4, 1.4), turning=False)
 
 
 def _stand(actor: Actor, stage: Stage, rng: Random) -> None:
-    if rng.random() < 0.5:
+    if rng.random() < 0.6:
         _step_aside(actor, rng)
     else:
         _go_somewhere(actor, stage, rng)
-    _keep_still(actor, rng, 20)
+    _keep_still(actor, rng, rng.uniform(4, 20))
 
 
 def _sit(actor: Actor, stage: Stage, rng: Random) -> None:
@@ -119,7 +123,9 @@ def _sit(actor: Actor, stage: Stage, rng: Random) -> None:
     else:
         _go_somewhere(actor, stage, rng)
     actor.sit(rng.uniform(1.0, 2.6))
-    _keep_still(actor, rng, 20)
+    _keep_still(actor, rng, rng.uniform(4, 20))
+    while rng.random() < 0.3:
+        _keep_still(actor.move_seat(*_nearby(actor, rng), rng.uniform(2, 5)), rng, 8)
     if rng.random() < 0.5:
         actor.stir(rng.uniform(0.6, 1.5)).wait(rng.exponential(2))
     actor.get_up(rng.uniform(1.1, 2.6))
@@ -168,7 +174,8 @@ ROUTINES: dict[str, Callable[[Actor, Stage, Random], None]] = {
 
 def perform(routine: str, seconds: float, stage: Stage, rng: Random) -> Motion:
     """A person of random build who repeats one of the ROUTINES, differently each time, for at least `seconds`."""
-    actor = newcomer(stage, rng, facing=routine in ("workout", "exercise") and rng.random() < 0.75)
+    facing = rng.random() < {"workout": 0.75, "exercise": 0.75, "stand": 0.4}.get(routine, 0)
+    actor = newcomer(stage, rng, facing)
     while actor.time < seconds:
         ROUTINES[routine](actor, stage, rng)
     return actor.motion()

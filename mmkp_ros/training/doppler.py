@@ -5,7 +5,7 @@ from keras import ops
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import VELOCITY
-from mmkp_ros.perception.pose.features import ELEVATION, HAS_VELOCITY, INTERVAL, PRESENT, RANGE, TRUNK_HEIGHT
+from mmkp_ros.perception.pose.features import ELEVATION, HAS_VELOCITY, INTERVAL, RANGE, TRUNK_HEIGHT
 from mmkp_ros.training.network import Tensor
 
 POINT_SPREAD = np.array([0.12, 0.2, 0.25], np.float32)  # metres from its body part, in the view's axes
@@ -32,5 +32,7 @@ def doppler_loss(bones: Array, joints: Tensor, points: Tensor, context: Tensor, 
     offsets = (rows[:, :, :, None, :3] - ops.stop_gradient(parts[:, 1:-1, None])) / POINT_SPREAD
     shares = ops.softmax(-ops.sum(offsets**2, axis=-1) / 2)
     fits = ops.exp(-ops.abs(rows[..., VELOCITY, None] - speeds[:, :, None]) / SPEED_SPREAD)
-    weights = rows[..., PRESENT] * (counted * context[..., HAS_VELOCITY])[:, 1:-1, None]
+    # Without clutter removal, most points of a fast limb read zero too. Matching those would hold the limb still.
+    moving = ops.cast(rows[..., VELOCITY] != 0, rows.dtype)
+    weights = moving * (counted * context[..., HAS_VELOCITY])[:, 1:-1, None]
     return -ops.mean(weights * ops.log(STRAY + ops.sum(shares * fits, axis=-1)))
