@@ -43,22 +43,26 @@ def report_path(asked: Path | None, model: str, inputs: list[Path | None], overw
     return asked
 
 
-@contextmanager
-def open_study(data: Path, added: list[Path], keep: Path | None, **settings: Any) -> Iterator[Study]:
+def new_study(data: Path, added: list[Path], folder: Path, **settings: Any) -> Study:
     """`settings` are Study's."""
     recordings, extra = read_recordings(data), [recording for path in added for recording in read_recordings(path)]
-    start_tensorflow(settings.get("minutes"))
+    start_tensorflow()
     from mmkp_ros.training.experiments.study import Study
 
+    return Study(recordings, extra, folder, say=say, name=data.resolve().name, **settings)
+
+
+@contextmanager
+def open_study(data: Path, added: list[Path], keep: Path | None, **settings: Any) -> Iterator[Study]:
     with TemporaryDirectory() as scratch:
-        yield Study(recordings, extra, keep or Path(scratch), say=say, name=data.resolve().name, **settings)
+        yield new_study(data, added, keep or Path(scratch), **settings)
 
 
-def start_tensorflow(minutes: float | None = None) -> None:
-    """Imports it, or JAX. Under a CPU budget it gets one thread, as threads that wait for work use CPU too."""
+def start_tensorflow(one_thread: bool = False) -> None:
+    """Imports it, or JAX. Where CPU time is counted it gets one thread, as threads that wait for work use CPU too."""
     if os.environ.get("KERAS_BACKEND") != "jax":
         require_training()
-    for pool in ("INTRAOP", "INTEROP") if minutes else ():
+    for pool in ("INTRAOP", "INTEROP") if one_thread else ():
         os.environ.setdefault(f"TF_NUM_{pool}_THREADS", "1")
     with silenced():  # on some CPUs it writes a notice about oneDNN
         import_module("mmkp_ros.training.backends")

@@ -27,6 +27,7 @@ WARM_UP_SHARE, MAX_WARM_UP_STEPS = 0.03, 200
 MIN_STEPS = 10
 VALIDATION_SHARE, MIN_VALIDATION_FRAMES = 0.15, 2000  # of an epoch's frames
 CHECKPOINT_SECONDS = 20
+TIMED_SECONDS = 3
 
 Epoch = dict[str, float]
 
@@ -80,6 +81,16 @@ class Trainer:
             on_epoch(self.history[-1])
         if self._best_weights:
             self.network.set_weights(self._best_weights)
+
+    def epoch_seconds(self) -> float:
+        """What the steps of an epoch cost, going by a few of them."""
+        batches, started, steps = self._batches(self._train), math.inf, 0
+        with self._open_steps() as train:
+            while clock() - started < TIMED_SECONDS:
+                batch = batches.next()
+                float(train(0.0, batch.inputs, batch.joints, batch.valid, batch.gait)["mae"])
+                started, steps = min(started, clock()), steps + 1  # the first step compiles, and is not counted
+        return (clock() - started) / (steps - 1) * self.steps
 
     def half_precision_weights(self) -> list[Array]:
         return [w.astype(np.float16) if w.dtype == np.float32 else w for w in self.network.get_weights()]

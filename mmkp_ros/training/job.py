@@ -13,7 +13,7 @@ from mmkp_ros.perception.model import Model
 from mmkp_ros.training import BACKEND, fine_tuning
 from mmkp_ros.training.fitting import Epoch, describe
 from mmkp_ros.training.method import Method
-from mmkp_ros.training.run import Split, check_output, export_hint, prepare, train_model
+from mmkp_ros.training.run import Split, check_output, checkpoint_path, prepare, train_model
 
 UNLIMITED_EPOCHS = 1_000_000
 EXPORT_SECONDS = 20  # of a CPU budget, kept back for the export and the comparison
@@ -77,7 +77,7 @@ class Job:
             minutes=self.minutes,
         )
         if BACKEND == "jax":
-            say(export_hint(self.output, "with --resume"))
+            say(f"{checkpoint_path(self.output)}: trained; to export it, add --resume and leave out KERAS_BACKEND")
             return
         if trainer.best is not trainer.history[-1]:
             say(f"exported epoch {trainer.best['epoch']:.0f}, which did best on the validation part")

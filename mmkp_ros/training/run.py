@@ -86,10 +86,6 @@ def checkpoint_path(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.checkpoint.npz")
 
 
-def export_hint(folder: Path, how: str) -> str:
-    return f"{checkpoint_path(folder)}: trained; to export it, run the command {how}, without KERAS_BACKEND"
-
-
 def check_output(folder: Path, resume: bool, overwrite: bool) -> None:
     refuse_existing(folder, overwrite)
     checkpoint = checkpoint_path(folder)

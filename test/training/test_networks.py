@@ -1,5 +1,6 @@
 """The papers' networks, their inputs and their experiments, at sizes that train in moments."""
 
+import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -135,8 +136,8 @@ def test_the_table_goes_on_from_what_it_has(two, tmp_path):
     trained, said = table(1, True, []), []
     ours, missing, *constant = table(3, False, said)
     assert (ours, missing[6], said) == (trained[0], "not run", [])
-    assert (ours[6], ours[8], len(constant)) == ("1 of 1", 1, 3)
-    folds = [Model(folder).card.scores["benchmark"] for folder in tmp_path.glob("my-network/without-*")]
+    assert (ours[6], ours[9], len(constant)) == ("1 of 1", 1, 3)
+    folds = [json.loads(path.read_text())["scores"] for path in tmp_path.glob("my-network/without-*.json")]
     assert float(ours[3]) == pytest.approx(np.mean([fold["errors"]["root_mpjpe"] for fold in folds]), abs=0.01)
     by_subject = [replace(r, part=np.full(FRAMES, part)) for r, part in zip(two, (0, 2), strict=True)]
     assert Study(by_subject, [], tmp_path).folds() == [None]

@@ -152,20 +152,21 @@ def table(
         float | None, typer.Option(min=0.01, help="Cut each run short at this many CPU minutes.")
     ] = None,
     train: Annotated[bool, typer.Option(help="Train what is missing, or only show what there is.")] = True,
+    jobs: Annotated[int, typer.Option(min=1, max=256, help="How many runs to train at once.")] = 1,
     epochs: Epochs = None,
     as_json: Json = False,
 ) -> None:
     """The benchmark: every network and the constant poses, on people whom they have not seen."""
-    from mmkp_ros.cli.evaluating import open_study, print_results
+    from mmkp_ros.cli.evaluating import new_study, print_results, start_tensorflow
 
-    results, tables = {}, []
-    for path in data:
-        with open_study(path, [], keep / path.resolve().name, epochs=epochs, minutes=minutes) as study:
-            from mmkp_ros.training.experiments.table import benchmark
+    start_tensorflow(one_thread=True)
+    from mmkp_ros.training.experiments.table import benchmark, train_at_once
 
-            results[study.name], rows = benchmark(study, model or [], seeds, train)
-            tables.append(rows)
-    print_results(results, tables, as_json)
+    studies = [new_study(path, [], keep / path.resolve().name, epochs=epochs, minutes=minutes) for path in data]
+    if train and jobs > 1:
+        train_at_once(studies, model or [], seeds, jobs)
+    results, tables = zip(*(benchmark(study, model or [], seeds, train) for study in studies), strict=True)
+    print_results({study.name: result for study, result in zip(studies, results, strict=True)}, tables, as_json)
 
 
 @command.command()

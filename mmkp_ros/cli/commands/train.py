@@ -44,7 +44,7 @@ def command(
 
     base = model_folder(start_from) if start_from else None
     recordings = [recording for path in data for recording in read_recordings(path)]
-    start_tensorflow(minutes)
+    start_tensorflow(one_thread=bool(minutes))
 
     from mmkp_ros.training.job import Job
     from mmkp_ros.training.run import Split, checkpoint_path

@@ -54,10 +54,17 @@ def training(
     return steps
 
 
-def inference(network: Network) -> Callable[[tuple[Tensor, ...]], Outputs]:
+def stateless(network: Network, method: Callable[..., Outputs]) -> Callable[[Values, tuple[Tensor, ...]], Outputs]:
+    """`method`, compiled, with the values of the network's variables as its first argument."""
+
     @jax.jit
     def call(values: Values, inputs: tuple[Tensor, ...]) -> Outputs:
         with keras.StatelessScope(list(zip(network.variables, values, strict=True))):
-            return network(inputs, training=False)
+            return method(inputs)
 
+    return call
+
+
+def inference(network: Network) -> Callable[[tuple[Tensor, ...]], Outputs]:
+    call = stateless(network, lambda inputs: network(inputs, training=False))
     return lambda inputs: call([variable.value for variable in network.variables], inputs)
