@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 import struct
@@ -14,7 +15,7 @@ from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.skeleton import Scene, Skeleton
 from mmkp_ros.datasets.labelled.labels import sightings
-from mmkp_ros.datasets.readers.bags import Bag, BagWriter
+from mmkp_ros.datasets.readers.bags import Bag, BagWriter, mcap_file, ros1_file, sqlite_file, storage
 from mmkp_ros.datasets.readers.messages import CLOUD, cloud_message, serialize
 from mmkp_ros.datasets.sources import open_recording, read_clouds
 
@@ -25,6 +26,17 @@ def on(topic, clouds, delay=0.03):
 
 def data_file(folder):
     return next(file for file in folder.iterdir() if file.name != "metadata.yaml")
+
+
+def chunked(path, clouds, **options):
+    """Written by the mcap library, a chunk for each cloud."""
+    writer = mcap.writer.Writer(str(path), chunk_size=1, **options)
+    writer.start("ros2")
+    channel = writer.register_channel("/points", "cdr", writer.register_schema(CLOUD, "ros2msg", b""))
+    for cloud in clouds:
+        writer.add_message(channel, 0, serialize(cloud_message(cloud)), 0)
+    writer.finish()
+    return path
 
 
 @pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
@@ -94,6 +106,53 @@ def whole_files(tmp_path, ros2_bag, ti_bag, clouds):
         "sqlite": data_file(ros2_bag(tmp_path / "sqlite", on("/points", clouds), "SQLITE3")),
         "ros1": ti_bag(tmp_path / "ti.bag", clouds),
     }
+
+
+@pytest.mark.parametrize("kind", ["ours", "mcap", "sqlite", "ros1"])
+def test_a_whole_bag_needs_no_salvage(tmp_path, whole_files, clouds, assert_same, monkeypatch, kind):
+    for module in (mcap_file, ros1_file, sqlite_file):
+        monkeypatch.delattr(module, "salvage")
+    notes = []
+    assert_same(read_clouds(whole_files[kind].rename(tmp_path / "#2, 50% off?"), note=notes.append), clouds)
+    assert not notes
+
+
+@pytest.mark.parametrize("kind", ["MCAP", "SQLITE3", "ROS 1"])
+def test_messages_keep_their_order_when_the_recorders_clock_goes_back(tmp_path, ros2_bag, ti_bag, clouds, kind):
+    twice = [replace(cloud, t=clouds[i % 20].t) for i, cloud in enumerate(clouds)]
+    path = ti_bag(tmp_path / "ti.bag", twice) if kind == "ROS 1" else ros2_bag(tmp_path / "b", on("/p", twice), kind)
+    notes = []
+    assert [c.points[0, 0] for c in read_clouds(path, note=notes.append)] == [c.points[0, 0] for c in twice]
+    assert not notes
+
+
+def test_whole_bags_that_the_libraries_cannot_vouch_for_are_not_called_damaged(tmp_path, ros2_bag, clouds, assert_same):
+    with closing(sqlite3.connect(data_file(ros2_bag(tmp_path / "b", on("/points", clouds), "SQLITE3")))) as database:
+        database.execute("UPDATE message_definitions SET encoding = 'unknown', encoded_message_definition = ''")
+        database.commit()
+    notes = []
+    for path in (tmp_path / "b", chunked(tmp_path / "no_counts.mcap", clouds, use_statistics=False)):
+        assert_same(read_clouds(path, note=notes.append), clouds)
+    assert not notes
+
+
+def test_one_changed_number_in_our_recording_is_reported(whole_files, clouds):
+    path, notes = whole_files["ours"], []
+    path.write_bytes(path.read_bytes().replace(clouds[7].points[3, :3].tobytes(), clouds[8].points[3, :3].tobytes()))
+    assert len(list(read_clouds(path, note=notes.append))) == len(clouds)
+    assert "damaged" in notes[0]
+
+
+def test_a_ros1_header_that_counts_too_few_chunks_loses_none(whole_files, clouds, assert_same):
+    path = whole_files["ros1"]
+    path.write_bytes(re.sub(rb"(?s)chunk_count=.", b"chunk_count=\1", path.read_bytes()))
+    assert_same(read_clouds(path), clouds)
+
+
+def test_a_chunk_past_the_limit_is_not_unpacked(tmp_path, clouds, monkeypatch):
+    monkeypatch.setattr(storage, "MAX_RECORD_BYTES", 10_000)
+    with pytest.raises(MmkpError, match="no whole message"):
+        list(read_clouds(chunked(tmp_path / "large.mcap", [replace(clouds[0], points=np.ones((999, 5)))])))
 
 
 @pytest.mark.parametrize("kind", ["ours", "mcap", "sqlite", "ros1"])
@@ -183,13 +242,7 @@ def test_a_ros1_bag_that_was_never_closed(tmp_path, ti_bag, clouds, assert_same)
 
 @pytest.mark.parametrize("compression", ["ZSTD", "LZ4"])
 def test_a_damaged_compressed_chunk_costs_only_its_own_messages(tmp_path, clouds, assert_same, compression):
-    path = tmp_path / "chunks.mcap"
-    writer = mcap.writer.Writer(str(path), chunk_size=1, compression=mcap.writer.CompressionType[compression])
-    writer.start("ros2")
-    channel = writer.register_channel("/points", "cdr", writer.register_schema(CLOUD, "ros2msg", b""))
-    for cloud in clouds:
-        writer.add_message(channel, 0, serialize(cloud_message(cloud)), 0)
-    writer.finish()
+    path = chunked(tmp_path / "chunks.mcap", clouds, compression=mcap.writer.CompressionType[compression])
     magic = b"\x28\xb5\x2f\xfd" if compression == "ZSTD" else b"\x04\x22\x4d\x18"
     chunks = path.read_bytes().split(magic)
     path.write_bytes(magic.join(chunks[:-5]) + b"oops" + magic.join(chunks[-5:]))

@@ -1,7 +1,6 @@
 """A bag as users have it: ROS 1 or ROS 2, a folder or one file, whole or cut off."""
 
 import re
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -35,7 +34,7 @@ class Bag(AbstractContextManager["Bag"]):
         self.path = path
         self.note_once = cache(lambda text: note(printable(text)))
         self._scratch = tempfile.TemporaryDirectory(prefix="mmkp-")
-        self._files: list[tuple[Path, Any, Counter[Topic]]] = []
+        self._files: list[tuple[Path, Any, bool, Counter[Topic]]] = []
         self.counts: Counter[Topic] = Counter()
         try:
             for file in _bag_files(path):
@@ -74,9 +73,9 @@ class Bag(AbstractContextManager["Bag"]):
 
     def records(self, wanted: Topic) -> Iterator[tuple[float, bytes, Topic, bool]]:
         """As `messages`, but as the bytes stored, with their topic and whether they are ROS 1's."""
-        for file, storage, counts in self._files:
-            entries = (entry for entry in self._scan(file, storage, wanted.name) if entry[0] == wanted)
-            for topic, time, data in islice(entries, min(counts[wanted], sys.maxsize)):
+        for file, storage, whole, counts in self._files:
+            entries = storage.read(file, wanted.name) if whole else self._salvage(file, storage)
+            for topic, time, data in islice((entry for entry in entries if entry[0] == wanted), counts[wanted]):
                 yield time / 1e9, data, topic, storage is ros1_file
 
     def count(self, name: str) -> int:
@@ -105,19 +104,18 @@ class Bag(AbstractContextManager["Bag"]):
             return
         if storage is sqlite_file:
             file = sqlite_file.recovered(file, scratch)
-        counts = None
-        with suppress(*DAMAGE, OSError):
-            counts = storage.indexed_counts(file)
-        counts = +(counts or Counter(topic for topic, _, _ in self._scan(file, storage, None)))
-        self._files.append((file, storage, counts))
+        # Every message is read now, since one that damage has ended early shows only by what follows it.
+        try:
+            whole, counts = True, Counter(topic for topic, _, _ in storage.read(file, None))
+        except Exception:  # the libraries raise every kind, down to failed assertions
+            self._note_damage(file)
+            whole, counts = False, Counter(topic for topic, _, _ in self._salvage(file, storage))
+        self._files.append((file, storage, whole, counts))
         self.counts += counts
 
-    def _scan(self, file: Path, storage: Any, wanted: str | None) -> Entries:
-        try:
-            with naming(self.path):
-                yield from storage.scan(file, wanted)
-        except DAMAGE:
-            self._note_damage(file)
+    def _salvage(self, file: Path, storage: Any) -> Entries:
+        with naming(self.path), suppress(*DAMAGE):
+            yield from storage.salvage(file)
 
     def _note_damage(self, file: Path) -> None:
         self.note_once(f"{self._where(file)}: cut off or damaged; reading the messages that are whole")

@@ -2,14 +2,14 @@
 
 import io
 import re
-import struct
-from collections import Counter
 from collections.abc import Generator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from rosbags.rosbag1.reader import Header, RecordType, read_uint32
+from rosbags.rosbag1.reader import Header, Reader, RecordType, decompressors, read_uint32
+from rosbags.typesys.msg import normalize_msgtype
 
 from mmkp_ros.datasets.readers.bags import storage
 from mmkp_ros.datasets.readers.bags.storage import MAX_RECORD_BYTES, BagFile, DamageError, Entries, Topic
@@ -20,18 +20,26 @@ _ANY_RECORD = re.compile(rb"[^\0].\0\0[^\0].\0\0\w", re.DOTALL)
 _RECORD = re.compile(rb"[^\0].\0\0[^\0].\0\0(?:op|conn|compression|time|topic|size)=", re.DOTALL)
 
 
-def indexed_counts(path: Path) -> Counter[Topic]:
-    counts: Counter[Topic] = Counter()
-    with BagFile(io.FileIO(path)) as file:
-        header, topics = _index(file)
-        for _ in range(header.get_uint32("chunk_count")):
-            Header.read(file, RecordType.CHUNK_INFO)
-            for connection, count in struct.iter_unpack("<4sI", file.read(read_uint32(file))):
-                counts[topics[connection]] += count
-    return counts
+def read(path: Path, wanted: str | None) -> Entries:
+    with Reader(path) as reader:
+        if reader.message_count != sum(connection.msgcount for connection in reader.connections):
+            raise DamageError
+        if reader.bio and reader.chunks:  # the index follows the last chunk, unless the header counts too few
+            Header.read(reader.bio, RecordType.CONNECTION)
+        # rosbags unpacks a chunk to any size.
+        bounded = {unpack: partial(storage.decompress, name) for name, unpack in decompressors.items()}
+        for position, chunk in reader.chunks.items():
+            reader.chunks[position] = chunk._replace(decompressor=bounded[chunk.decompressor])
+        # It also sorts by time, which shuffles two stretches together where the clock went back.
+        for index in reader.indexes.values():
+            index.sort(key=lambda entry: (entry.chunk_pos, entry.offset))
+        topics = {each.id: _topic(each.topic, each.msgtype, each.msgdef.data) for each in reader.connections}
+        chosen = [each for each in reader.connections if wanted in (None, each.topic)]
+        for connection, time, data in reader.messages(chosen):
+            yield topics[connection.id], time, data
 
 
-def scan(path: Path, wanted: str | None) -> Entries:
+def salvage(path: Path) -> Entries:
     topics: dict[bytes, Topic] = {}
 
     def record(stream: BinaryIO, size: int) -> Generator[Any, None, int]:
@@ -53,30 +61,29 @@ def scan(path: Path, wanted: str | None) -> Entries:
         if start + length > size:
             raise DamageError
         if opcode == RecordType.MSGDATA:
-            topic, time = topics[header["conn"]], header.get_time("time")
-            yield topic, time, storage.whole_message(stream, length, _ANY_RECORD) if topic.name == wanted else b""
+            data = stream.read(length)
+            storage.check_whole(data, stream, _ANY_RECORD)
+            yield topics[header["conn"]], header.get_time("time"), data
         return start + length
 
     index, size = 0, path.stat().st_size
     with BagFile(io.FileIO(path)) as file:
         with suppress(*storage.DAMAGE, OSError):  # the index repeats the connections, which damage may take
-            header, topics = _index(file)
-            index = header.get_uint64("index_pos")
+            file.seek(len(MAGIC))
+            header = Header.read(file)
+            index = file.seek(header.get_uint64("index_pos"))
+            topics.update(_connection(Header.read(file), file) for _ in range(header.get_uint32("conn_count")))
         yield from storage.walk(file, len(MAGIC), min(index or size, size), _RECORD, record)
     if not 0 < index <= size:
         raise DamageError
 
 
-def _index(file: BinaryIO) -> tuple[Header, dict[bytes, Topic]]:
-    """The bag's header and connections. The counts of its chunks come next in the file."""
-    file.seek(len(MAGIC))
-    header = Header.read(file)
-    file.seek(header.get_uint64("index_pos"))
-    return header, dict(_connection(Header.read(file), file) for _ in range(header.get_uint32("conn_count")))
-
-
 def _connection(header: Header, stream: BinaryIO) -> tuple[bytes, Topic]:
     described = Header.read(stream)
-    name = described.get_string("type").replace("tf/tfMessage", "tf2_msgs/TFMessage").replace("/", "/msg/")
     definition = described.get("message_definition", b"").decode(errors="replace")
-    return header["conn"], Topic(header.get_string("topic"), name, definition)
+    message_type = normalize_msgtype(described.get_string("type"))
+    return header["conn"], _topic(header.get_string("topic"), message_type, definition)
+
+
+def _topic(name: str, message_type: str, definition: str) -> Topic:
+    return Topic(name, message_type.replace("tf/msg/tfMessage", "tf2_msgs/msg/TFMessage"), definition)

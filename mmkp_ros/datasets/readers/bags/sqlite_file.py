@@ -6,13 +6,17 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import apsw
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from mmkp_ros.datasets.readers.bags.storage import DamageError, Entries, Topic
 
 MAGIC = b"SQLite format 3\0"
 _MAX_LOST = 20_000  # rows in a row
+_CLOCK_WENT_BACK = """SELECT min(step) < 0
+FROM (SELECT timestamp - lag(timestamp) OVER (PARTITION BY topic_id ORDER BY id) AS step FROM messages)"""
 
 
 def recovered(path: Path, scratch: Path) -> Path:
@@ -34,7 +38,25 @@ def recovered(path: Path, scratch: Path) -> Path:
     return scratch / path.name
 
 
-def scan(path: Path, wanted: str | None) -> Entries:
+def read(path: Path, wanted: str | None) -> Entries:
+    reader = Sqlite3Reader(Path(quote(bytes(path.resolve()))))  # it makes a URI of the path
+    with suppress(Exception):  # it refuses some whole bags too, such as one that lacks the definition of a type
+        reader.open()
+    # It sorts by time, which would shuffle two stretches together.
+    if not reader.dbconn or reader.dbconn.execute(_CLOCK_WENT_BACK).get:
+        yield from salvage(path)
+        return
+    with closing(reader):
+        topics = {each.id: Topic(each.topic, each.msgtype, each.msgdef.data) for each in reader.connections}
+        chosen, found = [each for each in reader.connections if wanted in (None, each.topic)], 0
+        for connection, time, data in reader.messages(chosen):
+            found += 1
+            yield topics[connection.id], int(time), bytes(memoryview(data))
+        if found != sum(each.msgcount for each in chosen):
+            raise DamageError
+
+
+def salvage(path: Path) -> Entries:
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     try:
         with closing(apsw.Connection(f"{path.resolve().as_uri()}?immutable=1", flags)) as database:
@@ -45,17 +67,15 @@ def scan(path: Path, wanted: str | None) -> Entries:
                 definition = "(SELECT encoded_message_definition FROM message_definitions WHERE topic_type = type)"
             rows = database.execute(f"SELECT id, name, type, {definition} FROM topics")
             topics = {row[0]: Topic(*(str(text or "") for text in row[1:])) for row in rows}
-            ids = ", ".join(str(int(number)) for number, topic in topics.items() if topic.name == wanted)
-            columns = f"topic_id, timestamp, CASE WHEN topic_id IN ({ids}) THEN CAST(data AS BLOB) END"
-            for number, time, data in _rows(database, columns):
+            for number, time, data in _rows(database):
                 yield topics[number], int(time), data or b""
     except (apsw.Error, TypeError, ValueError):
         raise DamageError from None
 
 
-def _rows(database: apsw.Connection, columns: str) -> Iterator[tuple[Any, ...]]:
+def _rows(database: apsw.Connection) -> Iterator[tuple[Any, ...]]:
     """From a damaged page on, each row is asked for by its id."""
-    query, last = f"SELECT id, {columns} FROM messages", 0
+    query, last = "SELECT id, topic_id, timestamp, CAST(data AS BLOB) FROM messages", 0
     with suppress(apsw.CorruptError):
         for last, *row in database.execute(f"{query} ORDER BY id"):  # noqa: B007
             yield tuple(row)
@@ -71,7 +91,3 @@ def _rows(database: apsw.Connection, columns: str) -> Iterator[tuple[Any, ...]]:
         if lost > _MAX_LOST:
             break
     raise DamageError
-
-
-def indexed_counts(path: Path) -> None:
-    """These files keep no counts."""

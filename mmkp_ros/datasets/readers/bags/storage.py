@@ -1,7 +1,8 @@
 """What the three kinds of bag file have in common.
 
-`mcap` and `rosbags` parse the records, but are led from one to the next here. Their own readers stop at the first
-damage, unpack chunks of any size, and copy every image on the way to a cloud, which takes ten times as long.
+Each has a `read`, through the reader of `mcap` or `rosbags`. It gives at least the messages on the topic that is
+wanted; with None it gives them all, and raises unless the file is whole. Those readers stop at the first damage, so
+each also has a `salvage`, which leads their record parsers past it.
 """
 
 import bz2
@@ -31,7 +32,7 @@ class Topic:
     definition: str = field(default="", compare=False)  # of the type, where the bag has it
 
 
-# Each message's topic and receive time in ns, and its bytes if it is on the topic that was asked for.
+# Each message's topic and receive time in ns, and its bytes.
 type Entries = Iterator[tuple[Topic, int, bytes]]
 # Gives the messages of the record at the stream's position, and returns where the next begins.
 type RecordReader = Callable[[BinaryIO, int], Generator[tuple[Topic, int, bytes], None, int]]
@@ -71,18 +72,19 @@ def walk(stream: BinaryIO, position: int, size: int, start: re.Pattern[bytes], r
         raise DamageError
 
 
-def whole_message(stream: BinaryIO, length: int, follows: re.Pattern[bytes]) -> bytes:
-    """A message's bytes, if a record `follows` them, or the end, or zeros that did not begin within them."""
-    data, after = stream.read(length), stream.read(9)
-    if len(after) == 9 and not follows.match(after) and (after[-1] or data.endswith(b"\0")):
+def check_whole(message: bytes, stream: BinaryIO, follows: re.Pattern[bytes]) -> None:
+    """A message is whole if a record `follows` it, or the end, or zeros that did not begin within it."""
+    after = stream.read(9)
+    if len(after) == 9 and not follows.match(after) and (after[-1] or message.endswith(b"\0")):
         raise DamageError
-    return data
 
 
-def decompress(compression: str, data: bytes, size: int) -> bytes:
+def decompress(compression: str, data: bytes, size: int = MAX_RECORD_BYTES) -> bytes:
     """Up to `size` bytes: as much as the data holds, if it was cut off."""
     if size > MAX_RECORD_BYTES:
         raise DamageError
+    if compression == "none":
+        return data
     try:
         if compression == "zstd":
             return zstandard.ZstdDecompressor().stream_reader(data).read(size)

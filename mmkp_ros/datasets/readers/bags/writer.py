@@ -40,7 +40,7 @@ class BagWriter(AbstractContextManager["BagWriter"]):
             (path / "metadata.yaml").unlink(missing_ok=True)
         path.mkdir(parents=True, exist_ok=True)
         self._file = (path / self._name).open("wb")
-        self._mcap = Writer(self._file, use_chunking=False)
+        self._mcap = Writer(self._file, use_chunking=False, enable_data_crcs=True)
         self._mcap.start(profile="ros2", library="mmkp_ros")
         self._channels: dict[str, int] = {}
         self._topics: list[dict[str, Any]] = []
