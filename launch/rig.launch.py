@@ -8,7 +8,7 @@ from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch_ros.actions import Node
 
 from mmkp_ros.core.resources import share_dir
-from mmkp_ros.nodes.support.launching import LaunchArguments, on_refusal, plan_launch, rviz_view
+from mmkp_ros.nodes.support.launching import LaunchArguments, launch_default, on_refusal, plan_launch, rviz_view
 from mmkp_ros.nodes.support.network import dds_environment
 
 MOUNT = ("rig", "height", "tilt", "topic")
@@ -18,18 +18,18 @@ CAMERAS = ("rig", "left", "right", "calibration")
 
 def generate_launch_description():
     arguments = [
-        DeclareLaunchArgument(
-            name, default_value=str(field.default).lower() if field.default else "", description=field.description
-        )
+        DeclareLaunchArgument(name, default_value=launch_default(name), description=field.description)
         for name, field in LaunchArguments.model_fields.items()
     ]
+    description = LaunchDescription()
     # The group keeps these arguments from whatever an including file starts later.
-    return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=rig_nodes)])])
+    description.add_action(GroupAction([*arguments, OpaqueFunction(function=rig_nodes, args=[description])]))
+    return description
 
 
-def rig_nodes(context):
+def rig_nodes(context, description):
     """How many radar nodes there are, and their names, is known only once the rig file has been read."""
-    plan = plan_launch(context)
+    plan = plan_launch(context, description)
     if plan is None:
         return []
 

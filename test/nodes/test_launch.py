@@ -76,6 +76,7 @@ def test_a_node_that_refuses_its_input_ends_the_launch(spawn, user):
 ROBOT = """
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, GroupAction, IncludeLaunchDescription, LogInfo
+from launch.actions import OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import PushRosNamespace
 from mmkp_ros.core.resources import share_dir
@@ -97,8 +98,7 @@ def generate_launch_description():
 def robot(spawn, user, tmp_path):
     """A robot's bringup, which includes the rig and then starts a process of its own."""
 
-    def start(group=False, **given):
-        rig = 'GroupAction([PushRosNamespace(LaunchConfiguration("namespace")), rig])' if group else "rig"
+    def start(rig="rig", **given):
         (tmp_path / "robot.launch.py").write_text(ROBOT.format(given=given, namespace=user.namespace, rig=rig))
         launch = spawn("ros2", "launch", tmp_path / "robot.launch.py")
         launch.says("[base-")
@@ -113,7 +113,6 @@ def environment(program, name):
 
 def test_a_wrong_cfg_leaves_the_including_launch_running(robot, user):
     launch = robot(cfg="absent.cfg", nodes="radar,fusion")
-    launch.says("taking the arguments cfg, namespace, ")
     launch.says("mmkp: absent.cfg: no such")
     for _ in range(3):  # past the delay of a respawn
         user.status("fusion", "nothing arrives")
@@ -128,13 +127,47 @@ def test_a_wrong_argument_leaves_the_including_launch_running(robot):
     assert launch.stop() == 0
 
 
-@pytest.mark.parametrize(("given", "used"), [({}, "pointstream"), ({"model": "mars-cnn"}, "mars-cnn")])
-def test_the_robots_arguments_and_environment_stay_its_own(robot, user, given, used):
-    launch = robot(nodes="pose", **given)
+@pytest.mark.parametrize(
+    ("rig", "given", "used", "said"),
+    [
+        ("rig", {}, "pointstream", "model:=robot.urdf is left to the including file"),
+        ("rig", {"model": "mars-cnn"}, "mars-cnn", "Private"),
+        ("OpaqueFunction(function=lambda _: [rig])", {}, "pointstream", "taking the arguments namespace, "),
+    ],
+)
+def test_the_robots_arguments_and_environment_stay_its_own(robot, user, rig, given, used, said):
+    launch = robot(rig, nodes="pose", **given)
+    launch.says(said)
     assert user.status("pose")[1]["model"] == used
     launch.says(f"the robot's own: {given.get('model', 'robot.urdf')} wheel")
     assert "loopback.xml" in environment(launch, "pose")
     assert "PROFILES_FILE" not in environment(launch, "base")
+    assert launch.stop() == 0
+
+
+def test_an_included_rig_takes_only_what_its_own_include_gives(spawn, user, tmp_path):
+    (tmp_path / "rig.yaml").write_text(f"radars: [{{port: {tmp_path}/radar}}]")
+    (tmp_path / "robot.launch.xml").write_text(f"""<launch>
+      <arg name="port" default="{tmp_path}/lidar"/>
+      <arg name="rviz" default="false"/>
+      <group>
+        <include file="$(find-pkg-share mmkp_ros)/launch/rig.launch.py">
+          <arg name="namespace" value="{user.namespace}_other"/>
+          <arg name="nodes" value="radar"/>
+          <arg name="port" value="{tmp_path}/other"/>
+        </include>
+      </group>
+      <include file="$(find-pkg-share mmkp_ros)/launch/rig.launch.py" if="$(var rviz)">
+        <arg name="namespace" value="{user.namespace}"/>
+        <arg name="nodes" value="radar"/>
+        <arg name="rig" value="{tmp_path}/rig.yaml"/>
+      </include>
+    </launch>""")
+    launch = spawn("ros2", "launch", tmp_path / "robot.launch.xml", "rviz:=true")
+    user.status("radar", f"{tmp_path}/radar: no such port")
+    launch.says(f"{tmp_path}/other: no such port")
+    launch.says("rviz:=true is left to the including file")
+    assert "rviz2" not in launch.output
     assert launch.stop() == 0
 
 
@@ -156,7 +189,7 @@ def test_the_include_in_the_manual_keeps_the_robots_arguments_out(spawn, user, t
 
 def test_in_a_group_a_respawned_node_stays_private_and_records_on(robot, user, radar, until, mmkp, tmp_path):
     given = {"port": radar.port, "height": "0.94", "rate": "10", "record": "bag", "nodes": "radar,frames"}
-    launch = robot(group=True, **given)
+    launch = robot('GroupAction([PushRosNamespace(LaunchConfiguration("namespace")), rig])', **given)
     for bag in ("bag", "bag-2"):
         until(lambda: sum(file.stat().st_size for file in (tmp_path / bag).glob("*.mcap")) > 40_000, 300)  # noqa: B023
         assert "loopback.xml" in environment(launch, "recorder")
@@ -170,7 +203,7 @@ def test_in_a_group_a_respawned_node_stays_private_and_records_on(robot, user, r
 
 @pytest.mark.parametrize("nodes", ["", "camera"])
 def test_each_node_gets_what_mmkp_run_gives_it(nodes):
-    from launch import LaunchContext
+    from launch import LaunchContext, LaunchDescription
     from launch_ros.utilities import evaluate_parameters, normalize_parameters
 
     from mmkp_ros.nodes.support.launching import LaunchArguments, plan_launch
@@ -181,8 +214,8 @@ def test_each_node_gets_what_mmkp_run_gives_it(nodes):
     context.launch_configurations.update(given | dict.fromkeys(("params", "topic", "namespace", "rviz"), ""))
     rig_nodes = runpy.run_path(str(share_dir() / "launch" / "rig.launch.py"))["rig_nodes"]
     rig_nodes.__globals__["Node"] = dict
-    plan = plan_launch(context)
-    for node, (name, kind) in zip(rig_nodes(context), plan.kinds.items(), strict=True):
+    plan = plan_launch(context, LaunchDescription())
+    for node, (name, kind) in zip(rig_nodes(context, LaunchDescription()), plan.kinds.items(), strict=True):
         values = evaluate_parameters(context, normalize_parameters(node["parameters"]))
         assert (node["executable"], *values) == (kind, plan.parameters(name))
 

@@ -1,15 +1,16 @@
 """What the launch file needs to read its arguments, and to be a good guest in a robot's launch."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from launch.actions import EmitEvent
+from launch import LaunchContext, LaunchDescription, LaunchDescriptionEntity
+from launch.actions import EmitEvent, IncludeLaunchDescription
 from launch.events import matches_action
 from launch.events.process import ShutdownProcess
-from launch.launch_context import LaunchContext
 from launch.logging import get_logger
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from pydantic import Field
 
 from mmkp_ros.core.errors import MmkpError
@@ -22,23 +23,22 @@ from mmkp_ros.nodes.support.process import REFUSED
 from mmkp_ros.perception.card import CARD_FILE
 from mmkp_ros.perception.model import shipped_models
 
+_LOG = get_logger("mmkp")
+_ROBOT_WIDE = {"namespace", "ros_namespace", "use_sim_time"}  # these mean the same to every launch file
+
 
 class LaunchArguments(Arguments):
     rviz: bool = Field(False, description="Open RViz with the package's layout.")
 
 
-def plan_launch(context: LaunchContext) -> Plan | None:
+def launch_default(name: str) -> str:
+    default = LaunchArguments.model_fields[name].default
+    return str(default).lower() if default else ""
+
+
+def plan_launch(context: LaunchContext, description: LaunchDescription) -> Plan | None:
     """None if the arguments are wrong and other nodes than ours may be running, which an exception would end."""
-    log, configured, known = get_logger("mmkp"), context.launch_configurations, list(LaunchArguments.model_fields)
-    # An including file's own arguments arrive here too, and launch does not tell them from those it hands to us.
-    for name in configured.keys() - {*known, "ros_namespace"}:
-        if difflib.get_close_matches(name.lower(), known, cutoff=0.75):
-            log.warning(f"ignoring the {unknown_name('launch argument', name, known)}")
-    given = {name: configured[name] for name in known if configured.get(name)}
-    if "model" in given and not (_alone(context) or _is_pose_model(given["model"])):
-        log.warning(f"model:={given.pop('model')} is no pose model, so it is left to the including file")
-    if given and not _alone(context):
-        log.info(f"taking the arguments {', '.join(given)}; if one is not the rig's, include with forwarding=False")
+    configured, given = context.launch_configurations, _own_arguments(context, description)
     pushed, own = (configured.get(name, "").strip("/") for name in ("ros_namespace", "namespace"))
     given["namespace"] = pushed if f"/{pushed}".endswith(f"/{own}") else f"{pushed}/{own}"
     try:
@@ -46,9 +46,9 @@ def plan_launch(context: LaunchContext) -> Plan | None:
     except (MmkpError, OSError) as error:
         if _alone(context):
             raise MmkpError(for_ros(str(error))) from None
-        log.error(for_ros(f"the rig is not started: {error}"))
+        _LOG.error(for_ros(f"the rig is not started: {error}"))
         return None
-    log.info(reach(plan.arguments.private, "private:=false"))
+    _LOG.info(reach(plan.arguments.private, "private:=false"))
     return plan
 
 
@@ -72,6 +72,43 @@ def rviz_view(radar: Radar, namespace: str) -> tuple[str, str]:
     if radar.topic and not radar.frame_id:  # a frame that TF may not know, but whose points fusion has placed
         return rig, "radar/merged"
     return rig if radar.pose else radar.frame_id or own, radar.points_topic
+
+
+def _own_arguments(context: LaunchContext, description: LaunchDescription) -> dict[str, str]:
+    """Launch keeps those that we were handed in one scope with those of every file before us."""
+    configured, known = context.launch_configurations, list(LaunchArguments.model_fields)
+    given = {name: configured[name] for name in known if configured.get(name, "") not in ("", launch_default(name))}
+    handed = _handed(context, description)
+    if handed is None:
+        handed = {name for name, value in configured.items() if name != "model" or _is_pose_model(value)}
+        taken = ", ".join(name for name in given if name in handed) or "none"
+        _LOG.info(f"taking the arguments {taken}; if one is not the rig's, include with forwarding=False")
+    for name in handed - {*known, *_ROBOT_WIDE}:
+        if difflib.get_close_matches(name.lower(), known, cutoff=0.75):
+            _LOG.warning(f"ignoring the {unknown_name('launch argument', name, known)}")
+    for name in given.keys() - handed - _ROBOT_WIDE:
+        _LOG.warning(f"{name}:={given.pop(name)} is left to the including file; if it is the rig's, pass it on")
+    return given
+
+
+def _handed(context: LaunchContext, description: LaunchDescription) -> set[str] | None:
+    """The names of the arguments that the include of `description` gives it, apart from those that it inherits.
+
+    None for an include that is no part of the launch's tree, since an OpaqueFunction or an event has made it.
+    """
+    root = getattr(context.get_locals_as_dict().get("event"), "launch_description", LaunchDescription())
+    for action in _descendants(root):
+        if isinstance(action, IncludeLaunchDescription) and description in action.get_sub_entities():
+            names = (normalize_to_list_of_substitutions(name) for name, _ in action.launch_arguments)
+            return {perform_substitutions(context, name) for name in names}
+    return None
+
+
+def _descendants(entity: LaunchDescriptionEntity) -> Iterator[LaunchDescriptionEntity]:
+    yield entity
+    conditional = (child for _, children in entity.describe_conditional_sub_entities() for child in children)
+    for child in (*entity.describe_sub_entities(), *conditional):
+        yield from _descendants(child)
 
 
 def _alone(context: LaunchContext) -> bool:
