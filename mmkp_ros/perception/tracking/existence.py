@@ -77,7 +77,7 @@ def _rules_out(target: Target, rival: Target) -> bool:
     gap = abs(rival.position - target.position)
     if gap > ARM_SPAN:
         return rival.walks and target.distance < rival.distance and target.mean_rate > AS_STRONG * rival.mean_rate
-    return gap < 2 * rival.radius and rival.rate < FADED * target.rate
+    return rival.rate < FADED * target.rate
 
 
 def sources_of(targets: list[Target]) -> list[Target]:

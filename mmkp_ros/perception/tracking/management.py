@@ -97,8 +97,8 @@ class TrackManager:
         elif before in silent:
             self._remove(before)
             target.id, target.born = before.id, before.born
-            if before.departure < 0:  # in place of somebody who walked away, this may be their echo
-                target.proven = before.proven
+            # In place of somebody who walked away, this may be their echo.
+            target.proven = before.proven / (1 if before.departure < 0 else 2)
         else:
             self.lost.remove(before)
             target.id = before.id

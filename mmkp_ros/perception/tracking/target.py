@@ -14,6 +14,7 @@ ON_FLOOR = 0.45  # metres: the mean height of its points
 STEP = 0.4  # metres; who has come less far of late is not walking
 WALKING = 0.4  # m/s
 ARM_SPAN = 1.4  # metres
+EDGE = 0.12  # metres; only a cloud that the end of the range has cut has its centre this near the farthest point
 FADED = 0.15  # the share of a newcomer's point rate, below which a person counts as silent
 MERGED = 15.0  # seconds for which two who walk together may pass for one
 PROVEN = 2.0  # seconds of points from somebody beyond doubt, after which they are established
@@ -60,6 +61,7 @@ class Target:
         self.doppler = self.snr = 0.0
         self._classifier = departure
         self._departure: float | None = None
+        self._at_edge = False  # whether its last points were passing the end of the radar's range
         self._sinking = 0.0  # m/s, roughly
         self._frames = self._hits = self._last_hit = 0
 
@@ -92,7 +94,9 @@ class Target:
         """The log odds that it has walked away, if its last points remain the last."""
         if self._departure is None:
             self._departure = -math.inf
-            if self.may_leave:
+            if self.confirmed and self.walks and self._at_edge:
+                self._departure = math.inf
+            elif self.may_leave:
                 self._departure = float(self._classifier(departure_features(self.history)))
         return self._departure
 
@@ -107,8 +111,8 @@ class Target:
     def predict(self, dt: float) -> None:
         self.position = self.filter.predict(dt, max(abs(self.doppler), self._sinking) * self.active)
 
-    def update(self, found: Detection, threshold: float, t: float, period: float) -> None:
-        """`threshold` is the number of points that strays may well put in one place."""
+    def update(self, found: Detection, threshold: float, farthest: float, t: float, period: float) -> None:
+        """`threshold` is the number of points that strays may put in one place. No point has lain beyond `farthest`."""
         self._frames += 1
         blend, kept, first = 1 - math.exp(-period / RECENT), math.exp(-period / LASTING), 1 / self._frames
         self.rate += max(blend, first) * (found.number - self.rate)
@@ -126,6 +130,7 @@ class Target:
         if self.detection:
             self.missed, self._last_hit = self._frames - self._last_hit - 1, self._frames
             self._follow(found, blend, t)
+            self._at_edge = found.range > farthest - EDGE and self.doppler > WALKING
         else:
             self.doppler *= 1 - blend
             self.filter.coast(period / (LASTING / 2 if self.departure > 0 else RECENT))

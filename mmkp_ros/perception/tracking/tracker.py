@@ -63,6 +63,7 @@ class Tracker:
 
     def _restart(self, t: float) -> None:
         self._t, self._period, self._frames = t, 0.1, 0
+        self._farthest = 0.0  # the range of any point so far
         self.targets.clear()
         self._manager.lost.clear()
         self._background, self._initiator = Background(), Initiator()
@@ -100,7 +101,7 @@ class Tracker:
             target.predict(dt)
         owned, detections, strays = self._associate(points, period)
         for target, detection in zip(targets, detections, strict=True):
-            target.update(detection, threshold, self._t, period)
+            target.update(detection, threshold, self._farthest, self._t, period)
             target.distance = self._coverage.distance(target.position)
         update_odds(targets, self._classifiers, threshold, period, settings.echo_share)
         self._manager.review(self._t, dt, settings.reach, settings.hold, settings.settled_hold)
@@ -131,6 +132,7 @@ class Tracker:
         sights = points[:, :3] - self._coverage.sensor(0j)
         traits = Traits(usable, moving, moving & fresh, np.sqrt((sights * sights).sum(axis=1)))
         owned, detections, unexplained = associate(self.targets, measured, traits, self.settings.reach)
+        self._farthest = max(self._farthest, float(traits.range.max()))
         # People never become background while they move.
         theirs = np.array([target.established for target in self.targets]).dot(owned)
         self._background.learn(cells[~(theirs & has_doppler)], period)
