@@ -8,9 +8,9 @@ import math
 import multiprocessing
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from multiprocessing.pool import Pool
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +26,10 @@ from mmkp_ros.training.recipe import Recipe
 from mmkp_ros.training.run import prepare
 from mmkp_ros.training.sequences import Sequence
 
-ROUNDS, ROUND_FRAMES, TUNING_FRAMES = 4, 2_000_000, 1_500_000
+ROUNDS, ROUND_FRAMES = 4, 2_000_000
+TUNING_FRAMES = (3_000_000, 1_500_000)  # of every kind of motion, and of workouts
 EPOCH_STEPS = 250
+_FORK = multiprocessing.get_context("fork")
 _SCHEDULE = replace(RECIPES["anywhere"].schedule, batch=384, unroll=32, learning_rate=2e-3)
 PRETRAINING = replace(RECIPES["anywhere"], schedule=replace(_SCHEDULE, epochs=66))
 TUNING = replace(
@@ -59,8 +61,9 @@ def fit(trainer: Trainer, until: float = 1, seconds: float = math.inf) -> None:
     )
 
 
-def pretrain(pool: Pool, data: Path, checkpoint: Path) -> None:
+def pretrain(data: Path, checkpoint: Path) -> None:
     """On the newest two corpora, while the next is made."""
+    pool = _FORK.Pool(max((os.cpu_count() or 1) * 3 // 4, 1))  # with cores to spare for the batches
     corpus: list[Sequence] = []
     trainer, older, coming = None, 0, default_data.simulated(pool, data, ROUND_FRAMES, 1)
     for number in range(1, ROUNDS + 1):
@@ -73,13 +76,15 @@ def pretrain(pool: Pool, data: Path, checkpoint: Path) -> None:
     trainer.save(checkpoint, finished=True)
 
 
-def tuning_data(pool: Pool, data: Path) -> list[Sequence]:
-    coming = [default_data.simulated(pool, data, TUNING_FRAMES, ROUNDS + 1 + kind, bool(kind)) for kind in range(2)]
-    return [sequence for wait in [default_data.real(pool, data), *coming] for sequence in wait()]
+def tuning_data(data: Path) -> list[Sequence]:
+    with _FORK.Pool() as pool:
+        sizes = enumerate(TUNING_FRAMES)
+        coming = [default_data.simulated(pool, data, frames, ROUNDS + 1 + kind, bool(kind)) for kind, frames in sizes]
+        return [sequence for wait in [default_data.real(pool, data), *coming] for sequence in wait()]
 
 
-def tune(sequences: list[Sequence], pretrained: Path, checkpoint: Path) -> None:
-    trainer = new_trainer(TUNING, sequences)
+def tune(sequences: list[Sequence], hold_out: str | None, pretrained: Path, checkpoint: Path) -> None:
+    trainer = new_trainer(TUNING, [sequence for sequence in sequences if sequence.subject != hold_out])
     with np.load(pretrained) as saved:
         trainer.network.set_weights([saved[name] for name in saved if name.startswith("arr_")])
     fit(trainer)
@@ -96,18 +101,26 @@ def export(checkpoint: Path, hold_out: str | None, tuned: bool) -> None:
     export_model(trainer, checkpoint.with_suffix(""), False, **card, training=training | asdict(recipe.schedule))
 
 
+def _side_by_side(jobs: list[Callable[[], None]]) -> None:
+    """Each in a process of its own, since one that has used a GPU cannot fork."""
+    processes = [_FORK.Process(target=job) for job in jobs]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    if any(process.exitcode for process in processes):
+        sys.exit(1)
+
+
 def main(data: Path, work: Path, left_out: list[str]) -> None:
     work.mkdir(exist_ok=True)
     pretrained = work / "pretrained.npz"
     stages = {work / "pointstream.npz": None} | {work / f"without-{subject}.npz": subject for subject in left_out}
     if wanted := [checkpoint for checkpoint in stages if not checkpoint.exists()]:
-        # Forked before the first use of a GPU, and with cores to spare for the batches.
-        with multiprocessing.get_context("fork").Pool(max((os.cpu_count() or 1) * 3 // 4, 1)) as pool:
-            if not pretrained.exists():
-                pretrain(pool, data, pretrained)
-            corpus = tuning_data(pool, data)
-        for checkpoint in wanted:
-            tune([sequence for sequence in corpus if sequence.subject != stages[checkpoint]], pretrained, checkpoint)
+        if not pretrained.exists():
+            _side_by_side([partial(pretrain, data, pretrained)])
+        corpus = tuning_data(data)
+        _side_by_side([partial(tune, corpus, stages[checkpoint], pretrained, checkpoint) for checkpoint in wanted])
     for checkpoint, hold_out in (stages | {pretrained: None}).items():
         if BACKEND == "tensorflow" and not checkpoint.with_suffix("").exists():
             export(checkpoint, hold_out, checkpoint != pretrained)
