@@ -150,6 +150,12 @@ class Actor:
         self._move({"pitch": 32, "hip": 100, "knee": 80, "arm": 30, "elbow": 30}, 0.6 * seconds)
         return self._settle(seated, 0.4 * seconds, "sitting")
 
+    def shift_legs(self, seconds: float = 1.5) -> Actor:
+        """While seated: stretch them out, or draw them in."""
+        thigh = self._resting["hip"] - self._resting["pitch"]
+        knees = {f"{side}_knee": thigh + self._rng.uniform(-38, 25) for side in SIDES}
+        return self._settle(self._resting | knees | {"hip_out": self._rng.uniform(-5, 20)}, seconds, "sitting")
+
     def move_seat(self, x: float, y: float, seconds: float = 2.0) -> Actor:
         """Lean forward, push or pull the chair to another place, and lean back."""
         lean, rest = self._rng.uniform(5, 35), self._resting

@@ -124,8 +124,12 @@ def _sit(actor: Actor, stage: Stage, rng: Random) -> None:
         _go_somewhere(actor, stage, rng)
     actor.sit(rng.uniform(1.0, 2.6))
     _keep_still(actor, rng, rng.uniform(4, 20))
-    while rng.random() < 0.3:
-        _keep_still(actor.move_seat(*_nearby(actor, rng), rng.uniform(2, 5)), rng, 8)
+    while (choice := rng.random()) < 0.55:
+        if choice < 0.2:
+            actor.move_seat(*_nearby(actor, rng), rng.uniform(2, 5))
+        for _ in range(rng.integers(1, 4)):
+            actor.shift_legs(rng.uniform(0.5, 1.5)).wait(rng.exponential(1))
+        _keep_still(actor, rng, 8)
     if rng.random() < 0.5:
         actor.stir(rng.uniform(0.6, 1.5)).wait(rng.exponential(2))
     actor.get_up(rng.uniform(1.1, 2.6))
