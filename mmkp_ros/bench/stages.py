@@ -8,7 +8,6 @@ from mmkp_ros.bench import clustering, commands, decoding, icp, labelling, netwo
 from mmkp_ros.bench.results import Result
 from mmkp_ros.bench.workload import Workload
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.core.settings import unknown_name
 from mmkp_ros.nodes import require_ros
 
 
@@ -51,11 +50,3 @@ LONG = {
     "soak": Stage("Soak (simulated)", soak.run),
     "training": Stage("Training", _training),
 }
-
-
-def chosen_stages(names: list[str] | None) -> dict[str, Stage]:
-    stages = QUICK | LONG
-    for name in names or ():
-        if name not in stages:
-            raise MmkpError(unknown_name("stage", name, list(stages)))
-    return {name: stages[name] for name in names or QUICK}

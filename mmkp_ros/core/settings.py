@@ -2,6 +2,7 @@
 
 import difflib
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from mmkp_ros.core.files import read_settings_text
 
 MAX_DEPTH = 16
 MAX_VALUES = 20_000
+METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 # Pydantic's words for these are Python's.
 _EXPECTED = {
     "tuple_type": "expected a list, in [brackets] or with '- ' before each entry",
@@ -49,6 +51,13 @@ class Settings(BaseModel):
 def unknown_name(kind: str, name: str, known: list[str]) -> str:
     close = difflib.get_close_matches(name, known, n=1)
     return f"unknown {kind} '{name}'; " + (f"did you mean '{close[0]}'?" if close else f"use {', '.join(known)}")
+
+
+def look_up[Entry](kind: str, name: str, table: Mapping[str, Entry], source: object = "") -> Entry:
+    """The entry of this name, or an error that names `source` and suggests another."""
+    if name not in table:
+        raise MmkpError(": ".join(filter(None, (str(source), unknown_name(kind, name[:60], list(table))))))
+    return table[name]
 
 
 def read_yaml(path: Path) -> Any:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Rig
-from mmkp_ros.core.settings import unknown_name
+from mmkp_ros.core.settings import look_up
 from mmkp_ros.radar.budget import frame_budget
 from mmkp_ros.radar.cfg import ChirpConfig, find_cfg, read_cfg
 from mmkp_ros.radar.stream import Finding, Level
@@ -28,17 +27,14 @@ class Setup:
 
     @classmethod
     def of(cls, rig: Rig, name: str | None, port: str | None, cli_port: str | None, cfg_file: Path | None) -> Self:
-        radars = {radar.name: radar for radar in rig.radars}
         name = name or rig.radars[0].name
-        if name not in radars:
-            raise MmkpError(unknown_name("radar", name, list(radars)))
-        radar = radars.pop(name)
+        radar = look_up("radar", name, {radar.name: radar for radar in rig.radars})
         cfg_file = cfg_file or radar.cfg
         cfg = read_cfg(cfg_file) if cfg_file else None
         findings = []
         if cfg:
             # Another radar's file may lie on another computer.
-            files = {other.name: find_cfg(other.cfg) for other in radars.values() if other.cfg}
+            files = {other.name: find_cfg(other.cfg) for other in rig.radars if other.cfg and other is not radar}
             others = {other: read_cfg(file) for other, file in files.items() if file.is_file()}
             findings = cfg_findings(cfg) + interference(name, cfg, others)
         return cls(name, radar.frame_id, port or radar.port, cli_port or radar.cli_port, cfg, findings)

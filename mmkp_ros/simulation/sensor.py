@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
-from mmkp_ros.radar.cfg import LIGHT_SPEED, ChirpConfig
+from mmkp_ros.core.settings import look_up
+from mmkp_ros.radar.cfg import LIGHT_SPEED, ChirpConfig, read_cfg
 
 MAX_SAMPLES, MAX_LOOPS = 1024, 256
 # (y, z) in half wavelengths and in the order of firing: the layout of TI's xWR1443, xWR1843 and IWR6843ISK boards.
@@ -140,3 +142,8 @@ SENSORS = {
         legacy_firmware=True,
     ),
 }
+
+
+def find_sensor(board: str, cfg: Path | None) -> Sensor:
+    sensor = look_up("board", board.lower(), SENSORS)
+    return sensor.configured(read_cfg(cfg)) if cfg else sensor

@@ -15,13 +15,12 @@ import orjson
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.files import atomic_output, read_settings_text
-from mmkp_ros.core.settings import read_yaml, unknown_name
+from mmkp_ros.core.settings import METRES_IN, look_up, read_yaml
 from mmkp_ros.core.transform import Transform
 from mmkp_ros.stereo.cameras import Size, StereoPair
 from mmkp_ros.stereo.formats import opencv, tools
 from mmkp_ros.stereo.formats.entries import Found, lowered
 
-METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 BASELINES = (0.03, 10.0)
 _SUFFIXES = ((".yml", ".yaml", ".xml", ".ini", ".conf"), (".json", ".toml", ".npz"))  # looked for in a folder, in turn
 _MATLAB = (
@@ -97,10 +96,7 @@ def _metres_in(unit: str | None, usual: tuple[str, ...], baseline: float, source
                 f"{source}: names no unit, and its baseline of {baseline:.4g} is unlikely to be metres; "
                 f"give --unit ({', '.join(METRES_IN)})"
             )
-    unit = str(unit).strip().lower()
-    if unit not in METRES_IN:
-        raise MmkpError(f"{source}: {unknown_name('unit', unit, list(METRES_IN))}")
-    return METRES_IN[unit]
+    return look_up("unit", str(unit).strip().lower(), METRES_IN, source)
 
 
 def _files(path: Path) -> list[Path]:

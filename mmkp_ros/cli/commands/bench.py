@@ -29,15 +29,17 @@ def command(
     from tempfile import TemporaryDirectory
 
     from mmkp_ros.bench.results import describe_machine, to_json, to_table
-    from mmkp_ros.bench.stages import chosen_stages
+    from mmkp_ros.bench.stages import LONG, QUICK
     from mmkp_ros.bench.workload import Footage, Workload
     from mmkp_ros.cli.progress import console
     from mmkp_ros.core.errors import MmkpError
+    from mmkp_ros.core.settings import look_up
     from mmkp_ros.stereo.movenet import find_detector
 
     if math.isnan(effort):
         raise MmkpError("--effort must be a number")
-    chosen, machine, wrong = chosen_stages(stages), describe_machine(), []
+    chosen = {name: look_up("stage", name, QUICK | LONG) for name in stages or QUICK}
+    machine, wrong = describe_machine(), []
     for path in stereo or ():
         path.stat()  # refuse a missing file now, not minutes later
     footage = Footage(*stereo, find_detector(detector)) if stereo else None

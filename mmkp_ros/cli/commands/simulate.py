@@ -1,13 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mmkp_ros.cli.options import Cfg, Height, Overwrite, RigFile, Seed, Tilt
-
-if TYPE_CHECKING:
-    from mmkp_ros.simulation.room import Room
-    from mmkp_ros.simulation.sensor import Sensor
 
 command = typer.Typer(help="Simulate people in front of an FMCW radar.", no_args_is_help=True)
 
@@ -40,8 +36,11 @@ def scene(
     from mmkp_ros.core.errors import MmkpError
     from mmkp_ros.core.files import atomic_output, refuse_existing
     from mmkp_ros.core.rig import load_rig
+    from mmkp_ros.core.settings import look_up
     from mmkp_ros.datasets import simulated
     from mmkp_ros.datasets.labelled.store import write_dataset
+    from mmkp_ros.simulation.scenes import SCENES, from_mocap
+    from mmkp_ros.simulation.sensor import find_sensor
 
     suffix = output.suffix.lower()
     if suffix not in (".bin", ".dat", ".h5", ""):
@@ -52,9 +51,11 @@ def scene(
         raise MmkpError("--seconds and --rate must be numbers")
     for path in filter(None, (output, truth)):
         refuse_existing(path, overwrite)
-    room = _room(source, seed, seconds)
+    length = {"seconds": seconds} if seconds else {}
+    build = partial(from_mocap, Path(source)) if Path(source).suffix else look_up("scene", source.lower(), SCENES)
+    room = build(seed, **length)
     placed = (load_rig(rig) if rig else room.rig).with_first_radar(height=height, tilt=tilt)
-    sensor = _sensor(board, cfg or placed.radars[0].cfg)
+    sensor = find_sensor(board, cfg or placed.radars[0].cfg)
     room = replace(room, rig=placed, sensor=replace(sensor, rate=rate or sensor.rate))
     if not len(room.times):
         raise MmkpError(f"{source}: is shorter than one frame at {room.rate:g} Hz")
@@ -93,9 +94,10 @@ def corpus(
     from mmkp_ros.datasets.labelled.store import dataset_writer, read_recordings
     from mmkp_ros.datasets.simulated import corpus_recordings
     from mmkp_ros.simulation.mocap.retarget import mocap_files, read_mocap
+    from mmkp_ros.simulation.sensor import find_sensor
 
     refuse_existing(output, overwrite)
-    sensor = _sensor(board or "room", cfg) if board or cfg else None
+    sensor = find_sensor(board or "room", cfg) if board or cfg else None
     made = 0
     with progress_bars() as bars, dataset_writer(output, overwrite) as writer:
         clips = [read_mocap(path) for path in bars.track(mocap_files(mocap), description="Reading")] if mocap else []
@@ -124,37 +126,14 @@ def compare(
     from mmkp_ros.datasets.simulated import compare_with_real
     from mmkp_ros.evaluation.realism import side_by_side
     from mmkp_ros.simulation.detectors import find_detector
+    from mmkp_ros.simulation.sensor import find_sensor
 
     if (dataset / "truth.json").is_file():
         print(side_by_side(read_rooms(dataset)).markdown())
         return
-    sensor = find_detector(detector) if detector else _sensor(board, cfg)
+    sensor = find_detector(detector) if detector else find_sensor(board, cfg)
     with progress_bars() as bars:
         real, simulated = compare_with_real(bars.track(read_recordings(dataset)), part, sensor, seed, dataset)
     print(f"{'':44}{'real':>8}{'simulated':>11}")
     for name in real:
         print(f"{name:44}{real[name]:8.1f}{simulated[name]:11.1f}")
-
-
-def _sensor(board: str, cfg: Path | None) -> "Sensor":
-    from mmkp_ros.core.errors import MmkpError
-    from mmkp_ros.core.settings import unknown_name
-    from mmkp_ros.radar.cfg import read_cfg
-    from mmkp_ros.simulation.sensor import SENSORS
-
-    if (sensor := SENSORS.get(board.lower())) is None:
-        raise MmkpError(unknown_name("board", board, list(SENSORS)))
-    return sensor.configured(read_cfg(cfg)) if cfg else sensor
-
-
-def _room(source: str, seed: int, seconds: float | None) -> "Room":
-    from mmkp_ros.core.errors import MmkpError
-    from mmkp_ros.core.settings import unknown_name
-    from mmkp_ros.simulation.scenes import SCENES, from_mocap
-
-    length = {"seconds": seconds} if seconds else {}
-    if Path(source).suffix:
-        return from_mocap(Path(source), seed, **length)
-    if source.lower() not in SCENES:
-        raise MmkpError(unknown_name("scene", source, list(SCENES)))
-    return SCENES[source.lower()](seed, **length)

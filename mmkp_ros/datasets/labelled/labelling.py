@@ -14,7 +14,7 @@ from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError, printable
 from mmkp_ros.core.joints import BODY, joint_layout
 from mmkp_ros.core.rig import Rig
-from mmkp_ros.core.settings import unknown_name
+from mmkp_ros.core.settings import look_up
 from mmkp_ros.core.skeleton import Scene
 from mmkp_ros.core.transform import IDENTITY, Transform
 from mmkp_ros.datasets.labelled.agreement import Agreement
@@ -44,9 +44,7 @@ class LabelFile:
 
     def origin(self, rig: Rig) -> Transform:
         origins = {"rig": IDENTITY, "radar": rig.radars[0].pose, "camera": rig.camera_pose}
-        if self.frame not in origins:
-            raise MmkpError(f"--pose-frame: {unknown_name('frame', self.frame, list(origins))}")
-        if origin := origins[self.frame]:
+        if origin := look_up("frame", self.frame, origins, "--pose-frame"):
             return origin
         raise MmkpError(f"--pose-frame {self.frame}: nothing says where that stood; give --rig or --height")
 

@@ -16,11 +16,10 @@ import numpy as np
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.joints import KINECT, LAYOUTS, MAX_JOINTS, joint_name
-from mmkp_ros.core.settings import unknown_name
+from mmkp_ros.core.settings import METRES_IN, look_up
 from mmkp_ros.core.skeleton import Scene, Skeleton
 from mmkp_ros.datasets.labelled.agreement import check_size
 
-UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 DIRECTIONS = {"forward": 1, "back": -1, "left": 2, "right": -2, "up": 3, "down": -3}  # signed axes of REP-103
 OUR_AXES, TRC_AXES = "forward,left,up", "forward,up,right"
 MAX_LINE = 1 << 20
@@ -84,13 +83,11 @@ class PoseFile:
             yield Scene(t, [person for person in people if person.names])
 
     def _matrix(self) -> Array:
-        unit, words = (self._given.unit or self._unit).lower(), re.split(r"[, ]+", (self._given.axes or self._axes))
-        if unit not in UNITS:
-            raise MmkpError(f"{self.path}: {unknown_name('unit', unit[:20], list(UNITS))}")
-        axes = [DIRECTIONS.get(word.lower(), 0) for word in words]
+        metres = look_up("unit", (self._given.unit or self._unit).lower(), METRES_IN, self.path)
+        axes = [DIRECTIONS.get(word.lower(), 0) for word in re.split(r"[, ]+", self._given.axes or self._axes)]
         if sorted(map(abs, axes)) != [1, 2, 3]:
             raise MmkpError(f"--pose-axes: say where x, y and z point, as in {OUR_AXES}; use {', '.join(DIRECTIONS)}")
-        return UNITS[unit] * np.sign(axes)[:, None] * np.eye(3)[np.abs(axes) - 1]
+        return metres * np.sign(axes)[:, None] * np.eye(3)[np.abs(axes) - 1]
 
     def _rows(self) -> Iterator[_Row]:
         with self.path.open("rb") as file:
