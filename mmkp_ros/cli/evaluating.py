@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,7 @@ import orjson
 
 from mmkp_ros.cli.progress import console
 from mmkp_ros.core.errors import MmkpError, printable
-from mmkp_ros.core.files import refuse_existing
+from mmkp_ros.core.files import free_name, refuse_existing
 from mmkp_ros.core.hints import require_training
 from mmkp_ros.core.quiet import silenced
 from mmkp_ros.datasets.labelled.store import read_recordings
@@ -35,8 +34,8 @@ def print_results(scores: object, tables: Iterable[Table], as_json: bool) -> Non
 def report_path(asked: Path | None, model: str, inputs: list[Path | None], overwrite: bool) -> Path:
     """Unless one is asked for, the first free name in this folder."""
     if asked is None:
-        names = (Path(f"{model}-report{f'-{number}' if number > 1 else ''}.html") for number in count(1))
-        return next(name for name in names if overwrite or not name.exists())
+        usual = Path(f"{model}-report.html")
+        return usual if overwrite else free_name(usual)
     if asked.is_dir() or asked.resolve() in [path.resolve() for path in inputs if path]:
         raise MmkpError(f"{asked}: is a folder or the data itself; name an HTML file for the report")
     refuse_existing(asked, overwrite)

@@ -16,10 +16,10 @@ TRAINING_ON_NUMPY_1 = ("keras>=3.13,<3.16", "tensorflow>=2.19,<2.22", "numpy<2")
 
 def require_training() -> None:
     """An error with the pip command for this environment, unless Keras and TensorFlow are there and can run."""
-    old_numpy = _release("numpy") < (2, 0)
+    old_numpy = release("numpy") < (2, 0)
     if not (find_spec("keras") and find_spec("tensorflow")):
         cause = "training needs Keras and TensorFlow"
-    elif old_numpy and (_release("keras") >= (3, 16) or _release("tensorflow") >= (2, 22)):
+    elif old_numpy and (release("keras") >= (3, 16) or release("tensorflow") >= (2, 22)):
         cause = "Keras 3.16 and TensorFlow 2.22 need NumPy 2"
     else:
         return
@@ -39,7 +39,8 @@ def for_ros(text: str) -> str:
     )
 
 
-def _release(package: str) -> tuple[int, ...]:
+def release(package: str) -> tuple[int, ...]:
+    """The major and minor version that is installed; empty if none is."""
     try:
         return tuple(map(int, re.findall(r"\d+", version(package))[:2]))
     except ModuleNotFoundError:  # installed under another name, such as tensorflow-cpu

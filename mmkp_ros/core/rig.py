@@ -150,7 +150,7 @@ def load_rig(path: str | Path | None = None, **first_radar: Any) -> Rig:
     return rig.with_first_radar(**first_radar)
 
 
-def save_rig(rig: Rig, path: Path, overwrite: bool = False) -> None:
+def save_rig(rig: Rig, path: Path) -> None:
     content = {"version": rig.version} | rig.model_dump(mode="json", exclude_defaults=True)
-    with atomic_output(path, overwrite) as draft:
+    with atomic_output(path) as draft:
         draft.write_text(yaml_text(content), encoding="utf-8")

@@ -110,7 +110,7 @@ def _detector(cfg: ChirpConfig) -> tuple[float | None, bool, bool]:
     if script.has("peakGrouping"):  # SDK 1 and 2
         along_range, along_doppler = script.last("peakGrouping", 5)[-4:-2]
         return _linear_threshold(cfg), bool(along_range), bool(along_doppler)
-    peaks_only = {line[1]: bool(line[8]) for line in _cfar_lines(cfg) if len(line) == 9}
+    peaks_only = {line[1]: bool(line[8]) for line in script.all("cfarCfg", 1) if len(line) == 9}
     return cfg.cfar_threshold, peaks_only.get(0, False), peaks_only.get(1, False)
 
 
@@ -118,11 +118,8 @@ def _linear_threshold(cfg: ChirpConfig) -> float | None:
     """SDK 1 and 2 give it in the detector's own units: the xWR14xx's in seven values, the xWR16xx's in eight."""
     antennas = max(cfg.tx * cfg.rx, 1)
     units_in_6_db = {7: 512 * antennas / (1 << (antennas - 1).bit_length()), 8: 256 * antennas}
-    return next((6 * line[-1] / units_in_6_db[len(line)] for line in _cfar_lines(cfg) if len(line) in (7, 8)), None)
-
-
-def _cfar_lines(cfg: ChirpConfig) -> list[list[float]]:
-    return cfg.script.all("cfarCfg", 1) if cfg.script.has("cfarCfg") else []
+    lines = cfg.script.all("cfarCfg", 1)
+    return next((6 * line[-1] / units_in_6_db[len(line)] for line in lines if len(line) in (7, 8)), None)
 
 
 SENSORS = {

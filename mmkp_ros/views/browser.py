@@ -4,8 +4,9 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ ASSUMED_HEIGHT = 1.0  # of a radar whose points are shown before its height is k
 _IN_VIEW = np.array([[0.0, -3, 0], [6, 3, 0]])  # the least floor that is drawn for a rig without a room
 
 
-class BrowserView:
+class BrowserView(AbstractContextManager["BrowserView"]):
     """Serves the view at `url` until it is closed. A slow browser skips frames and holds nobody up."""
 
     def __init__(
@@ -92,9 +93,6 @@ class BrowserView:
 
     def close(self) -> None:
         self._server.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

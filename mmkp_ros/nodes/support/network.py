@@ -1,11 +1,12 @@
 """How far a rig's topics reach."""
 
 import os
-from importlib.metadata import PackageNotFoundError, version
 
+from mmkp_ros.core.hints import release
 from mmkp_ros.core.resources import share_dir
 
 _PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")  # of Fast DDS 2 and of 3
+_FAST_DDS_3 = release("rclpy") >= (9,)  # Kilted brought both
 _PEERS = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 
 
@@ -17,7 +18,7 @@ def dds_environment(private: bool) -> dict[str, str]:
     if any(map(os.environ.get, _PROFILES)):
         return {}
     # Fast DDS as it comes takes seconds to notice a lost packet.
-    return _profile("lossy-fastdds3.xml" if _has_fast_dds_3() else "lossy.xml")
+    return _profile("lossy-fastdds3.xml" if _FAST_DDS_3 else "lossy.xml")
 
 
 def reach(private: bool, how_to_open: str) -> str:
@@ -39,12 +40,4 @@ def stay_on_loopback() -> None:
 
 def _profile(name: str) -> dict[str, str]:
     path, (old, new) = str(share_dir() / "config" / "dds" / name), _PROFILES
-    return {old: "" if _has_fast_dds_3() else path, new: path}  # Kilted warns of the old variable
-
-
-def _has_fast_dds_3() -> bool:
-    """Kilted, whose rclpy is version 9, brought it."""
-    try:
-        return int(version("rclpy").partition(".")[0]) >= 9
-    except PackageNotFoundError:
-        return False
+    return {old: "" if _FAST_DDS_3 else path, new: path}  # Kilted warns of the old variable

@@ -6,7 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 import rclpy
@@ -23,7 +23,7 @@ from mmkp_ros.nodes import node_class
 REFUSED = 2  # the exit code of a node that cannot start with what it was given; a crash gives 1
 
 
-class Process:
+class Process(AbstractContextManager["Process"]):
     """Nodes that share a ROS context and one thread. Leaving the `with` block closes them, the newest first."""
 
     def __init__(self, arguments: list[str] | None = None) -> None:
@@ -62,9 +62,6 @@ class Process:
                 self._executor.spin_once(timeout_sec=60)
             except Exception:  # such as a message that cannot be read, which no callback gets to see
                 get_logger("mmkp").error(traceback.format_exc(), throttle_duration_sec=5)
-
-    def __enter__(self) -> "Process":
-        return self
 
     def __exit__(self, *_: object) -> None:
         with ExitStack() as steps:
