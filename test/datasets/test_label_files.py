@@ -139,3 +139,12 @@ def test_a_damaged_file_is_read_or_refused_with_one_message(tmp_path, form):
             refusals += 1
             assert str(error).startswith(str(path))
     assert refusals > 20
+
+
+def test_trc_says_when_its_markers_go_to_another_person():
+    def scene(t, *ids):
+        return Scene(t, [Skeleton(number, ("head",), np.ones((1, 3))) for number in ids])
+
+    notes = []
+    list(WRITERS["trc"]([scene(0, 1), scene(1, 2, 1), scene(2), scene(3, 2), scene(4, 2)], ["head"], notes.append))
+    assert notes == ["TRC holds one person: at 3.0 s the markers go from #1 to #2"]

@@ -57,5 +57,5 @@ def command(
             console.print(f"Playing at {browser.url}")
             scenes = played(scenes, browser.show)
         promptly = view or path.is_fifo()
-        for line in WRITERS[form.value](scenes, network.card.joints):
+        for line in WRITERS[form.value](scenes, network.card.joints, console.print):
             print(line, flush=promptly)

@@ -6,14 +6,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from tempfile import TemporaryFile
 
+from mmkp_ros.core.errors import Note, ignore
 from mmkp_ros.core.skeleton import Scene, Skeleton
 
 
-def json_lines(scenes: Iterable[Scene], names: Sequence[str]) -> Iterator[str]:
+def json_lines(scenes: Iterable[Scene], names: Sequence[str], note: Note = ignore) -> Iterator[str]:
     return (scene.to_json() for scene in scenes)
 
 
-def csv_lines(scenes: Iterable[Scene], names: Sequence[str]) -> Iterator[str]:
+def csv_lines(scenes: Iterable[Scene], names: Sequence[str], note: Note = ignore) -> Iterator[str]:
     """A row a person. A frame with nobody has one row, with only its number and time."""
     yield ",".join(["frame", "t", "id", "posture", *(f"{_plain(name)}_{axis}" for name in names for axis in "xyz")])
     for frame, scene in enumerate(scenes):
@@ -23,13 +24,17 @@ def csv_lines(scenes: Iterable[Scene], names: Sequence[str]) -> Iterator[str]:
             yield ",".join([str(frame), f"{scene.t:.6f}", *who, *_cells(person, names, (0, 1, 2), (1, 1, 1))])
 
 
-def trc_lines(scenes: Iterable[Scene], names: Sequence[str]) -> Iterator[str]:
+def trc_lines(scenes: Iterable[Scene], names: Sequence[str], note: Note = ignore) -> Iterator[str]:
     """OpenSim's marker file, with x forward, y up and z to the right. It holds one person: whoever came first."""
     frames, last, periods = 0, math.inf, deque[float](maxlen=1001)
+    before = None  # whose row was the last
     # The header counts the rows.
     with TemporaryFile("w+") as rows:
         for frames, scene in enumerate(scenes, 1):
-            cells = _cells(min(scene.people, key=lambda person: person.id, default=None), names, (0, 2, 1), (1, 1, -1))
+            person = min(scene.people, key=lambda person: person.id, default=None)
+            if person and before and person.id != before.id:
+                note(f"TRC holds one person: at {scene.t:.1f} s the markers go from #{before.id} to #{person.id}")
+            before, cells = person or before, _cells(person, names, (0, 2, 1), (1, 1, -1))
             print(frames, f"{scene.t:.6f}", *cells, sep="\t", file=rows)
             if scene.t > last:
                 periods.append(scene.t - last)
