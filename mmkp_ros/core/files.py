@@ -2,8 +2,9 @@
 
 import itertools
 import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def free_name(path: Path, first: int = 1) -> Path:
     """The first of path, path-2, path-3, ... that is not taken."""
     names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in itertools.count(first))
     return next(name for name in names if not os.path.lexists(name))
+
+
+def as_series(paths: Iterable[Path]) -> list[Path]:
+    """The paths in the order in which `free_name` gave them; empty unless they all come from one name."""
+    series = []
+    for path in paths:
+        numbered = re.fullmatch(r"(.+)-([2-9]|[1-9]\d{1,4})", path.name)  # six digits are a time of day
+        series.append((numbered[1], int(numbered[2]), path) if numbered else (path.name, 1, path))
+    return [path for *_, path in sorted(series)] if len({name for name, *_ in series}) == 1 else []
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:

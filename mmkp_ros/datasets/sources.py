@@ -8,6 +8,7 @@ from typing import Any
 
 from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.errors import MmkpError, Note, naming, printable
+from mmkp_ros.core.files import as_series
 from mmkp_ros.datasets.readers import echo_dump
 from mmkp_ros.datasets.readers.csv_points import SAMPLE_ROWS, read_csv
 from mmkp_ros.datasets.readers.stream import RadarFrame, ReadOptions, Source
@@ -78,6 +79,9 @@ def recording_in(path: Path, note: Note) -> Path:
     entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
     found = [entry for entry in entries if entry.is_dir() or entry.suffix.lower() in _OTHER_ENDS]
     if not found or any(entry.is_file() and end in entry.name.lower() for entry in entries for end in _BAG_ENDS):
+        return path
+    if len(parts := as_series(found)) > 1 and all(any(part.glob("*.mcap")) for part in parts):
+        note(printable(f"{path}: reading {parts[0].name} to {parts[-1].name} as one recording"))
         return path
     if len(found) > 1:
         names = ", ".join(entry.name for entry in found[:5]) + ", ..." * (len(found) > 5)

@@ -95,6 +95,24 @@ def test_a_split_bag_is_read_in_order_and_unrelated_files_are_not_joined(tmp_pat
         list(read_clouds(tmp_path / "split"))
 
 
+@pytest.mark.parametrize(
+    "names", [("home", "home-2"), ("home-9", "home-10"), ("mmkp-0110-235959", "mmkp-0110-235959-2")]
+)
+def test_the_parts_of_our_own_recording_are_read_as_one(tmp_path, clouds, assert_same, names):
+    for name, part, height in zip(names, (clouds[:15], clouds[15:]), (1, 2), strict=True):
+        with BagWriter(tmp_path / name) as writer:
+            writer.write_rig(Rig(radars=(Radar(height=height),)), part[0].t)
+            for cloud in part:
+                writer.write_cloud("radar/points", cloud)
+    notes = []
+    assert_same(read_clouds(tmp_path, note=notes.append), clouds)
+    assert "as one recording" in notes[0]
+    assert "the rig changes" in notes[1]
+    (tmp_path / names[0]).rename(tmp_path / "home-1")
+    with pytest.raises(MmkpError, match="several things"):
+        list(read_clouds(tmp_path))
+
+
 @pytest.fixture
 def whole_files(tmp_path, ros2_bag, ti_bag, clouds):
     with BagWriter(tmp_path / "ours") as writer:

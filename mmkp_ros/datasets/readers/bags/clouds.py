@@ -39,9 +39,12 @@ def recorded_rig(bag: Bag) -> Rig | None:
     if len(topics) != 1:
         return None
     try:
-        content = orjson.loads(next(bag.messages(topics[0], TEXT))[1].data)
+        first, *later = (message.data for _, message in bag.messages(topics[0], TEXT))
+        content = orjson.loads(first)
     except (orjson.JSONDecodeError, MmkpError):  # another program's topic, or damage, which the bag has reported
         return None
+    if set(later) - {first}:
+        bag.note_once(f"{bag.path}: the rig changes in the course of it; using the first")
     return validated(Rig, content, f"{bag.path}: topic {topics[0]}")
 
 

@@ -14,6 +14,7 @@ import zstandard
 from rosbags.serde import SerdeError
 
 from mmkp_ros.core.errors import MmkpError, Note, ignore, naming, printable
+from mmkp_ros.core.files import as_series
 from mmkp_ros.datasets.readers.bags import mcap_file, ros1_file, sqlite_file
 from mmkp_ros.datasets.readers.bags.storage import DAMAGE, MAX_RECORD_BYTES, ZSTD_MAGIC, Entries, Topic, decompress
 from mmkp_ros.datasets.readers.messages import recorded_types
@@ -156,6 +157,8 @@ def _bag_files(path: Path) -> list[Path]:
     files = [file for file in folder.iterdir() if _BAG_FILE.search(file.name) and not file.name.startswith(".")]
     # A crash while compressing leaves a whole file beside the start of its compressed copy.
     files = [file for file in files if not (file.suffix == ".zstd" and file.with_suffix("").exists())]
+    if not files and (series := as_series({file.parent for file in folder.glob("[!.]*/*.mcap")})):
+        return [file for part in series for file in _bag_files(part)]
     if not files:
         raise MmkpError(f"{path}: is a folder with no bag or other recording in it")
     parts = {_part(file): file for file in files}
