@@ -59,7 +59,7 @@ class MqttNode(MmkpNode):
     def diagnose(self, health: Health) -> None:
         health.values = {"broker": self._broker.address, "topic": self._base}
         if problem := self._broker.problem:
-            health.summary(WARN, f"no broker at {self._broker.address}: {problem}")
+            health.summary(WARN, f"not connected to the broker at {self._broker.address}: {problem}")
         elif self._states.silence > MONITOR_DEAD_AFTER:
             health.summary(WARN, "nothing arrives on state")
         else:

@@ -118,7 +118,9 @@ class BrowserView(AbstractContextManager["BrowserView"]):
             return {
                 "title": self.title,
                 "live": live,
-                "status": f"Live: {len(points)} points, {_count(count)}" if live else self._why_not_live(),
+                "status": f"Live: {len(points)} point{'s' * (len(points) != 1)}, {_count(count)}"
+                if live
+                else self._why_not_live(),
                 "problems": self._listed_problems(),
                 "points": [_rounded(points[style.point_kinds(points[:, VELOCITY]) == kind, :3]) for kind in range(3)],
                 "people": people,

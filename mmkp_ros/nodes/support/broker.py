@@ -110,7 +110,8 @@ class Broker:
 
     def _on_connect(self, client: Any, _data: None, _flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:
-            self.problem = f"refused: {reason}"
+            cure = f"; check the user name, and password_file or ${PASSWORD_VARIABLE}"
+            self.problem = f"refused: {reason}" + cure * (reason in ("Not authorized", "Bad user name or password"))
         else:
             client.subscribe([(topic, 1) for topic in self._topics])
 

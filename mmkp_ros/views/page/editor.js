@@ -139,7 +139,7 @@ export class Editor {
   #create(start) {
     const shape = { kind: this.tool, corners: [start, start], name: "", bed: false };
     for (let number = 1; shape.kind === "zone" && !shape.name; number++) {
-      if (!this.shapes.some(({ name }) => name === `zone ${number}`)) shape.name = `zone ${number}`;
+      if (!this.shapes.some(({ name }) => name === `zone${number}`)) shape.name = `zone${number}`;
     }
     this.shapes.push(shape);
     this.#list(shape, this.tool);
