@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from launch import LaunchContext, LaunchDescription, LaunchDescriptionEntity
 from launch.actions import EmitEvent, IncludeLaunchDescription
 from launch.events import matches_action
 from launch.events.process import ShutdownProcess
+from launch.launch_context import LaunchContext
+from launch.launch_description import LaunchDescription
+from launch.launch_description_entity import LaunchDescriptionEntity
 from launch.logging import get_logger
 from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from pydantic import Field
