@@ -23,6 +23,7 @@ class InputSettings(Settings):
     fusion_frames: int = Field(1, ge=1, le=64)  # frames fused into each of them
     align: bool = True  # fuse by ICP rather than by plain stacking
     coast: float = Field(0.0, ge=0, le=60)  # seconds for which the network runs on after a person's last points
+    level: bool = False  # take out of the points' heights the error in the tilt that the person's walk shows
 
     @field_validator("encoder")
     @classmethod

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mmkp_ros.core.arrays import Array
-from mmkp_ros.core.cloud import SNR, VELOCITY
+from mmkp_ros.core.cloud import SNR, VELOCITY, Z
 from mmkp_ros.core.track import Track
+from mmkp_ros.perception.pose.slope import Slope
 from mmkp_ros.perception.tracking.fusion import FusionWindow
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ MAX_LAG = 0.3
 FIRST_INTERVAL = 0.1
 INTERVAL_RANGE = (0.02, 0.5)
 TRUNK_HEIGHT = 1.0
+WALKING, TOP, TOP_POINTS = 0.6, 0.9, 4  # for levelling: m/s, a quantile of the points' heights, and the fewest points
 
 
 class View(NamedTuple):
@@ -60,6 +62,7 @@ class FeatureExtractor:
         self._t: float | None = None
         self._age = 0.0
         self._coast = settings.coast
+        self._slope = Slope() if settings.level else None
         self._seen = -math.inf
         self._measures = (True, True)  # velocity and SNR
         self._usual_snr = self._snr_seconds = 0.0
@@ -86,6 +89,8 @@ class FeatureExtractor:
         rows = points[: len(seen)]
         rows[:, :3] = (seen[:, :3] - origin) @ axes
         rows[:, PRESENT] = 1
+        if self._slope:
+            self._level(self._slope, rows, track, interval)
         level = self._copy_measures(seen, rows, interval) if len(seen) else 0.0
 
         velocity = step / heading / interval
@@ -95,6 +100,14 @@ class FeatureExtractor:
         bearing = min(max(cmath.phase(heading * turn), -MAX_BEARING), MAX_BEARING)
         context = [interval, velocity.real, velocity.imag, elevation, bearing, *self._measures, distance, level]
         return View(points, np.array(context, np.float32), origin, axes)
+
+    @staticmethod
+    def _level(slope: Slope, rows: Array, track: Track, interval: float) -> None:
+        distance = math.dist(track.position.tolist()[:2], track.sensor.tolist()[:2])
+        if len(rows) >= TOP_POINTS and math.hypot(*track.velocity.tolist()) > WALKING:
+            slope.add(interval, distance, sorted(rows[:, Z].tolist())[int(TOP * len(rows))])
+        if slope.slope:
+            rows[:, Z] -= slope.slope * distance
 
     def _copy_measures(self, seen: Array, rows: Array, interval: float) -> float:
         """Fill in velocity and SNR where the radar gives them, and return the LEVEL."""

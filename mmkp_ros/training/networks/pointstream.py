@@ -162,7 +162,7 @@ def _gru_cell(projected: Tensor, recurrent: Tensor, state: Tensor) -> Tensor:
 
 _ANYWHERE = Recipe(
     build=partial(PointStream, velocity_weight=12),
-    inputs=InputSettings(encoder="points_with_range", coast=1.0),
+    inputs=InputSettings(encoder="points_with_range", coast=1.0, level=True),
     schedule=Schedule(
         epochs=450, batch=48, learning_rate=4e-3, decay="cosine", weight_decay=0.05, unroll=20, optimizer="muon"
     ),
