@@ -35,7 +35,7 @@ PRETRAINING = replace(RECIPES["anywhere"], schedule=replace(_SCHEDULE, epochs=66
 TUNING = replace(
     PRETRAINING,
     build=partial(PointStream, velocity_weight=12, dropout=0.1),
-    schedule=replace(_SCHEDULE, epochs=33, learning_rate=1.2e-3),
+    schedule=replace(_SCHEDULE, epochs=56, learning_rate=1.2e-3),
     simulated_share=(0.72, 0.72),
     sigma_scale=1.4,
 )
