@@ -156,9 +156,9 @@ class Actor:
         knees = {f"{side}_knee": thigh + self._rng.uniform(-38, 25) for side in SIDES}
         return self._settle(self._resting | knees | {"hip_out": self._rng.uniform(-5, 20)}, seconds, "sitting")
 
-    def move_seat(self, x: float, y: float, seconds: float = 2.0) -> Actor:
+    def move_seat(self, place: Sequence[float] | Array, seconds: float = 2.0) -> Actor:
         """Lean forward, push or pull the chair to another place, and lean back."""
-        lean, rest = self._rng.uniform(5, 35), self._resting
+        lean, rest, (x, y) = self._rng.uniform(5, 35), self._resting, place
         leaning = rest | {"pitch": rest["pitch"] + lean, "hip": rest["hip"] + lean}
         self._move(leaning, 0.3 * seconds, "sitting")._move(leaning | {"x": x, "y": y}, 0.4 * seconds, "sitting")
         return self._move(rest, 0.3 * seconds, "sitting")

@@ -126,7 +126,7 @@ def _sit(actor: Actor, stage: Stage, rng: Random) -> None:
     _keep_still(actor, rng, rng.uniform(4, 20))
     while (choice := rng.random()) < 0.55:
         if choice < 0.2:
-            actor.move_seat(*_nearby(actor, rng), rng.uniform(2, 5))
+            actor.move_seat(_nearby(actor, rng), rng.uniform(2, 5))
         for _ in range(rng.integers(1, 4)):
             actor.shift_legs(rng.uniform(0.5, 1.5)).wait(rng.exponential(1))
         _keep_still(actor, rng, 8)
