@@ -39,8 +39,9 @@ def update_odds(
             rate = -DOUBT_RATE * (anyone_active or not target.confirmed)  # echoes come and go
         elif target in ranked:
             features = target.descriptor.features(threshold, period)
+            body = float(classifiers.body(features)) + target.prior * (not target.confirmed)
             least = odds.fixture - DOUBT_RATE * period if target.confirmed else -CERTAIN
-            odds.fixture = min(max(float(classifiers.body(features)), least), CERTAIN)
+            odds.fixture = min(max(body, least), CERTAIN)
             rate = math.inf
             if rivals:
                 evidence = _against_neighbours(target, features, rivals, classifiers, echo_share)
@@ -77,7 +78,7 @@ def _rules_out(target: Target, rival: Target) -> bool:
     gap = abs(rival.position - target.position)
     if gap > ARM_SPAN:
         return rival.walks and target.distance < rival.distance and target.mean_rate > AS_STRONG * rival.mean_rate
-    return rival.rate < FADED * target.rate
+    return rival.rate < FADED * (target.rate - 2)
 
 
 def sources_of(targets: list[Target]) -> list[Target]:

@@ -7,6 +7,7 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import Z
 from mmkp_ros.perception.tracking.association import EXPLAINED
 from mmkp_ros.perception.tracking.classifier import Network
+from mmkp_ros.perception.tracking.clutter import ClutterMap
 from mmkp_ros.perception.tracking.coverage import Coverage
 from mmkp_ros.perception.tracking.target import ARM_SPAN, DEAD, FADED, LASTING, ON_FLOOR, STEP, Target
 
@@ -22,6 +23,7 @@ class TrackManager:
     def __init__(self, coverage: Coverage, departure: Network) -> None:
         self.targets: list[Target] = []
         self.lost: list[Target] = []
+        self.clutter = ClutterMap()
         self._coverage, self._departure = coverage, departure
         self._ids = count(1)
 
@@ -32,6 +34,7 @@ class TrackManager:
         if explained or len(self.targets) >= MAX_TARGETS or not self._coverage.can_find(centre):
             return
         target = Target(place, float(centre[Z]), t, self._departure)
+        target.prior = self.clutter.prior(place, t)
         target.parents = {other: other.proven for other in near if other.confirmed}
         if target.parents and any(person.is_merged(t) for person in self.targets + self.lost if not person.detection):
             target.expected = EXPECTED
@@ -46,6 +49,8 @@ class TrackManager:
             if not target.confirmed:
                 if odds.strays <= DEAD:
                     self._remove(target)
+                    if not any(other.confirmed and other.active for other in self.targets):  # or it was their echo
+                        self.clutter.add(target.origin, t)
                 elif existence > CONFIRM:
                     self._confirm(target, t, reach)
             elif existence < DELETE or self._has_left(target, t, hold, settled_hold):

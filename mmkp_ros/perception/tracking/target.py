@@ -42,7 +42,7 @@ class Target:
         self.confirmed = False
         self.proven = 0.0  # seconds for which it has looked like a person
         self.odds = LogOdds()
-        self.expected = 0.0  # prior log odds against a neighbour
+        self.prior = self.expected = 0.0  # prior log odds against a fixture, and against a neighbour
         self.claims = False  # its points; otherwise it shares them with the target whose limb it may be
         self.parents: dict[Target, float] = {}  # the people that it appeared beside, and what they had proven
         self.met = -math.inf  # when it last moved so near another that their points could pass for one body's

@@ -66,6 +66,7 @@ class Tracker:
         self._farthest = 0.0  # the range of any point so far
         self.targets.clear()
         self._manager.lost.clear()
+        self._manager.clutter.clear()
         self._background, self._initiator = Background(), Initiator()
 
     def step(self, cloud: Cloud) -> list[Track]:
@@ -85,6 +86,7 @@ class Tracker:
         for target in self.targets + self._manager.lost:
             target.move(turn, shift)
         self.targets[:] = [target for target in self.targets if target.active or self._coverage.faces(target.position)]
+        self._manager.clutter.clear()
         self._initiator.strays = change.apply(self._initiator.strays)
         self._background = Background()
 
