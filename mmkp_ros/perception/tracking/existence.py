@@ -12,7 +12,7 @@ from mmkp_ros.perception.tracking.classifier import Classifiers
 from mmkp_ros.perception.tracking.target import ARM_SPAN, DEAD, FADED, FRAME_LIMIT, Target
 
 CERTAIN, REFUTED = 15.0, -5.0  # log odds at which a test stops counting, so that it can still change its mind
-DOUBT_RATE = 4.0  # log odds a second: how fast silence or a fixture's looks count against a person, and an echo gains
+DOUBT_RATE = 4.0  # log odds a second: how fast silence counts against a person, and an echo gains
 ECHO_TIME, LIMB_TIME = 0.15, 0.7  # seconds in which each changes enough to be new evidence
 DIM = 7.0  # dB under another's SNR
 AS_STRONG = 0.7  # a share of another's point rate
@@ -40,8 +40,7 @@ def update_odds(
         elif target in ranked:
             features = target.descriptor.features(threshold, period)
             body = float(classifiers.body(features)) + target.prior * (not target.confirmed)
-            least = odds.fixture - DOUBT_RATE * period if target.confirmed else -CERTAIN
-            odds.fixture = min(max(body, least), CERTAIN)
+            odds.fixture = min(max(body, -CERTAIN), CERTAIN)
             rate = math.inf
             if rivals:
                 evidence = _against_neighbours(target, features, rivals, classifiers, echo_share)

@@ -9,7 +9,7 @@ from mmkp_ros.perception.tracking.association import EXPLAINED
 from mmkp_ros.perception.tracking.classifier import Network
 from mmkp_ros.perception.tracking.clutter import ClutterMap
 from mmkp_ros.perception.tracking.coverage import Coverage
-from mmkp_ros.perception.tracking.target import ARM_SPAN, DEAD, FADED, LASTING, ON_FLOOR, STEP, Target
+from mmkp_ros.perception.tracking.target import ARM_SPAN, DEAD, FADED, LASTING, STEP, Target
 
 MAX_TARGETS = 32
 CONFIRM, LIKELY, DELETE = 0.99, 0.9, 0.5  # existence probabilities
@@ -35,7 +35,7 @@ class TrackManager:
             return
         target = Target(place, float(centre[Z]), t, self._departure)
         target.prior = self.clutter.prior(place, t)
-        target.parents = {other: other.proven for other in near if other.confirmed}
+        target.parents = [other for other in near if other.confirmed]
         if target.parents and any(person.is_merged(t) for person in self.targets + self.lost if not person.detection):
             target.expected = EXPECTED
         self.targets.append(target)
@@ -81,11 +81,10 @@ class TrackManager:
         def remoteness(person: Target) -> float:
             if target.parents and person.is_merged(target.born):
                 return 1  # they went on in another's cloud, and have now come out of it
-            # The place of somebody who was lost on the move, or who lies stretched out, is known only roughly.
+            # The place of somebody who was lost on the move is known only roughly.
             walked = person.departure > 0 or (person.travelled > STEP and target.born - person.updated < 2 * LASTING)
-            rough = walked or max(person.height, target.height / 2) < ON_FLOOR
             gap = min(abs(person.position - target.position), abs(person.position - target.origin))
-            return gap / (STRAYED if rough else reach)
+            return gap / (STRAYED if walked else reach)
 
         silent = [p for p in self.targets if p.confirmed and (not p.active or p.rate < FADED * target.rate)]
         before = min(silent + [p for p in self.lost if t - p.seen < RETURN], key=remoteness, default=None)
@@ -109,11 +108,9 @@ class TrackManager:
             target.id = before.id
 
     def _delete(self, person: Target) -> None:
-        for other in self._people_beside(person):  # of two that split, the one that remains is the person
-            other.proven = max(other.proven, person.parents.get(other, 0), other.parents.get(person, 0))
         self._remove(person)
         self.lost = [*self.lost[1 - MAX_TARGETS :], person]
 
     def _remove(self, target: Target) -> None:
         self.targets.remove(target)
-        target.parents = {}  # or each would keep all its forebears in memory
+        target.parents = []  # or each would keep all its forebears in memory

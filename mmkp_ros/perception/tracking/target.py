@@ -44,7 +44,7 @@ class Target:
         self.odds = LogOdds()
         self.prior = self.expected = 0.0  # prior log odds against a fixture, and against a neighbour
         self.claims = False  # its points; otherwise it shares them with the target whose limb it may be
-        self.parents: dict[Target, float] = {}  # the people that it appeared beside, and what they had proven
+        self.parents: list[Target] = []  # the people that it appeared beside
         self.met = -math.inf  # when it last moved so near another that their points could pass for one body's
         self.born = self.seen = self.updated = t  # when it appeared, last gave points, and was last moved by them
         self.active = True  # whether it has given points of late; otherwise it coasts
