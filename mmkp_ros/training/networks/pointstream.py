@@ -160,9 +160,10 @@ def _gru_cell(projected: Tensor, recurrent: Tensor, state: Tensor) -> Tensor:
     return state + ops.sigmoid(update + own_update - 0.5) * (candidate - state)
 
 
+_ONE_MOUNT = InputSettings(encoder="points_with_range", coast=1.0)
 _ANYWHERE = Recipe(
     build=partial(PointStream, velocity_weight=12),
-    inputs=InputSettings(encoder="points_with_range", coast=1.0, level=True),
+    inputs=_ONE_MOUNT.model_copy(update={"level": True}),
     schedule=Schedule(
         epochs=450, batch=48, learning_rate=4e-3, decay="cosine", weight_decay=0.05, unroll=20, optimizer="muon"
     ),
@@ -201,6 +202,7 @@ RECIPES = {
     "familiar": replace(
         _ANYWHERE,
         build=partial(PointStream, dropout=0.15, mirrored=False),
+        inputs=_ONE_MOUNT,
         schedule=replace(_ANYWHERE.schedule, epochs=220, weight_decay=0.12),
         augmentation=Augmentation(shift=0.03, speed=0.05, dropout=0.6, jitter=0.02),
         tipped_share=0.0,
@@ -210,6 +212,7 @@ RECIPES = {
     "same-room": replace(
         _ANYWHERE,
         build=partial(PointStream, dropout=0.15, root_weight=25),
+        inputs=_ONE_MOUNT,
         schedule=replace(_ANYWHERE.schedule, epochs=100, weight_decay=0.12),
         augmentation=Augmentation(mirror=True, size=0.03, shift=0.03, speed=0.05, dropout=0.3, jitter=0.02),
         tipped_share=0.0,
