@@ -1,6 +1,7 @@
 """The papers' networks, their inputs and their experiments, at sizes that train in moments."""
 
 import json
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,8 @@ import pytest
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.datasets.labelled.mmpose_nlp import read_mmpose_nlp
+from mmkp_ros.datasets.labelled.store import write_dataset
+from mmkp_ros.evaluation.metrics import score
 from mmkp_ros.evaluation.selection import Selection
 from mmkp_ros.evaluation.trial import run_trial
 from mmkp_ros.perception.model import Model
@@ -18,6 +21,7 @@ from mmkp_ros.training.experiments import ablation, protocols
 from mmkp_ros.training.experiments.study import Study
 from mmkp_ros.training.experiments.table import benchmark
 from mmkp_ros.training.export import FULL_PRECISION_PARAMETERS
+from mmkp_ros.training.method import Method
 from mmkp_ros.training.networks import find_recipe, st_convlstm
 from mmkp_ros.training.run import Split, prepare, train_model
 from mmkp_ros.training.vocabulary import VoxelTable
@@ -31,6 +35,7 @@ EXAMPLE = str(Path(__file__).parents[2] / "examples" / "my_network.py")
 def two(mars):
     def opening(recording):
         rows = {name: getattr(recording, name)[:FRAMES] for name in ("t", "joints", "valid")}
+        rows["points"] = recording.points[: recording.offsets[FRAMES]]
         return replace(recording, **rows, offsets=recording.offsets[: FRAMES + 1], part=np.arange(FRAMES) // 30)
 
     return [opening(mars[3]), opening(mars[-4])]
@@ -141,6 +146,25 @@ def test_the_table_goes_on_from_what_it_has(two, tmp_path):
     assert float(ours[3]) == pytest.approx(np.mean([fold["errors"]["root_mpjpe"] for fold in folds]), abs=0.01)
     by_subject = [replace(r, part=np.full(FRAMES, part)) for r, part in zip(two, (0, 2), strict=True)]
     assert Study(by_subject, [], tmp_path).folds() == [None]
+
+
+def test_a_job_under_jax_scores_as_its_export_does_and_tensorflow_times_it(two, mmkp, tmp_path, monkeypatch):
+    pytest.importorskip("jax")
+    recordings = [replace(r, part=np.full(FRAMES, part)) for r, part in zip(two, (0, 2), strict=True)]
+    write_dataset(tmp_path / "data.h5", recordings)
+    options = ("--model", EXAMPLE, "--seeds", 1, "--epochs", 1, "--jobs", 2, "--json")
+    under_jax = os.environ | {"KERAS_BACKEND": "jax", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+    done = mmkp("eval", "table", tmp_path / "data.h5", *options, "--keep", tmp_path / "runs", env=under_jax)
+    ((result,),) = json.loads(done.stdout)["scores"]["data.h5"]["my_network"]
+    assert result["cpu_minutes"] is None
+
+    monkeypatch.setattr("mmkp_ros.training.fitting.TIMED_SECONDS", 0.05)
+    study = Study(recordings, [], tmp_path / "runs" / "data.h5", epochs=1)
+    assert benchmark(study, [EXAMPLE], 1, True)[1].rows[0][7].startswith("~")
+    exported = score(study.trial(Method.named(EXAMPLE)))
+    assert exported.errors.mpjpe == pytest.approx(result["scores"]["errors"]["mpjpe"], rel=1e-5)
+    with pytest.raises(MmkpError, match=r"time\.json: was trained on other data or settings"):
+        benchmark(replace(study, epochs=2), [EXAMPLE], 1, True)
 
 
 def test_the_mars_protocol_scores_the_last_fifth(mars):
