@@ -27,12 +27,13 @@ class Network(keras.Model):
     """
 
     state_width = 0
+    error_power = 2  # in the loss
     place: Any = None  # the output layer, if it is a dense one with three units for each joint in turn
 
     def fit_batch(self, inputs: tuple[Tensor, ...], labels: Labels) -> tuple[Tensor, Outputs]:
         """The loss to minimise, and the outputs."""
         outputs = self(inputs, training=True)
-        return masked_mean(ops.square(joint_errors(outputs["joints"], labels)), labels), outputs
+        return masked_mean(ops.abs(joint_errors(outputs["joints"], labels)) ** self.error_power, labels), outputs
 
     def live_step(self, inputs: tuple[Tensor, ...]) -> Outputs:
         """What an exported model gives: the newest frame's outputs, and the state."""

@@ -1,8 +1,6 @@
 """What the networks that regress joints from point images share."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import keras
 import numpy as np
@@ -10,7 +8,7 @@ from keras import ops
 
 from mmkp_ros.perception.pose.encoders.projections import GREY
 from mmkp_ros.training.augmentation import OTHER_PEOPLE
-from mmkp_ros.training.network import Labels, Network, Outputs, Tensor, joint_errors, masked_mean
+from mmkp_ros.training.network import Network, Tensor
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.sequences import Sequence, mean_pose
 
@@ -18,23 +16,16 @@ BODY_LEVELS = 16  # about 0.3 m, the spread of a body's points
 POSE_SPREAD = 0.2
 
 
-class Regression(Network):
-    """Its loss is the squared error, as published, or the absolute error, which the scores measure."""
-
-    def __init__(self, absolute_loss: bool) -> None:
-        super().__init__()
-        self.penalty = ops.abs if absolute_loss else ops.square
-
-    def fit_batch(self, inputs: tuple[Tensor, ...], labels: Labels) -> tuple[Tensor, Outputs]:
-        outputs = self(inputs, training=True)
-        return masked_mean(self.penalty(joint_errors(outputs["joints"], labels)), labels), outputs
-
-
 def shortened(paper: Recipe, epochs: int, batch: int, learning_rate: float) -> Recipe:
     """The same network, trained in minutes on one core, for people whom it has not seen."""
+
+    def build(names: tuple[str, ...], sequences: list[Sequence]) -> Network:
+        network = paper.build(names, sequences)
+        network.error_power = 1  # the absolute error, which the scores measure
+        return network
+
     schedule = Schedule(epochs, batch, learning_rate, "cosine", weight_decay=0.02, unroll=paper.schedule.unroll)
-    network: Callable[..., Network] = paper.build
-    return replace(paper, build=partial(network, absolute_loss=True), schedule=schedule, augmentation=OTHER_PEOPLE)
+    return replace(paper, build=build, schedule=schedule, augmentation=OTHER_PEOPLE)
 
 
 def standardised(images: Tensor) -> Tensor:

@@ -10,10 +10,10 @@ from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import PRESENT
-from mmkp_ros.training.network import Outputs, Tensor
+from mmkp_ros.training.network import Network, Outputs, Tensor
 from mmkp_ros.training.point_sets import AttentionPool, gathered, mlp, neighbours, point_features
 from mmkp_ros.training.recipe import Recipe, Schedule
-from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened
+from mmkp_ros.training.regression import JointOutput, each_frame, shortened
 from mmkp_ros.training.sequences import Sequence
 
 SPACING = 0.3
@@ -23,11 +23,11 @@ NEIGHBOURS = 8
 UNITS = 64
 
 
-class M4esh(Regression):
+class M4esh(Network):
     state_width = 4 * UNITS  # the output and the cell of each LSTM
 
-    def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
-        super().__init__(absolute_loss)
+    def __init__(self, names: tuple[str, ...], sequences: list[Sequence]) -> None:
+        super().__init__()
         self.embed = mlp(16, 24)
         self.whole, self.whole_pool = mlp(48, UNITS), AttentionPool()
         self.local, self.local_pool = mlp(32, 32), AttentionPool()

@@ -5,18 +5,18 @@ import numpy as np
 from keras import layers
 
 from mmkp_ros.perception.card import InputSettings
-from mmkp_ros.training.network import Outputs, Tensor
+from mmkp_ros.training.network import Network, Outputs, Tensor
 from mmkp_ros.training.recipe import Recipe, Schedule
-from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened
+from mmkp_ros.training.regression import JointOutput, each_frame, shortened
 from mmkp_ros.training.sequences import Sequence
 
 # Of x, y, z, velocity and SNR. Unscaled, the decibels would drown the metres.
 SPREADS = np.array([0.15, 0.3, 0.6, 0.5, 4.0], np.float32)
 
 
-class MarsCNN(Regression):
-    def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
-        super().__init__(absolute_loss)
+class MarsCNN(Network):
+    def __init__(self, names: tuple[str, ...], sequences: list[Sequence]) -> None:
+        super().__init__()
         self.read = keras.Sequential(
             [
                 layers.Conv2D(16, 3, padding="same", activation="relu"),

@@ -4,15 +4,15 @@ import keras
 from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
-from mmkp_ros.training.network import Outputs, Tensor
+from mmkp_ros.training.network import Network, Outputs, Tensor
 from mmkp_ros.training.recipe import Recipe, Schedule
-from mmkp_ros.training.regression import JointOutput, Regression, shortened, standardised
+from mmkp_ros.training.regression import JointOutput, shortened, standardised
 from mmkp_ros.training.sequences import Sequence
 
 
-class MmPose(Regression):
-    def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
-        super().__init__(absolute_loss)
+class MmPose(Network):
+    def __init__(self, names: tuple[str, ...], sequences: list[Sequence]) -> None:
+        super().__init__()
         self.branches = [_branch(), _branch()]
         self.join = keras.Sequential([layers.Dropout(0.2), layers.Dense(256, "relu"), layers.Dense(128, "relu")])
         self.place = JointOutput(sequences)

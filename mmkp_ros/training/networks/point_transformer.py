@@ -5,10 +5,10 @@ from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import PRESENT
-from mmkp_ros.training.network import Outputs, Tensor
+from mmkp_ros.training.network import Network, Outputs, Tensor
 from mmkp_ros.training.point_sets import AttentionPool, gathered, masked_softmax, mlp, neighbours, point_features
 from mmkp_ros.training.recipe import Recipe, Schedule
-from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened
+from mmkp_ros.training.regression import JointOutput, each_frame, shortened
 from mmkp_ros.training.sequences import Sequence
 
 WIDTH = 32
@@ -31,9 +31,9 @@ class Block(layers.Layer):
         return features + self.project(ops.sum(weights * (values + position), axis=-2))
 
 
-class PointTransformer(Regression):
-    def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
-        super().__init__(absolute_loss)
+class PointTransformer(Network):
+    def __init__(self, names: tuple[str, ...], sequences: list[Sequence]) -> None:
+        super().__init__()
         self.embed = mlp(WIDTH, WIDTH)
         self.blocks = [Block() for _ in range(BLOCKS)]
         self.widen, self.pool, self.head = mlp(128), AttentionPool(128), mlp(256, 128)

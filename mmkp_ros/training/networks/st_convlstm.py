@@ -6,9 +6,9 @@ import keras
 from keras import layers, ops
 
 from mmkp_ros.perception.card import InputSettings
-from mmkp_ros.training.network import Outputs, Tensor
+from mmkp_ros.training.network import Network, Outputs, Tensor
 from mmkp_ros.training.recipe import Recipe, Schedule
-from mmkp_ros.training.regression import JointOutput, Regression, each_frame, shortened, standardised
+from mmkp_ros.training.regression import JointOutput, each_frame, shortened, standardised
 from mmkp_ros.training.sequences import Sequence
 
 CHANNELS = 16
@@ -68,9 +68,9 @@ class Branch(layers.Layer):
         return ops.mean(maps, axis=(1, 2))
 
 
-class STConvLSTM(Regression):
-    def __init__(self, names: tuple[str, ...], sequences: list[Sequence], absolute_loss: bool = False) -> None:
-        super().__init__(absolute_loss)
+class STConvLSTM(Network):
+    def __init__(self, names: tuple[str, ...], sequences: list[Sequence]) -> None:
+        super().__init__()
         self.branches = [Branch(), Branch()]
         self.join = keras.Sequential([layers.Dense(FEATURES, "relu"), layers.Dense(FEATURES, "relu")])
         self.bilstm = layers.Bidirectional(layers.LSTM(LSTM_UNITS, return_sequences=True, unroll=True))
