@@ -13,15 +13,13 @@ from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.track import Track
 from mmkp_ros.datasets.labelled.recording import PARTS, Recording
-from mmkp_ros.evaluation.matching import nearest
+from mmkp_ros.evaluation.matching import MATCH_DISTANCE, nearest
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import FeatureExtractor
 from mmkp_ros.perception.tracking.tracker import Tracker
 from mmkp_ros.training.gait_labels import gait_labels
 from mmkp_ros.training.loose_tracker import loose_tracks
 
-# A label further than this from every track belongs to somebody whom the radar does not follow.
-MATCH_DISTANCE = 1.0
 MEAN_OVER = 500  # sequences at most
 
 
