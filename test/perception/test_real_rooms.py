@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from mmkp_ros import Pipeline, load_model, load_rig, read_clouds
@@ -50,8 +51,17 @@ def test_three_real_walkers_are_three(shared_data, model, trio):
 
 
 def test_a_real_walker_is_gone_once_out_of_range(shared_data, model):
-    walks = walks_of(shared_data, *ONE_PATH)
+    # The first one's last points are low, as a faller's are, and the third one's are slow.
+    walks = walks_of(shared_data, "2_fixed_089", "2_fixed_013", "2_fixed_042")
     assert all(walkers.is_gone(walk, limit, model) for walk, limit in zip(walks, walkers.RANGES, strict=True))
+
+
+def test_a_real_person_who_steps_back_and_stops_keeps_their_height(shared_data, model):
+    (room,) = read_rooms(shared_data / "rooms", "still/pc_far")
+    played = Pipeline(room.rig, model).replay(cloud for cloud in room.clouds if cloud.t < 224)
+    hips = np.array([(s.t, p.positions[p.names.index("pelvis"), 2]) for s in played for p in s.people])
+    for start, end, *_ in room.truth["spans"]:
+        assert np.median(hips[(start < hips[:, 0]) & (hips[:, 0] < end), 1]) > 0.74
 
 
 @pytest.mark.parametrize("name", ["fallen_stays.bin", "sleeper.bin"])

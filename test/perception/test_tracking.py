@@ -182,6 +182,19 @@ def test_a_flash_of_points_is_not_kept_alive_by_strays():
     assert not stage.play(4, lambda t: [stage.body(2, 0, 2 * (round(10 * t) % 15 == 14), spread=(0.02,) * 3)])[-1]
 
 
+def test_a_newcomer_needs_more_evidence_only_where_a_reflector_has_kept_flickering():
+    def wait_at(y):
+        stage = Stage()
+        for _ in range(40):
+            stage.play(0.1, lambda t: [stage.body(3, 1, count=5, spread=(0.05,) * 3)])
+            stage.play(1)
+        played = stage.play(2, lambda t: [stage.body(3, y, count=6)])
+        assert played[-1]
+        return played.count([])
+
+    assert wait_at(1) > wait_at(-1)
+
+
 def test_a_wrongly_held_person_is_cleared_by_somebody_who_stands_in_their_place():
     stage = Stage()
     stage.walk_in_and_stop()
