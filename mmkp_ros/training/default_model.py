@@ -27,7 +27,7 @@ from mmkp_ros.training.run import prepare
 from mmkp_ros.training.sequences import Sequence
 
 ROUNDS, ROUND_FRAMES = 4, 2_000_000
-TUNING_FRAMES = (3_000_000, 1_500_000)  # of every kind of motion, and of workouts
+TUNING_FRAMES = (2_000_000, 1_000_000)  # of every kind of motion, and of workouts
 EPOCH_STEPS = 250
 _FORK = multiprocessing.get_context("fork")
 _SCHEDULE = replace(RECIPES["anywhere"].schedule, batch=384, unroll=32, learning_rate=2e-3)
@@ -35,7 +35,7 @@ PRETRAINING = replace(RECIPES["anywhere"], schedule=replace(_SCHEDULE, epochs=66
 TUNING = replace(
     PRETRAINING,
     build=partial(PointStream, velocity_weight=12, dropout=0.1),
-    schedule=replace(_SCHEDULE, epochs=56, learning_rate=1.2e-3),
+    schedule=replace(_SCHEDULE, epochs=33, learning_rate=1.2e-3),
     simulated_share=(0.72, 0.72),
     sigma_scale=1.4,
 )
