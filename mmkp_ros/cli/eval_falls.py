@@ -12,7 +12,7 @@ def falls(
     rooms: Annotated[Path | None, typer.Argument(help="A folder of real recordings with a truth.json.")] = None,
     model: options.ModelName = None,
     seeds: Annotated[
-        int, typer.Option(min=1, max=10_000, help="Accidents of each kind, and scenes of 2 minutes.")
+        int, typer.Option(min=1, max=10_000, help="Accidents of each kind, and up to 20 scenes of 2 minutes.")
     ] = 20,
     days: Annotated[
         int, typer.Option(min=0, max=365, help="Whole days to count false alarms in; each takes minutes.")
@@ -31,7 +31,7 @@ def falls(
     with progress_bars() as bars:
         for kind in KINDS:
             rows += accident_rows(kind, bars.track(scenes, description=kind), network)
-        rows += daily_rows(bars.track(scenes, description="daily life"), network)
+        rows += daily_rows(bars.track(scenes[:20], description="daily life"), network)
         if days:
             rows += day_rows(bars.track(range(UNTUNED, UNTUNED + 3 * days), description="days"), network)
     table = Table("Alarms and postures", columns, rows)

@@ -1,7 +1,8 @@
 """Alarms and postures: in simulated accidents that no model trained on, simulated daily life, and real rooms."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.rig import Radar, Rig
-from mmkp_ros.core.skeleton import ALARMS, POSTURES
+from mmkp_ros.core.skeleton import ALARMS, POSTURES, Scene
 from mmkp_ros.datasets.rooms import read_rooms
 from mmkp_ros.perception.model import Model
 from mmkp_ros.perception.pipeline import Pipeline
@@ -23,7 +24,8 @@ from mmkp_ros.simulation.sensor import Sensor
 
 KINDS = ("fast fall", "slow collapse", "roll out of bed")
 WITHIN = 15.0  # seconds from reaching the floor
-UNTUNED = 2000  # the first seed past those that the design was chosen on
+FLICKER = 1.0  # seconds
+UNTUNED = 3000  # the first seed past those that the design was chosen on
 # Seeds take these in turn: height, tilt and sensor.
 RADARS: tuple[tuple[float, float, Sensor | Detector], ...] = (
     (1.0, 0.0, Sensor()),
@@ -97,46 +99,61 @@ def accident_rows(kind: str, seeds: Iterable[int], model: Model) -> Iterator[Row
 
 
 def daily_rows(seeds: Iterable[int], model: Model) -> Iterator[Row]:
-    told, alarms, hours = Counter[tuple[str, bool]](), 0, 0.0
+    tally = _Tally()
     for room in map(daily_life, seeds):
-        hours += room.times[-1] / 3600
-        for scene in Pipeline(room.rig, model).replay(room.clouds()):
-            alarms += sum(event.kind in ALARMS for event in scene.events)
-            true = room.people[0].posture(scene.t)
-            told[true, any(person.posture == true for person in scene.people)] += 1
-    return _rows("simulated daily life", alarms, hours, told)
+        tally.add(Pipeline(room.rig, model).replay(room.clouds()), room.people[0].posture)
+    return tally.rows("simulated daily life")
 
 
 def day_rows(seeds: Iterable[int], model: Model) -> Iterator[Row]:
     """Eight hours for each seed, of which every third is a night. The rig marks the bed."""
-    alarms, hours = 0, 0.0
+    tally = _Tally()
     for seed in seeds:
         motion, rests, bed = day.hours_at_home(8, asleep=seed % 3 == 0, seed=seed)
         room = _room(motion, seed, zones={"bed": bed}, beds=("bed",))
-        for scene in Pipeline(room.rig, model).replay(day.with_rests(room, rests)):
-            alarms += sum(event.kind in ALARMS for event in scene.events)
-        hours += scene.t / 3600
-    return _rows("simulated days at home", alarms, hours, Counter())
+        tally.add(Pipeline(room.rig, model).replay(day.with_rests(room, rests)), lambda _: "unknown")
+    return tally.rows("simulated days at home")
 
 
 def real_rows(rooms: Path, model: Model) -> Iterator[Row]:
-    """`rooms` holds recordings in which nobody falls. A frame without the person counts as a wrong posture."""
-    told, alarms, hours = Counter[tuple[str, bool]](), 0, 0.0
+    """`rooms` holds recordings in which nobody falls."""
+    tally = _Tally()
     for room in read_rooms(rooms):
-        hours += room.clouds[-1].t / 3600
-        for scene in Pipeline(room.rig, model).replay(room.clouds):
-            alarms += sum(event.kind in ALARMS for event in scene.events)
-            for start, end, true, _ in room.truth.get("spans", ()):
-                if start <= scene.t <= end:
-                    told[true, any(person.posture == true for person in scene.people)] += 1
-    return _rows("real rooms", alarms, hours, told)
+        tally.add(Pipeline(room.rig, model).replay(room.clouds), partial(_posture_in, room.truth.get("spans", ())))
+    return tally.rows("real rooms")
 
 
-def _rows(case: str, alarms: int, hours: float, told: Counter[tuple[str, bool]]) -> Iterator[Row]:
-    yield case, "false fall and down events", f"{alarms} in {hours:.2f} h"
-    for posture in POSTURES[1:]:
-        if frames := told[posture, True] + told[posture, False]:
-            yield case, f"{posture} told right", f"{told[posture, True] / frames:.0%}"
+def _posture_in(spans: Iterable[tuple[float, float, str, float]], t: float) -> str:
+    return next((posture for start, end, posture, _ in spans if start <= t <= end), "unknown")
+
+
+class _Tally:
+    """Of recordings in which nobody falls. A frame without the person counts as a wrong posture."""
+
+    def __init__(self) -> None:
+        self._alarms, self._flickers, self._hours = 0, 0, 0.0
+        self._told = Counter[tuple[str, bool]]()
+
+    def add(self, scenes: Iterable[Scene], true_posture: Callable[[float], str]) -> None:
+        changes: dict[int, list[tuple[float, str | None]]] = {}
+        for scene in scenes:
+            self._alarms += sum(event.kind in ALARMS for event in scene.events)
+            true = true_posture(scene.t)
+            self._told[true, any(person.posture == true for person in scene.people)] += 1
+            for person in scene.people:
+                if not (told := changes.setdefault(person.id, [])) or told[-1][1] != person.posture:
+                    told.append((scene.t, person.posture))
+        self._hours += scene.t / 3600
+        for told in changes.values():
+            spells = zip(told, told[1:], told[2:], strict=False)
+            self._flickers += sum(was == back and end - start < FLICKER for (_, was), (start, _), (end, back) in spells)
+
+    def rows(self, case: str) -> Iterator[Row]:
+        yield case, "false fall and down events", f"{self._alarms} in {self._hours:.2f} h"
+        for posture in POSTURES[1:]:
+            if frames := self._told[posture, True] + self._told[posture, False]:
+                yield case, f"{posture} told right", f"{self._told[posture, True] / frames:.1%}"
+        yield case, f"changes of posture undone within {FLICKER:g} s", str(self._flickers)
 
 
 def _room(motion: Motion, seed: int, **areas: object) -> Room:

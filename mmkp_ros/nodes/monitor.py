@@ -12,7 +12,8 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from mmkp_ros import msg
-from mmkp_ros.core.pointcloud2 import stamp_seconds
+from mmkp_ros.core.cloud import Cloud
+from mmkp_ros.core.pointcloud2 import points_from_message, stamp_seconds
 from mmkp_ros.core.rig import RIG_FRAME, Radar
 from mmkp_ros.core.skeleton import ALARMS, Event, Position
 from mmkp_ros.core.state import Occupant, State
@@ -57,6 +58,8 @@ class MonitorNode(MmkpNode):
         self._gait = self.create_publisher(msg.GaitArray, "gait", RELIABLE)
         self.create_service(Trigger, "clear_alarms", self._on_clear)
         self.listen(msg.SkeletonArray, "skeletons", self._on_skeletons)
+        if rig.beds:
+            self.create_subscription(PointCloud2, "radar/merged", self.guarded(self._on_cloud), RELIABLE)
         self.guarded(self._open_journal)()
         self._on_timer()
         self.every(STATE_PERIOD, self._on_timer)
@@ -85,6 +88,7 @@ class MonitorNode(MmkpNode):
         home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
         default = home / "mmkp" / f"domain{self.context.get_domain_id()}{self.get_namespace()}" / "events.jsonl"
         self._journal = Journal(Path(self.settings.journal or default).expanduser())
+        self.get_logger().info(f"events are added to {self._journal.path}")
         for t, event in self._journal.recent(RECENT.depth // 2):
             self._recent.publish(messages.event_message(messages.header(t, self._header.frame_id), event))
         t, down = self._journal.load_alarms()
@@ -92,6 +96,9 @@ class MonitorNode(MmkpNode):
         self._header = messages.header(t, self._header.frame_id)
         for person in down:
             self.get_logger().error(f"person {person.id} was down {_place(person.position, person.zones)} at the stop")
+
+    def _on_cloud(self, message: PointCloud2) -> None:
+        self._monitor.see(Cloud(stamp_seconds(message.header.stamp), points_from_message(message)))
 
     def _on_skeletons(self, message: msg.SkeletonArray) -> None:
         self._header, people = message.header, messages.skeletons_from(message)

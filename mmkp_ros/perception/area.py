@@ -29,6 +29,10 @@ class Polygon:
         along = (offsets * self._edges.conj()).real / np.maximum(np.abs(self._edges) ** 2, 1e-12)
         return np.abs(offsets - along.clip(0, 1) * self._edges).min(axis=0)
 
+    def outside(self, floor: Array) -> Array:
+        """That distance, negative inside."""
+        return np.where(self.contains(floor), -1, 1) * self.distance(floor)
+
 
 def floor_of(points: Array) -> Array:
     """The x and y columns of C-ordered float32 points as one complex column, sharing their memory."""

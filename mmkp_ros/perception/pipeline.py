@@ -54,5 +54,6 @@ class Pipeline:
     def _scene(self, frame: Tracked) -> Scene:
         t = frame.cloud.t
         skeletons = self.postures.step(t, self.pose.step(t, frame.tracks), frame.tracks)
+        self.monitor.see(frame.cloud)
         scene = self.monitor.step(t, skeletons)
         return Scene(t, scene.people, scene.events, frame.cloud, frame.tracks)

@@ -3,12 +3,15 @@
 The poses are drawn at random, and none comes from `accidents`, which is kept for testing.
 """
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from mmkp_ros.core.joints import SIDES
+from mmkp_ros.core.rig import Area
 from mmkp_ros.simulation import poses
 from mmkp_ros.simulation.actor import RATE, Actor
 from mmkp_ros.simulation.motion import Motion
@@ -16,9 +19,14 @@ from mmkp_ros.simulation.poses import CHANNEL, Pose
 from mmkp_ros.simulation.routines import ROUTINES, STATURES, Random, Stage, walk_and_fall
 
 SHARES = {"other": 0.08, "step": 0.08, "fall": 0.07, "sink": 0.25, "seat": 0.21, "bed": 0.25, "crouch": 0.06}
+PAUSE = 0.1  # seconds after each glide
 
 
 class Resident(Actor):
+    @property
+    def heading(self) -> float:
+        return self._now[CHANNEL["heading"]]
+
     def sink(self, seconds: float, seated: bool) -> Self:
         """From standing or from a chair to the floor, by way of any low pose."""
         vary, direction = self._rng.uniform, self._rng.uniform(-180, 180)
@@ -104,16 +112,16 @@ class Resident(Actor):
         label = posture if posture == self._posture else "unknown"
         self._add(PchipInterpolator(shares / shares[-1], table)(steps), label)
         self._resting, self._posture = keys[-1], posture
-        self.wait(0.1)
+        self.wait(PAUSE)
         return self
 
 
-def eventful(seconds: float, stage: Stage, rng: Random) -> Motion:
+def eventful(seconds: float, stage: Stage, rng: Random, shares: Mapping[str, float] = SHARES) -> Motion:
     """A person who goes down to the floor, a seat or a bed, rests briefly and rises, again and again."""
     x, y = stage.spot(rng)
     actor = Resident(x, y, rng.uniform(0, 360), rng.uniform(*STATURES), int(rng.integers(1 << 31)))
     while actor.time < seconds:
-        kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
+        kind = str(rng.choice(list(shares), p=list(shares.values())))
         if kind == "other":
             ROUTINES[str(rng.choice(["walk", "stand", "exercise"]))](actor, stage, rng)
             continue
@@ -134,10 +142,48 @@ def eventful(seconds: float, stage: Stage, rng: Random) -> Motion:
                 kind = "sink"
         elif kind == "sink":
             actor.sink(rng.uniform(0.85, 2.9) ** 2, seated=rng.random() < 0.4)
+        elif kind == "slump":
+            actor.sink(rng.uniform(1.5, 7), seated=True)
+        elif kind == "toss":
+            _toss_and_turn(actor, rng)
         elif kind == "bed":
             _go_to_bed(actor, rng)
         _rest(actor, rng).get_up(rng.uniform(1.2, 2.6) if kind == "seat" else rng.uniform(2.5, 6))
     return actor.motion()
+
+
+def in_bed(stage: Stage, rng: Random) -> tuple[Motion, Area]:
+    """Some seconds of a restless sleeper, who in the end may rise or fall out, and the bed's outline."""
+    (x, y), heading = stage.spot(rng), rng.uniform(0, 360)
+    actor = Resident(x, y, heading, rng.uniform(*STATURES), int(rng.integers(1 << 31)))
+    start = actor.lie_down(0.3, bed=rng.uniform(0.36, 0.68)).wait(0.4).time
+    # Metres to the sleeper's left, in a single bed or a double one.
+    right, left = (side * rng.uniform(0.38, rng.choice((0.55, 0.55, 1.1))) for side in (-1, 1))
+    along, feet, place = np.exp(1j * np.radians(actor.heading)), complex(*actor.position), 0.0
+    corners = feet + along * np.array([0.2 + 1j * right, 0.2 + 1j * left, -1.9 + 1j * left, -1.9 + 1j * right])
+    falls = rng.random() < 0.6
+    for _ in range(rng.integers(2) if falls else rng.integers(2, 5)):
+        if (choice := rng.random()) < 0.7:
+            step = np.clip(rng.uniform(right + 0.1, left - 0.1) - place, -0.5, 0.5)
+            actor.roll(rng.uniform(0.7, 3), step)
+            place += step
+        if 0.3 < choice < 0.92:
+            (actor.stir if rng.random() < 0.8 else actor.fidget)(rng.uniform(0.5, 2))
+        elif choice >= 0.92:
+            actor.sit_up(rng.uniform(0.3, 1))
+        actor.wait(rng.uniform(0.5, 2.5))
+    landed: tuple[float, ...] = ()
+    if falls:
+        edge = rng.choice((right, left))
+        metres = edge + np.sign(edge) * rng.uniform(0.25, 0.6) - place
+        actor.wait(0.5)
+        landed = (actor.roll(rng.uniform(0.6, 3), metres, off=True).time - PAUSE,)
+        if rng.random() < 0.3:
+            actor.wait(rng.exponential(0.5)).stir(rng.uniform(0.5, 2))
+    elif rng.random() < 0.3:
+        actor.get_up(rng.uniform(2, 5))
+    motion = replace(actor.wait(1.3).motion(-start), falls=landed)
+    return motion, tuple((corner.real, corner.imag) for corner in corners.tolist())
 
 
 def _facing_radar(actor: Resident, rng: Random) -> Resident:
@@ -165,6 +211,14 @@ def _go_to_bed(actor: Resident, rng: Random) -> None:
         _rest(actor, rng).sit_up(rng.uniform(0.5, 3))
     if rng.random() < 0.55:
         _rest(actor, rng).roll(rng.uniform(0.6, 3), -side * rng.uniform(0.55, 1), off=True)
+
+
+def _toss_and_turn(actor: Resident, rng: Random) -> None:
+    actor.lie_down(rng.uniform(3, 6), bed=rng.uniform(0.36, 0.68))
+    for turn in range(rng.integers(2, 6)):
+        _rest(actor, rng).roll(rng.uniform(1, 3), (-1) ** turn * rng.uniform(0.1, 0.4))
+        if rng.random() < 0.5:
+            actor.stir(rng.uniform(0.6, 2))
 
 
 def _rest(actor: Resident, rng: Random) -> Resident:

@@ -1,4 +1,7 @@
-"""Trains the posture network: `python -m mmkp_ros.training.postures DATA`, where DATA holds `mars` and `rooms`."""
+"""Trains the posture network: `python -m mmkp_ros.training.postures DATA`, where DATA holds `mars` and `rooms`.
+
+It takes ten minutes on one core with KERAS_BACKEND=jax.
+"""
 
 import sys
 from collections import defaultdict
@@ -13,23 +16,23 @@ from keras import ops
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.joints import KINECT
 from mmkp_ros.core.skeleton import POSTURES, Scene, Skeleton
-from mmkp_ros.perception.model import load_model
+from mmkp_ros.perception.frontend import Frontend
+from mmkp_ros.perception.model import Model, load_model
 from mmkp_ros.perception.monitoring import cues
 from mmkp_ros.perception.monitoring.network import STATES, WEIGHTS
 from mmkp_ros.perception.monitoring.trunk import Trunk, trunk_of
-from mmkp_ros.perception.pipeline import Pipeline
+from mmkp_ros.perception.pose.estimator import PoseEstimator
 from mmkp_ros.training.posture_clips import Clip, recorded, simulated
 
-CLIPS, UPDATES = 800, 4500
+CLIPS, UPDATES, MEMBERS = 1000, 4000, 3
 UNITS, LANES, STEPS = 56, 32, 48
 SAME_PERSON = 1.4  # metres between a track and the true hips; any other is an echo
 LONGEST_HOLD = 1.5  # seconds for which a belief counts, when it is held because the person keeps still
 TARGETS = len(STATES) + 3  # the states that are right, the shoulders, the pace, and the weight
 # Standard deviations, against each cue's own: of an offset for a whole track, and of noise.
-OFFSET, NOISE = 0.12, 0.1
-# Radians, of a low and a high mount: the mean and deviation. A high one more often shows people too low.
-TILT_ERRORS = ((0, 0.04), (-0.04, 0.06))
-HIGH_MOUNT = 1.6
+OFFSET, NOISE = 0.18, 0.18
+TILT_ERROR = 0.015  # radians
+LONGER_RESTS, UPRIGHT_SKELETONS = 0.2, 0.08  # shares
 SETTLED = 10  # cues into a rest
 Random = np.random.Generator
 
@@ -47,6 +50,14 @@ def right_states(trunk: Trunk, posture: str) -> tuple[bool, ...]:
     else:
         names = {"upright"} if trunk.hips > 0.7 and trunk.shoulders > 1.1 else set(STATES[:3])
     return tuple(name in names for name in STATES)
+
+
+def followed(clip: Clip, model: Model) -> Iterator[Scene]:
+    """The pipeline up to the skeletons."""
+    frontend, pose = Frontend(clip.rig), PoseEstimator(model)
+    for cloud in clip.clouds:
+        (frame,) = frontend.step(cloud)
+        yield Scene(cloud.t, pose.step(cloud.t, frame.tracks), tracks=frame.tracks)
 
 
 def examples(clip: Clip, scenes: Iterable[Scene]) -> list[Array]:
@@ -89,42 +100,23 @@ def _loss(targets: Array, outputs: Array) -> Array:
     return targets[..., -1] * (-ops.log(right + 1e-4) + 2 * ops.abs(errors[..., 0]) + 2 * errors[..., 1] ** 2)
 
 
-def _unsteady(rest: Array, rng: Random) -> Array:
-    """A longer rest, in which any one limb may give all the points, and the skeleton may sink."""
-    off_floor, upright = rest[0, -3] > 0.85, rest[0, -TARGETS]
-    settled = SETTLED // 3 if upright else SETTLED
-    parts = [rest[:settled]]
-    for _ in range(rng.geometric(0.5)):
-        part = rest[rng.integers(settled, len(rest) - 3) :][:25].copy()
-        levels, trunk, ramp = part[:, cues.LEVELS], part[:, cues.TRUNK], np.tanh(np.arange(len(part)) / 6)[:, None]
-        if off_floor and rng.random() < 0.15:  # the feet
-            levels *= rng.uniform(0.05, 0.6)
-            trunk += ramp * rng.random() * (0.25 - trunk)
-            part[:, [cues.LEAN]] += ramp * rng.uniform(0, 1.3)
-        else:
-            shift = rng.normal(-0.07 * upright, 0.13)
-            levels += shift
-            trunk += ramp * (shift * rng.random() - rng.uniform(0, 0.4) * (off_floor and rng.random() < 0.35))
-            part[:, [cues.TOP]] += ramp * shift * rng.random()
-        parts.append(part)
-    return np.vstack([*parts, rest[settled:]])
-
-
 def _varied(table: Array, rng: Random) -> Array:
-    """With the faults of real rooms: unsteady rests, a wrong mount, and a skeleton that is wrong."""
+    """With longer rests, and further errors in the mount and the skeleton."""
     states, shoulders, pace = table[:, -TARGETS:-3], table[:, -3], table[:, -2]
     resting = (states.sum(axis=1) == 1) & (pace == 0) & (abs(np.diff(shoulders, prepend=0)) < 0.01)
-    runs = np.split(np.arange(len(table)), np.flatnonzero(np.diff(resting)) + 1)
-    table = np.vstack([_unsteady(table[n], rng) if resting[n[0]] and len(n) > SETTLED + 3 else table[n] for n in runs])
+    rows = []
+    for run in np.split(np.arange(len(table)), np.flatnonzero(np.diff(resting)) + 1):
+        rows.append(run)
+        if resting[run[0]] and len(run) > SETTLED + 3 and rng.random() < LONGER_RESTS:
+            rows += [run[start:][:25] for start in rng.integers(SETTLED, len(run) - 2, size=rng.geometric(0.2))]
+    table = table[np.concatenate(rows)]
 
-    tilt = rng.normal(*TILT_ERRORS[int(table[0, cues.RADAR_HEIGHT] > HIGH_MOUNT)]) * (rng.random() < 0.7)
-    error, known, trunk = tilt * table[:, [cues.DISTANCE]], table[:, [cues.TILT_KNOWN]], table[:, cues.TRUNK]
+    error = rng.normal(0, TILT_ERROR) * table[:, [cues.DISTANCE]]
+    known, trunk = table[:, [cues.TILT_KNOWN]], table[:, cues.TRUNK]
     table[:, [cues.TILT_ERROR]] += error * known
     table[:, np.r_[cues.LEVELS, cues.TOP, cues.WALKING_TOP]] += error * (1 - known) + rng.normal(0, 0.03)
-    # A network keeps a walker upright, and so the error shows most once the body is low.
-    trunk += error * (rng.uniform(0, 0.3) + rng.random() * (trunk[:, :1] < 0.6)) + rng.normal(0, 0.03, 2)
-    np.maximum(trunk, 0.1, out=trunk)
-    if rng.random() < 0.12:  # some models' skeletons never leave the upright
+    trunk += error * rng.random() + rng.normal(0, 0.03, 2)
+    if rng.random() < UPRIGHT_SKELETONS:  # some models' skeletons never leave the upright
         trunk += rng.uniform(0.3, 1) * (rng.normal((0.83, 1.37), 0.04) - trunk)
         table[:, cues.LEAN] *= rng.random()
     return table
@@ -133,40 +125,43 @@ def _varied(table: Array, rng: Random) -> Array:
 def _batches(tables: list[Array], mean: Array, deviation: Array, rng: Random) -> Iterator[tuple[Array, Array]]:
     """Each lane plays one track after another, and the network's state carries on from batch to batch."""
     width = len(mean)
+    noise = NOISE * rng.standard_normal((100 * STEPS, width), np.float32)
     lanes = [np.zeros((0, width + 1 + TARGETS), np.float32)] * LANES
     while True:
         for number in range(LANES):
             while len(lanes[number]) < STEPS:
-                table = np.insert(_varied(tables[rng.integers(len(tables))], rng), width, 1, axis=1)
-                noise = rng.normal(0, OFFSET, width) + NOISE * rng.standard_normal((len(table), width), np.float32)
-                table[:, :width], table[0, width] = (table[:, :width] - mean) / deviation + noise, 0
-                lanes[number] = np.vstack([lanes[number], table])
+                table = _varied(tables[rng.integers(len(tables))], rng)
+                seen = (table[:, :width] - mean) / deviation + np.float32(rng.normal(0, OFFSET, width))
+                seen += noise[rng.integers(len(noise), size=len(table))]
+                goes_on = np.float32(np.arange(len(table))[:, None] > 0)
+                lanes[number] = np.vstack([lanes[number], np.hstack([seen, goes_on, table[:, width:]])])
         batch, lanes = np.stack([lane[:STEPS] for lane in lanes]), [lane[STEPS:] for lane in lanes]
         yield batch[..., : width + 1], batch[..., width + 1 :]
 
 
-def fit(tables: list[Array], updates: int = UPDATES) -> list[Array]:
-    keras.utils.set_random_seed(0)
+def fit(tables: list[Array], updates: int = UPDATES, seed: int = 0) -> list[Array]:
+    keras.utils.set_random_seed(seed)
     seen = np.vstack(tables)[:, :-TARGETS]
     mean, deviation = seen.mean(axis=0), seen.std(axis=0).clip(0.05)
     inputs = keras.Input((STEPS, len(mean) + 1), batch_size=LANES)
-    hidden = keras.layers.Dropout(0.1)(keras.layers.Dense(UNITS, "relu")(inputs[..., :-1]))
+    hidden = keras.layers.Dense(UNITS, "relu")(inputs[..., :-1])
     recurrent = keras.layers.RNN(_ResettingCell(UNITS), return_sequences=True, stateful=True)
     states = recurrent(ops.concatenate([hidden, inputs[..., -1:]], axis=-1))
     network = keras.Model(inputs, keras.layers.Dense(TARGETS - 1)(states))
     pace = keras.optimizers.schedules.CosineDecay(0.008, updates)
     network.compile(keras.optimizers.AdamW(pace, weight_decay=0.1, global_clipnorm=1), _loss, jit_compile=True)
-    batches = _batches(tables, mean, deviation, np.random.default_rng(0))
+    batches = _batches(tables, mean, deviation, np.random.default_rng(seed))
     network.fit(batches, epochs=10, steps_per_epoch=updates // 10, verbose=2)
     dense, bias, *others = (weight.numpy() for weight in network.trainable_weights)
     return [dense / deviation[:, None], bias - (mean / deviation) @ dense, *others]
 
 
 def main(data: Path) -> None:
-    model, tables = load_model(), []
-    for clip in chain(recorded(data, np.random.default_rng(0)), map(simulated, range(CLIPS))):
-        tables += examples(clip, Pipeline(clip.rig, model).replay(clip.clouds))
-    np.savez(WEIGHTS, *fit(tables))
+    model = load_model()
+    clips = chain(recorded(data, np.random.default_rng(0)), *map(simulated, range(CLIPS)))
+    tables = [table for clip in clips for table in examples(clip, followed(clip, model))]
+    members = [fit(tables, seed=seed) for seed in range(MEMBERS)]
+    np.savez(WEIGHTS, *map(np.stack, zip(*members, strict=True)))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import paho.mqtt.client as paho
@@ -17,11 +18,12 @@ from visualization_msgs.msg import MarkerArray
 
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.settings import validated
+from mmkp_ros.evaluation.falls import accident
 from mmkp_ros.msg import Event, SkeletonArray, State
 from mmkp_ros.nodes.monitor import RECENT, MonitorNode
 from mmkp_ros.nodes.mqtt import MqttNode, MqttParameters
 from mmkp_ros.nodes.support.base import LATCHED
-from mmkp_ros.nodes.support.messages import header, skeletons_message
+from mmkp_ros.nodes.support.messages import cloud_message, header, skeletons_message
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 
@@ -119,6 +121,21 @@ def test_the_fall_in_an_old_bag_is_not_restored_in_the_next_run(user, person, un
     user.process.drain()
     user.process.add(MonitorNode, "next", user.namespace)
     assert "down" not in user.status("next")[0].message
+
+
+def test_the_monitor_reads_the_points_beside_a_marked_bed(user, until, tmp_path):
+    room, began = accident("roll out of bed", 2017)
+    (tmp_path / "rig.yaml").write_text(json.dumps({"zones": room.rig.zones, "beds": ["bed"]}))
+    user.start(nodes="monitor", rig=tmp_path / "rig.yaml")
+    events, merged = user.hear(Event, "events"), user.speak(PointCloud2, "radar/merged")
+    skeletons, sleeper = user.speak(SkeletonArray, "skeletons"), replace(room.truth(began).people[0], posture="lying")
+    user.connect()
+    for cloud in room.clouds_in_rig():
+        if cloud.t > began - 4:
+            merged.publish(cloud_message(header(cloud.t, "rig"), cloud.points))
+            skeletons.publish(skeletons_message(header(cloud.t, "rig"), [sleeper]))
+            user.process.drain()
+    until(lambda: [event.kind for event in events] == ["enter", "down"])
 
 
 def test_the_state_names_a_dead_radar(user, send, clouds, until, tmp_path):

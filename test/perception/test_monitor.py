@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -74,12 +75,7 @@ def with_points(frames):
         yield monitor.step(n / 10, postures.step(n / 10, [skeleton], [track]))
 
 
-DRAWN_SEATED = pytest.mark.xfail(reason="a skeleton that stays upright at a chair's height is believed", strict=True)
-
-
-@pytest.mark.parametrize(
-    ("frames", "expected"), [pytest.param(4, ["fall"], marks=DRAWN_SEATED), (30, [])], ids=["plunge", "crouch"]
-)
+@pytest.mark.parametrize(("frames", "expected"), [(4, ["fall"]), (30, [])], ids=["plunge", "crouch"])
 def test_points_that_end_in_a_plunge_have_landed_though_the_skeleton_lags(frames, expected):
     descent = [(shoulders, shoulders - 0.3, 20, 0.8) for shoulders in np.linspace(1.4, 0.75, frames)]
     assert kinds(with_points([*[(1.4, 1.1, 20, 0.5)] * 20, *descent, *[(0.75, 0, 0, 0)] * 30])) == expected
@@ -107,13 +103,44 @@ def test_simulated_accidents_raise_an_alarm_that_lasts(kind, seed):
     assert (outcome.delay < falls.WITHIN, outcome.kept, outcome.early) == (True, True, False)
 
 
+UNSEEN = pytest.mark.xfail(reason="end-on at 4.5 m, a body that drops gives this firmware no point", strict=True)
+
+
+@pytest.mark.parametrize(
+    ("seed", "visitors", "expected"),
+    [(2017, [], ["down"]), (2017, [1.5], []), (2017, [4], ["down"]), pytest.param(2013, [], ["down"], marks=UNSEEN)],
+)
+def test_the_points_show_a_roll_out_of_bed_that_the_skeleton_missed_unless_they_may_be_a_visitors(
+    seed, visitors, expected
+):
+    room, began = falls.accident("roll out of bed", seed)
+    monitor, sleeper, told = Monitor(room.rig), replace(room.truth(began).people[0], posture="lying"), []
+    x, y, _ = sleeper.positions[0]
+    for cloud in room.clouds_in_rig():
+        if cloud.t > began - 4:
+            monitor.see(cloud)
+            told.append(monitor.step(cloud.t, [sleeper, *(standing(x - gap, y, 2) for gap in visitors)]))
+    assert [kind for kind in kinds(told) if kind not in ZONE_EVENTS] == expected
+    risen = play(monitor, cloud.t, (2, standing(x, y)))
+    assert kinds(risen).count("up") == len(expected)
+
+
+def test_a_posture_lasts_half_a_second_however_the_points_jump():
+    heights = np.random.default_rng(0).choice([1.4, 1.0], 100).repeat(3)
+    postures = [scene.people[0].posture for scene in with_points((z, 0.8 * z, 20, 0.5) for z in heights)]
+    spells = [len(list(frames)) for _, frames in groupby(postures)]
+    assert len(spells) > 2
+    assert min(spells[:-1]) >= 5
+
+
+def test_a_brief_track_that_fades_low_beside_somebody_else_has_not_fallen():
+    other = standing(4, 0, 2)
+    assert kinds(play(Monitor(Rig()), 0, (2, standing(2, 0), other), (4, lying(2), other), (20, other))) == []
+    assert kinds(play(Monitor(Rig()), 0, (4, standing(2, 0), other), (4, lying(2), other))) == ["fall"]
+
+
 def events_in(rig, clouds):
     return [kind for kind in kinds(Pipeline(rig).replay(clouds)) if kind not in ZONE_EVENTS]
-
-
-FROM_ABOVE = pytest.mark.xfail(
-    reason="from a high radar, a slow descent to the floor looks like one to a chair", strict=True
-)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +149,7 @@ FROM_ABOVE = pytest.mark.xfail(
         ("sit", 2, 6, 2),
         ("sit_on_floor", 1, 0, 3),
         ("sit_on_floor", 2, 0, 3),
-        pytest.param("sit_on_floor", 2, 0, 4, marks=FROM_ABOVE),
+        ("sit_on_floor", 2, 0, 4),
     ],
 )
 def test_sitting_on_the_floor_is_down_and_on_a_chair_is_not(seat, height, tilt_error, seconds):

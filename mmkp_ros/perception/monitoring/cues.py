@@ -9,6 +9,7 @@ from mmkp_ros.core.cloud import SNR, VELOCITY, Z
 from mmkp_ros.core.skeleton import Skeleton
 from mmkp_ros.core.track import Track
 from mmkp_ros.perception.monitoring.trunk import trunk_of
+from mmkp_ros.perception.pose.slope import STANDING_TOP, Slope
 
 # Seconds.
 INTERVAL = 0.14  # at least, between two sets of cues, so that all frame rates look much alike
@@ -16,16 +17,16 @@ LONGEST_INTERVAL = 0.4
 SETTLING = 1.95  # for which cues go on after the last movement
 # A person moves if this many of an interval's points have this much Doppler (m/s).
 MOVING_POINTS, MOVING_DOPPLER = 3, 0.1
-STIR_SECONDS, MOST_SECONDS = 2.0, 20.0
+STIR_SECONDS, MOST_SECONDS, REST_SECONDS = 2.0, 20.0, 3.0  # over which those are remembered
+FORGETTING = 0.15  # metres of height that a wrong tilt may take away for each metre moved
 WALKING, WALKING_HIPS = 0.6, 0.7  # m/s and m
-WALKS_SECONDS, SLOPE_PRIOR = 60.0, 2.0  # that are remembered, and the m² s that count as much as the prior of no slope
-# The top of the points: that of somebody standing (m), the least that is more than legs (m), and its smoothing.
-STANDING_TOP, LEGS, TOP_POINTS, TOP_SECONDS = 1.45, 0.6, 40, 0.4
+# The top of the points: the least that is more than legs (m), and its smoothing.
+LEGS, TOP_POINTS, TOP_SECONDS = 0.6, 40, 0.4
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
-SHAPE_CUES = 17
+SHAPE_CUES = 24
 # Where some of the cues are, for those who read or vary them.
-TRUNK, LEAN, LEVELS, MEDIAN = slice(0, 2), 2, slice(3, 10), 5
-TOP, WALKING_TOP, TILT_ERROR, TILT_KNOWN, DISTANCE, RADAR_HEIGHT, STIR = range(10, 17)
+TRUNK, LEAN, LEVELS = slice(0, 2), 2, slice(3, 10)
+TOP, WALKING_TOP, TILT_ERROR, TILT_KNOWN, DISTANCE = range(10, 15)
 
 
 class Cues:
@@ -33,13 +34,15 @@ class Cues:
 
     def __init__(self, t: float) -> None:
         self._t, self._moved_at = t - INTERVAL, t
-        self.count = 0  # of the last interval's points
         self._frames: list[Array] = []
         self._place: complex | None = None
+        self._rest, self._rest_spine, self._told_at = 0j, 0j, -math.inf  # the trunk before this movement
+        self._high, self._high_at = -math.inf, 0j  # the highest top hereabouts; a drop from it needs no true tilt
+        self._snr = math.nan  # the usual one
         self._levels = [1.0] * (len(QUANTILES) + 2)  # with the mean, and the last frame's mean
         self._speed = self._stir = 0.0  # the points' mean Doppler, and their recent sum of it
         self._most = 0.0  # points in an interval, of late: about what the whole body gives
-        self._walks, self._top = _Walks(), STANDING_TOP
+        self._walks, self._top = Slope(), STANDING_TOP
 
     def step(self, t: float, skeleton: Skeleton, track: Track) -> list[float] | None:
         self._frames.append(track.points)
@@ -47,12 +50,15 @@ class Cues:
             return None
         dt, frames, self._t, self._frames = min(abs(t - self._t), LONGEST_INTERVAL), self._frames, t, []
         points = np.concatenate(frames)
-        count = self.count = len(points)
+        count = len(points)
         moving = count and count - int(np.count_nonzero(np.abs(points[:, VELOCITY]) < MOVING_DOPPLER))
         if moving >= MOVING_POINTS:
             self._moved_at = t
         if abs(t - self._moved_at) > SETTLING or not (trunk := trunk_of(skeleton)):
             return None
+        gain, self._told_at = 1 - math.exp(-abs(t - self._told_at) / REST_SECONDS), t
+        self._rest += gain * (trunk.floor - self._rest)
+        self._rest_spine += gain * (trunk.spine - self._rest_spine)
 
         (x, y, _), (sensor_x, sensor_y, height) = track.position.tolist(), track.sensor.tolist()
         place, sight = complex(x, y), complex(x - sensor_x, y - sensor_y)
@@ -68,12 +74,16 @@ class Cues:
         levels = [level - error for level in self._levels]
         if levels[4] > LEGS:
             self._top += (levels[4] - self._top) * min(count / TOP_POINTS, dt / TOP_SECONDS)
+        if self._top > self._high - FORGETTING * abs(place - self._high_at):
+            self._high, self._high_at = self._top, place
+        since = (place - self._high_at) / away
         return [
             *(trunk.hips, trunk.shoulders, trunk.lean, *levels, self._top, self._walks.top, error, self._walks.known),
             *(distance, height, math.log1p(self._stir), math.atan2(height - 0.7, distance)),
             *(min(self._walks.seconds, 4), count / (self._most + 1)),
             *(dt, math.log(len(frames)), math.log1p(count), math.log1p(moving), float(count > 0)),
             *(abs(velocity), velocity.real, min(abs(shift.imag), 0.4), min(max(shift.real, -0.4), 0.4)),
+            *(self._high - self._top, math.tanh(since.real / 2), math.tanh(abs(since.imag) / 2)),
             *shape,
         ]
 
@@ -87,7 +97,7 @@ class Cues:
         if blind := math.isnan(sums[VELOCITY, SNR]):  # some radars give no Doppler or no SNR
             np.nan_to_num(terms, copy=False)
             sums = terms.dot(terms.T)
-        by_x, by_y, by_z, by_doppler, by_snr, _, (x, y, z, doppler, snr, speed, _) = (sums / count).tolist()
+        by_x, by_y, by_z, by_doppler, by_snr, by_speed, (x, y, z, doppler, snr, speed, _) = (sums / count).tolist()
         self._speed = speed if speed or not blind else 1.0
         last = next(frame for frame in reversed(frames) if len(frame))[:, Z].tolist()  # a drop may show in it alone
         levels = (*[heights[int(share * count)] for share in QUANTILES], z, sum(last) / len(last))
@@ -102,29 +112,17 @@ class Cues:
         # Covariances: of the place with the height and with the Doppler, and of the height with the rest.
         lean = (complex(by_z[0], by_z[1]) - centre * z) / away / (tallness + 0.05)
         turn = (complex(by_doppler[0], by_doppler[1]) - centre * doppler) / away / (scatter + 0.05)
+        self._snr = snr if math.isnan(self._snr) else self._snr + (snr - self._snr) * min(count / 1000, 0.1)
+        # How far the points, and the fast ones, are from where the body rested. A roll carries them across its spine.
+        gone = centre - self._rest
+        fast_gone = (complex(by_speed[0], by_speed[1]) + 0.02 * centre) / (speed + 0.02) - self._rest
+        fastest = float(terms[VELOCITY, terms[5].argmax()])
         return [
+            *(math.tanh((gone / away).real), math.tanh(abs((gone / away).imag)), math.tanh((snr - self._snr) / 6)),
+            *(min(abs((each * self._rest_spine.conjugate()).imag), 0.6) for each in (gone, fast_gone)),
+            *(math.tanh(fastest), math.tanh(abs(fastest))),
             *(offset.real, abs(offset.imag), depth, width, tallness, lean.real, abs(lean.imag)),
             *(math.tanh(doppler), math.tanh(3 * doppler), math.log1p(10 * speed), math.log1p(10 * scatter)),
             *(turn.real, abs(turn.imag), (by_z[VELOCITY] - z * doppler) / (scatter + 0.05)),
             *((by_z[5] - z * speed) / (speed + 0.05), (by_z[SNR] - z * snr) / (loudness + 0.5), float(blind)),
         ]
-
-
-class _Walks:
-    """A ridge regression of the top of a walker's points on their distance. Its slope is the error in the tilt."""
-
-    def __init__(self) -> None:
-        self.slope = self.known = 0.0  # `known` goes from 0 to 1 as the data outweighs the prior
-        self.top = STANDING_TOP  # with that error taken out
-        self.seconds = self._distance = self._height = self._variance = self._covariance = 0.0
-
-    def add(self, dt: float, distance: float, height: float) -> None:
-        self.seconds = min(self.seconds + dt, WALKS_SECONDS)
-        gain, farther, higher = dt / self.seconds, distance - self._distance, height - self._height
-        self._distance += gain * farther
-        self._height += gain * higher
-        self._variance = (1 - gain) * (self._variance + gain * farther**2)
-        self._covariance = (1 - gain) * (self._covariance + gain * farther * higher)
-        total = self._variance + SLOPE_PRIOR / self.seconds
-        self.slope, self.known = self._covariance / total, self._variance / total
-        self.top = self._height - self.slope * self._distance

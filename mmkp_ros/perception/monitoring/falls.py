@@ -13,8 +13,11 @@ from mmkp_ros.perception.timing import at_least, longer_than
 RISEN = 0.9  # the height of the shoulders (m)
 # Out of bed is this far below where the person rested, or this far from there and this far past the bed's edge (m).
 BELOW_BED, ROLLED, PAST_EDGE = 0.15, 0.45, 0.1
+UNDER_MATTRESS = 0.33  # shoulders that are surely not on one (m)
+SURE, SECONDED = 3.4, 0.0  # log odds of a fall out of bed: by themselves, and if the posture is on the floor too
 # Seconds.
 WARM_UP = 1.0  # for which a new skeleton may still be sinking from the model's average pose
+WARM_UP_IN_COMPANY = 3.0  # a new track may also be somebody else's echo, or be left behind by its walker, and fade low
 LANDS_WITHIN = 2.0  # of the drop; the network may need that long to be sure
 RISEN_FOR = 1.0
 RESTED = 2.0  # of lying in a bed, after which its height is known
@@ -33,20 +36,35 @@ class FallDetector:
         self._heights: deque[tuple[float, float, float]] = deque(maxlen=512)
         self._bed = _Bed()
         self._dropped_at = self._low_at = -math.inf
-        self._was_up = self._on_floor = False
+        self._proven = self._was_up = self._low = self._on_floor = self._fell_out = False
 
     @property
     def went_down(self) -> bool:
         """Whether the person is on the floor after being off it. A track that never was may be an echo."""
         return self.floor_since is not None and self._was_up
 
-    def step(self, t: float, skeleton: Skeleton, trunk: Trunk, past_bed: float, settings: FallSettings) -> list[str]:
+    @property
+    def in_bed(self) -> bool:
+        """Whether the person has rested in a bed, and has not been seen to leave it."""
+        return self._bed.rest is not None and not self._fell_out
+
+    def weigh_bedside(self, log_odds: float) -> None:
+        """Take the points' evidence of a fall out of bed. With enough, the person is on the floor until they rise."""
+        self._fell_out |= log_odds > (SECONDED if self._low else SURE)
+
+    def step(
+        self, t: float, skeleton: Skeleton, trunk: Trunk, past_bed: float, alone: bool, settings: FallSettings
+    ) -> list[str]:
         """The kinds of this frame's events. `past_bed` is the distance outside the nearest bed, negative in it."""
         shoulders = skeleton.shoulder_height or trunk.shoulders
-        self._note_drop(t, shoulders, trunk.shoulders, settings)
-        low = shoulders < floor_level(skeleton.posture)
-        self._was_up |= not low and at_least(t - self._born, WARM_UP)
+        self._proven |= at_least(t - self._born, WARM_UP if alone else WARM_UP_IN_COMPANY)
+        if self._proven:
+            self._note_drop(t, shoulders, trunk.shoulders, settings)
+        low = self._low = shoulders < floor_level(skeleton.posture)
+        self._was_up |= not low and self._proven
         rolled_out = self._bed.rolled_out(t, past_bed, trunk.floor, shoulders if skeleton.posture == "lying" else None)
+        self._fell_out &= shoulders < RISEN or skeleton.posture == "lying"
+        rolled_out |= self._fell_out
         in_bed = past_bed < 0 and not rolled_out
         roaming = not self._was_up and skeleton.velocity is not None and math.hypot(*skeleton.velocity) > ROAMING
         self._on_floor = (low or rolled_out) and not (in_bed or roaming)
@@ -77,8 +95,6 @@ class FallDetector:
 
     def _note_drop(self, t: float, judged: float, drawn: float, settings: FallSettings) -> None:
         """Either height of the shoulders may lag a fall."""
-        if not at_least(t - self._born, WARM_UP):
-            return
         self._heights.append((t, judged, drawn))
         while longer_than(t - self._heights[0][0], settings.fall_time):
             self._heights.popleft()
@@ -93,18 +109,18 @@ class _Bed:
 
     def __init__(self) -> None:
         self._lying_since = math.inf
-        self._rest: tuple[complex, float] | None = None
+        self.rest: tuple[complex, float] | None = None
 
     def rolled_out(self, t: float, past_bed: float, place: complex, lying_at: float | None) -> bool:
         """`lying_at` is the height of the shoulders, if the person is lying."""
         if lying_at is None:
             self._lying_since = math.inf
-            self._rest = self._rest if past_bed < 0 else None
+            self.rest = self.rest if past_bed < 0 else None
             return False
         self._lying_since = min(self._lying_since, t) if past_bed < 0 and lying_at > LYING_ON_FLOOR else math.inf
         if RESTED < t - self._lying_since < RESTED + 1:
-            self._rest = (place, lying_at)
-        if self._rest is None:
+            self.rest = (place, lying_at)
+        if self.rest is None:
             return False
-        below = lying_at < min(self._rest[1] - BELOW_BED, LYING_ON_FLOOR)
-        return below or (past_bed > PAST_EDGE and abs(place - self._rest[0]) > ROLLED)
+        below = lying_at < min(self.rest[1] - BELOW_BED, UNDER_MATTRESS)
+        return below or (past_bed > PAST_EDGE and abs(place - self.rest[0]) > ROLLED)

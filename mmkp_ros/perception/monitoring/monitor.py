@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from pydantic import Field
 
+from mmkp_ros.core.cloud import Cloud
 from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.core.state import Occupant
 from mmkp_ros.perception.area import Polygon
+from mmkp_ros.perception.monitoring.bedside import Bedside
 from mmkp_ros.perception.monitoring.falls import PAST_EDGE, FallDetector, FallSettings
 from mmkp_ros.perception.monitoring.posture import PostureClassifier
 from mmkp_ros.perception.monitoring.trunk import trunk_of
@@ -18,6 +20,7 @@ from mmkp_ros.perception.timing import LATE
 # A new track is somebody who was lost on the floor if it starts this near to them, with shoulders this low (m).
 SAME_PLACE, STILL_LOW = 1.2, 1.1
 SILENT = 1.0  # seconds without points
+COMPANY = 2.5  # metres from a sleeper, within which a second person's points could pass for a fall out of bed
 
 
 class MonitorSettings(FallSettings):
@@ -43,7 +46,7 @@ class Monitor:
     def __init__(self, rig: Rig, settings: MonitorSettings | None = None) -> None:
         self.settings = settings or MonitorSettings()
         self._zones = {name: Polygon(corners) for name, corners in rig.zones.items()}
-        self._beds = rig.beds
+        self._beds = {name: Bedside(self._zones[name]) for name in rig.beds}
         self._postures = PostureClassifier()  # for skeletons that come without a posture
         self._tracked: dict[int, _Person] = {}
         self._lost: list[_Person] = []
@@ -61,6 +64,12 @@ class Monitor:
             for person in (*self._tracked.values(), *self._lost)
         ]
 
+    def see(self, cloud: Cloud) -> None:
+        """Take a frame's points, in `rig`. They are optional, and show falls out of bed that no skeleton follows."""
+        if any(person.falls.in_bed for person in self._tracked.values()):
+            for bed in self._beds.values():
+                bed.add(cloud)
+
     def step(self, t: float, skeletons: list[Skeleton]) -> Scene:
         jumped = t <= self._t - LATE
         self._t = t if jumped else max(t, self._t)
@@ -71,6 +80,7 @@ class Monitor:
         events = [event for person in gone for event in self._lose(person, jumped)]
         for person in self._lost:
             events += self._alarms(person, person.falls.due(self._t, self.settings))
+        self._watch_beds()
         for skeleton in skeletons:
             events += self._update(skeleton)
         return Scene(t, skeletons, events)
@@ -100,6 +110,13 @@ class Monitor:
         self._lost.append(person)
         return []
 
+    def _watch_beds(self) -> None:
+        people = self._tracked.values()
+        for sleeper in [person for person in people if person.falls.in_bed]:
+            bed = self._beds[min(self._beds, key=sleeper.outside.__getitem__)]
+            if sum(math.dist(person.last.position, sleeper.last.position) < COMPANY for person in people) == 1:
+                sleeper.falls.weigh_bedside(bed.evidence(self._t))
+
     def _update(self, skeleton: Skeleton) -> list[Event]:
         trunk = trunk_of(skeleton)
         if trunk is None:
@@ -117,7 +134,8 @@ class Monitor:
         events += [Event("leave", skeleton.id, zone, position) for zone in before if zone not in zones]
         events += [Event("enter", skeleton.id, zone, position) for zone in zones if zone not in before]
         past_bed = min((outside[name] for name in self._beds), default=math.inf)
-        return events + self._alarms(person, person.falls.step(self._t, skeleton, trunk, past_bed, self.settings))
+        kinds = person.falls.step(self._t, skeleton, trunk, past_bed, len(self._tracked) == 1, self.settings)
+        return events + self._alarms(person, kinds)
 
     def _find_again(self, person: _Person, new: bool, shoulders: float) -> list[Event]:
         """Let `person` stand for whoever was lost at this place. A helper who walks up to it does not."""
@@ -137,7 +155,7 @@ class Monitor:
         if self._zones and moved > min((max(-gap, gap - border, 0) for gap in person.outside.values()), default=0):
             at, person.measured_at = np.array([floor]), floor
             for name, zone in self._zones.items():
-                person.outside[name] = float(zone.distance(at)[0]) * (-1 if zone.contains(at)[0] else 1)
+                person.outside[name] = float(zone.outside(at)[0])
         return person.outside
 
     def _alarms(self, person: _Person, kinds: list[str]) -> list[Event]:

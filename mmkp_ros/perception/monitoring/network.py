@@ -1,6 +1,5 @@
 """A small recurrent network that follows one person's cues. `mmkp_ros.training.postures` makes its weights."""
 
-import math
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -27,29 +26,34 @@ class Belief(NamedTuple):
 
 
 class PostureNetwork:
-    """A dense layer, a GRU as Keras defines it, and a linear output."""
+    """A dense layer, a GRU as Keras defines it, and a linear output.
+
+    Fits differ most where they have seen least, as in real rooms, so this is the mean of several, along the first axis.
+    """
 
     def __init__(self) -> None:
         self._weights = shipped_weights()
-        self._state = np.zeros(len(self._weights[3]), np.float32)
+        members, units, _ = self._weights[3].shape
+        self._state = np.zeros((members, 1, units), np.float32)
 
     def step(self, cues: list[float]) -> Belief:
         dense, dense_bias, kernel, recurrent, bias, recurrent_bias, output, output_bias = self._weights
-        gated = 2 * len(self._state)
-        now = np.maximum(np.array(cues, np.float32).dot(dense) + dense_bias, _ZERO).dot(kernel) + bias
-        past = self._state.dot(recurrent) + recurrent_bias
+        units = self._state.shape[-1]
+        now = np.maximum(np.array([cues], np.float32) @ dense + dense_bias, _ZERO) @ kernel + bias
+        past = self._state @ recurrent + recurrent_bias
         gates = _HALF + _HALF * np.tanh(_HALF * (now + past))  # the logistic function
-        update, reset = gates[: gated // 2], gates[gated // 2 : gated]
-        candidate = np.tanh(now[gated:] + reset * past[gated:])
+        update, reset = gates[..., :units], gates[..., units : 2 * units]
+        candidate = np.tanh(now[..., 2 * units :] + reset * past[..., 2 * units :])
         self._state = candidate + update * (self._state - candidate)
-        *logits, shoulders, pace = (self._state.dot(output) + output_bias).tolist()
-        odds = list(map(math.exp, logits))
-        total = sum(odds)
-        return Belief(*[each / total for each in odds], shoulders, pace)  # type: ignore[call-arg]
+        outputs = self._state @ output + output_bias
+        odds = np.exp(outputs[..., : len(STATES)])
+        outputs[..., : len(STATES)] = odds / odds.sum(axis=-1, keepdims=True)
+        return Belief(*[total / len(outputs) for total in outputs.sum(axis=(0, 1)).tolist()])
 
 
 @cache
 def shipped_weights() -> list[Array]:
     with np.load(WEIGHTS) as file:
-        dense, dense_bias, kernel, recurrent, biases, *output = file.values()
-    return [dense, dense_bias, kernel, recurrent, *biases, *output]
+        dense, dense_bias, kernel, recurrent, biases, output, output_bias = file.values()
+    bias, recurrent_bias = np.split(biases, 2, axis=1)
+    return [dense, dense_bias[:, None], kernel, recurrent, bias, recurrent_bias, output, output_bias[:, None]]

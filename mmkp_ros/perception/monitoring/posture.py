@@ -16,18 +16,16 @@ from mmkp_ros.perception.timing import at_least
 
 # Shoulders below these heights (m) are those of somebody on the floor.
 LYING_ON_FLOOR, SITTING_ON_FLOOR = 0.45, 0.78
-ON_FLOOR, STILL_ON_FLOOR = 0.6, 0.4  # probabilities
-LEAST_STIR = math.log1p(14)  # the recent sum of the points' Doppler (m/s) that a body gives in going down
-MANY_POINTS, HIGH_POINTS = 10, 0.88  # in an interval, and their median height (m)
-SEAT_HIPS, FLOOR_HIPS = 0.67, 0.3  # m; hips below these are likely on a seat, and on the floor
-MOST_FOR, MOST_AGAINST = 2.0, 3.3  # log odds, so that a sure network overrules a wrong skeleton
-TOP_WEIGHT, TOP_RANGE = 1.1, 2.0  # the top of the points counts less with range (m), as its errors grow
+ON_FLOOR, STILL_ON_FLOOR = 0.4, 0.25  # probabilities; a miss costs more than a false alarm, which must last too
+SEAT_HIPS = 0.67  # m; hips below this are likely on a seat
+STICKINESS = 2.0  # the odds by which a new posture must beat the present one
+DWELL = 0.5  # seconds for which a posture is kept, unless the person lands on the floor
 # For skeletons that come without points, in seconds and metres.
 DEBOUNCE, SITTING_DEBOUNCE = 0.1, 0.8  # that a new posture must last; a squat is shorter
 SMOOTHING = 0.4
 HYSTERESIS, WALKING_HIPS = 0.02, 0.55
 BED_SHOULDERS, BED_HIPS, LYING_LEAN = 0.97, 0.79, math.radians(45)
-KEEP_WALKING = 0.6  # the share of the walking speed at which a walk ends
+KEEP_WALKING = 0.8  # the share of the walking speed at which a walk ends
 
 
 class PostureSettings(Settings):
@@ -56,7 +54,8 @@ class PostureClassifier:
                 person = before.get(skeleton.id) or (_ByNetwork(t) if skeleton.id in by_id else _ByTrunk(t))
                 self._people[skeleton.id] = person
                 person.step(t, skeleton, by_id.get(skeleton.id), self.settings.walking_speed)
-                skeleton = replace(skeleton, posture=person.posture, shoulder_height=person.shoulders)
+                gait = skeleton.gait if person.posture == "walking" else None
+                skeleton = replace(skeleton, posture=person.posture, shoulder_height=person.shoulders, gait=gait)
             told.append(skeleton)
         return told
 
@@ -70,39 +69,32 @@ class _ByNetwork:
         self.posture = "unknown"
         self.shoulders: float | None = None
         self._cues, self._network = cues.Cues(t), PostureNetwork()
-        self._went_down = self._refuted = False
+        self._down, self._since = False, -math.inf
 
     def step(self, t: float, skeleton: Skeleton, track: Track | None, walking_speed: float) -> None:
         if track and (seen := self._cues.step(t, skeleton, track)):
-            self._decide(self._network.step(seen), seen, walking_speed)
+            if self.posture == "unknown":  # with no past to go by, the skeleton has the benefit of the doubt
+                self.posture = "sitting" if seen[cues.TRUNK][0] < SEAT_HIPS else "standing"
+            self._decide(t, self._network.step(seen), walking_speed)
 
-    def _decide(self, belief: Belief, seen: list[float], walking_speed: float) -> None:
-        # The network has seen no real person sit or lie, so the heights give a second opinion on each posture.
-        hips, shoulders = seen[cues.TRUNK]
-        sitting = belief.sitting_on_floor * _odds(FLOOR_HIPS - hips, 0.08)
-        lying = belief.lying_on_floor * _odds(LYING_ON_FLOOR - shoulders, 0.12)
-        on_floor = (sitting + lying) / (sitting + lying + sum(belief[:3]))
-        if self._cues.count >= MANY_POINTS:  # nobody who is already on the floor gives many points high up
-            self._refuted = self._went_down and seen[cues.MEDIAN] > HIGH_POINTS
-        sure = on_floor > ON_FLOOR and seen[cues.STIR] > LEAST_STIR
-        self._went_down = on_floor > STILL_ON_FLOOR if self._went_down else sure
-        self._refuted &= self._went_down
-        down = self._went_down and not self._refuted
-        upright, sitting, lying = (0, sitting, lying) if down else belief[:3]
-        nearness = math.exp(-((seen[cues.DISTANCE] / TOP_RANGE) ** 2))
-        upright *= _odds(hips + TOP_WEIGHT * nearness * (seen[cues.TOP] - cues.STANDING_TOP) - SEAT_HIPS, 0.07)
-        if upright >= max(sitting, lying):
-            self.posture = "walking" if belief.pace > _slowest(walking_speed, self.posture) else "standing"
+    def _decide(self, t: float, belief: Belief, walking_speed: float) -> None:
+        was_down, on_floor = self._down, belief.sitting_on_floor + belief.lying_on_floor
+        self._down = on_floor > (STILL_ON_FLOOR if was_down else ON_FLOOR)
+        upright = "walking" if belief.pace > _slowest(walking_speed, self.posture) else "standing"
+        if self._down:
+            chances = {"sitting": belief.sitting_on_floor, "lying": belief.lying_on_floor}
         else:
-            self.posture = "sitting" if sitting > lying else "lying"
+            chances = {upright: belief.upright, "sitting": belief.on_seat, "lying": belief.on_bed}
+        held = upright if self.posture in ("standing", "walking") else self.posture
+        posture = max(chances, key=lambda name: chances[name] * (STICKINESS if name == held else 1))
+        if posture != self.posture and (self._down > was_down or at_least(abs(t - self._since), DWELL)):
+            self.posture, self._since = posture, t
+        elif self.shoulders is None:
+            self._since = t
         # The height is what tells the monitor who is on the floor, so it must agree with the decision.
         level = floor_level(self.posture)
-        low, high = (0.1, level - 0.01) if down else (level + 0.01, math.inf)
+        low, high = (0.1, level - 0.01) if self._down else (level + 0.01, math.inf)
         self.shoulders = min(max(belief.shoulders, low), high)
-
-
-def _odds(metres: float, scale: float) -> float:
-    return math.exp(min(max(metres / scale, -MOST_AGAINST), MOST_FOR))
 
 
 class _ByTrunk:

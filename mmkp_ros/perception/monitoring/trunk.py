@@ -15,6 +15,7 @@ class Trunk(NamedTuple):
     hips: float  # height
     shoulders: float  # height
     lean: float  # radians from upright
+    spine: complex  # from the hips to the shoulders, on the floor plan
 
 
 def trunk_of(skeleton: Skeleton) -> Trunk | None:
@@ -23,7 +24,8 @@ def trunk_of(skeleton: Skeleton) -> Trunk | None:
     if means is None:
         return None
     (x, y, hips), (top_x, top_y, shoulders) = (means @ skeleton.positions).tolist()
-    return Trunk(complex(x, y), hips, shoulders, math.atan2(math.hypot(top_x - x, top_y - y), shoulders - hips))
+    spine = complex(top_x - x, top_y - y)
+    return Trunk(complex(x, y), hips, shoulders, math.atan2(abs(spine), shoulders - hips), spine)
 
 
 @lru_cache(maxsize=256)
