@@ -9,6 +9,7 @@ from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.errors import MmkpError
 from mmkp_ros.core.rig import Radar, Rig, load_rig
 from mmkp_ros.core.transform import Transform
+from mmkp_ros.datasets.rooms import read_rooms
 from mmkp_ros.evaluation.room.takes import take_of
 from mmkp_ros.perception.frontend import Frontend
 from mmkp_ros.radar.capture import capture_clouds
@@ -152,3 +153,14 @@ def test_placeholder_frames_do_not_make_a_radar_flat(walk):
     placeholders = [Cloud(step / 10 - 10, np.zeros((1, 5), np.float32)) for step in range(100)]
     _, steps = after(placeholders + walk[:50], Rig(radars=(MOUNT,)))
     assert len(steps[-1][0].tracks) == 1
+
+
+def test_a_tilt_that_puts_a_real_walker_on_the_floor_is_reported(shared_data):
+    (room,) = read_rooms(shared_data / "rooms", "walk/room2_fixed_011_77")
+    assert after(room.clouds[:400], room.rig)[0].status == ""
+    assert "check its height and tilt" in after(room.clouds[:400], load_rig(height=1, tilt=15))[0].status
+
+
+def test_a_given_tilt_does_not_hurry_the_height_of_a_real_radar(shared_data):
+    (room,) = read_rooms(shared_data / "rooms", "walk/room2_fixed_002_77")
+    assert after(room.clouds[:450], load_rig(tilt=0))[0].mounts[0].pose.translation[2] == pytest.approx(1, abs=0.2)

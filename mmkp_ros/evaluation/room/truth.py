@@ -112,11 +112,13 @@ def tally_of(scenes: Iterable[Scene], counts: list[tuple[float, float, int]], th
 
 
 def tally_table(tallies: dict[str, Tally]) -> Table:
-    """Each recording, and then the sum for each folder that holds several."""
+    """Each recording, then the sum for each folder that holds several but not all, and the sum of all."""
     rows = dict(tallies)
     for folder in dict.fromkeys(Path(name).parent for name in tallies):
-        if len(members := [each for name, each in tallies.items() if Path(name).parent == folder]) > 1:
+        if 1 < len(members := [each for name, each in tallies.items() if Path(name).parent == folder]) < len(tallies):
             rows[f"all in {folder}/"] = sum(members, Tally())
+    if len(tallies) > 1:
+        rows["all"] = sum(tallies.values(), Tally())
     header = ("recording", "frames", "count right", "missed", "false people", "ids", "id switches", "falls", "TI right")
     cells = [
         (

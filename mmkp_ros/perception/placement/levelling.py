@@ -55,7 +55,7 @@ class Survey:
         self._walker: int | None = None
         self._uppers: deque[complex] = deque(maxlen=MAX_FRAMES)
         self._fast: deque[Array] = deque(maxlen=MAX_FRAMES)
-        self._seconds, self._due = 0.0, MIN_SECONDS
+        self.seconds, self._due = 0.0, MIN_SECONDS
         self._t = -math.inf
 
     def add(self, cloud: Cloud, tracks: list[Track], pose: Transform) -> Level | None:
@@ -64,7 +64,7 @@ class Survey:
         if len(tracks) != 1 or math.hypot(*tracks[0].velocity[:2]) < WALKING_SPEED:
             return None
         if tracks[0].id != self._walker:
-            self._walker, self._seconds, self._due = tracks[0].id, 0.0, MIN_SECONDS
+            self._walker, self.seconds, self._due = tracks[0].id, 0.0, MIN_SECONDS
             self._uppers.clear()
             self._fast.clear()
         place, radar = complex(*tracks[0].position[:2]), complex(*pose.translation[:2])
@@ -79,10 +79,10 @@ class Survey:
         self._fast.append(
             side_view[body[:, VELOCITY] / receding > FOOT_SPEED][:16] if abs(receding) > 0.3 else upper[:0]
         )
-        self._seconds += dt
-        if self._seconds < self._due:
+        self.seconds += dt
+        if self.seconds < self._due:
             return None
-        self._due += max(1, self._seconds / 10)
+        self._due += max(1, self.seconds / 10)
         return _level(np.array(self._uppers), np.concatenate(self._fast))
 
 

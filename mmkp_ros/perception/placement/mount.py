@@ -10,13 +10,14 @@ from mmkp_ros.core.cloud import VELOCITY, Cloud, Z
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.track import Track
 from mmkp_ros.core.transform import Transform
-from mmkp_ros.perception.placement.levelling import HEIGHT_SIGMA, Level, Survey
+from mmkp_ros.perception.placement.levelling import HEIGHT_SIGMA, MIN_SECONDS, WALKING_SPEED, Level, Survey
 from mmkp_ros.perception.tracking.tracker import Tracker
 
 # In sigmas: a measured tilt counts as other than level, and a given mount as wrong.
 TILTED, WRONG = 2.0, 2.5
 MAX_TILT_SIGMA = 3.4  # degrees; a less certain measurement is not used
 PLAUSIBLE_HEIGHTS = (-0.1, 1.9)  # of the middle of what moves
+LOWEST_WALKER = 0.3  # the same, for what keeps moving at a walking pace
 MAX_HEIGHT = 5.0
 CHECK_EVERY = 0.27  # seconds
 CHECKS = 40
@@ -34,6 +35,7 @@ class Mount:
         self._trial = radar.model_copy(update={"height": aimed})
         self._scout = Tracker(Rig(radars=(self._trial,)))
         self._heights: deque[float] = deque(maxlen=CHECKS)
+        self._speeds: deque[float] = deque(maxlen=CHECKS)
         self._checked = -math.inf
         self._doubt = ""
 
@@ -49,6 +51,8 @@ class Mount:
         if self._doubt:
             return f"{name}: the mount contradicts the data: {self._doubt}; check its height and tilt"
         low, high = PLAUSIBLE_HEIGHTS
+        if self._speeds and statistics.median(self._speeds) > WALKING_SPEED:
+            low = LOWEST_WALKER
         if len(self._heights) >= CHECKS // 4 and not low < (middle := statistics.median(self._heights)) < high:
             where = f"{abs(middle):.1f} m {'above' if middle > 0 else 'below'} the floor"
             return f"{name}: the mount contradicts the data: it puts what moves {where}; check its height and tilt"
@@ -67,9 +71,11 @@ class Mount:
         if abs(placed.t - self._checked) < CHECK_EVERY:
             return
         self._checked = placed.t
-        heights = sorted(placed.points[np.abs(placed.points[:, VELOCITY]) > 0.1, Z].tolist())
+        speeds = np.abs(placed.points[:, VELOCITY])
+        heights = sorted(placed.points[speeds > 0.1, Z].tolist())
         if len(heights) >= 6 and heights[-1 - len(heights) // 4] - heights[len(heights) // 4] < 0.9:
             self._heights.append(statistics.median(heights))
+            self._speeds.append(statistics.median(speeds[speeds > 0.1].tolist()))
         if level := self._survey.add(placed, tracks, self.pose):
             self._doubt = _contradiction(level, self.pose)
 
@@ -79,7 +85,9 @@ class Mount:
         placed = Cloud(cloud.t, trial.apply(cloud.points))
         level = self._survey.add(placed, self._scout.step(placed), trial)
         tilt = self._radar.tilt
-        if level is None or (tilt is None and level.tilt_sigma > MAX_TILT_SIGMA):
+        # A walk that does not show the tilt gives a poor height too, until it has gone on for longer.
+        patient = tilt is None or self._survey.seconds < 2 * MIN_SECONDS
+        if level is None or (patient and level.tilt_sigma > MAX_TILT_SIGMA):
             return None
         height, sigma = level.height, HEIGHT_SIGMA
         if tilt is not None:
