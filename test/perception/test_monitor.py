@@ -133,6 +133,11 @@ def test_a_posture_lasts_half_a_second_however_the_points_jump():
     assert min(spells[:-1]) >= 5
 
 
+def test_a_drop_that_the_skeleton_does_not_show_is_down_and_no_fall():
+    judged_low = replace(standing(2, 0), posture="lying", shoulder_height=0.3)
+    assert kinds(play(Monitor(Rig()), 0, (2, standing(2, 0)), (11, judged_low))) == ["down"]
+
+
 def test_a_brief_track_that_fades_low_beside_somebody_else_has_not_fallen():
     other = standing(4, 0, 2)
     assert kinds(play(Monitor(Rig()), 0, (2, standing(2, 0), other), (4, lying(2), other), (20, other))) == []

@@ -6,7 +6,7 @@ from collections import deque
 from pydantic import Field
 
 from mmkp_ros.core.skeleton import Skeleton
-from mmkp_ros.perception.monitoring.posture import LYING_ON_FLOOR, PostureSettings, floor_level
+from mmkp_ros.perception.monitoring.posture import LYING_ON_FLOOR, SITTING_ON_FLOOR, PostureSettings, floor_level
 from mmkp_ros.perception.monitoring.trunk import Trunk
 from mmkp_ros.perception.timing import at_least, longer_than
 
@@ -36,7 +36,7 @@ class FallDetector:
         self._heights: deque[tuple[float, float, float]] = deque(maxlen=512)
         self._bed = _Bed()
         self._dropped_at = self._low_at = -math.inf
-        self._proven = self._was_up = self._low = self._on_floor = self._fell_out = False
+        self._proven = self._was_up = self._low = self._drawn_low = self._on_floor = self._fell_out = False
 
     @property
     def went_down(self) -> bool:
@@ -61,6 +61,7 @@ class FallDetector:
         if self._proven:
             self._note_drop(t, shoulders, trunk.shoulders, settings)
         low = self._low = shoulders < floor_level(skeleton.posture)
+        self._drawn_low = trunk.shoulders < SITTING_ON_FLOOR
         self._was_up |= not low and self._proven
         rolled_out = self._bed.rolled_out(t, past_bed, trunk.floor, shoulders if skeleton.posture == "lying" else None)
         self._fell_out &= shoulders < RISEN or skeleton.posture == "lying"
@@ -91,7 +92,8 @@ class FallDetector:
         return due
 
     def _fell(self, landing: float) -> bool:
-        return not longer_than(landing - self._dropped_at, LANDS_WITHIN)
+        """A `fall` leaves no time to think again, so the skeleton must agree. Otherwise `down` follows."""
+        return self._drawn_low and not longer_than(landing - self._dropped_at, LANDS_WITHIN)
 
     def _note_drop(self, t: float, judged: float, drawn: float, settings: FallSettings) -> None:
         """Either height of the shoulders may lag a fall."""
