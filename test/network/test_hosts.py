@@ -41,7 +41,8 @@ def test_radar_and_pose_on_two_hosts_lose_no_frame_to_packet_loss(hosts, clouds,
     small, big = hosts
     lost = [host.count("input", 'iifname "cable" numgen random mod 10 < 2 counter drop') for host in hosts]
     listener = small.start(*LISTEN)
-    scene = [NOTHING] * 10 + clouds
+    # The bag starts before the other host listens, so the tracker's running means need time to forget that.
+    scene = [NOTHING] * 40 + clouds
 
     def radar():
         while not listener.output():
