@@ -23,8 +23,10 @@ def point_features(points: Tensor) -> Tensor:
 
 def neighbours(centres: Tensor, points: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """For each centre, the nearest points' indices, their offsets from it, and 1 for those that are no padding."""
-    distances = ops.sum(ops.square(points[:, None, :, :3] - centres[:, :, None]), axis=-1)
-    indices = ops.top_k(FAR * points[:, None, :, PRESENT] - distances, count)[1]
+    # The squared distance is expanded into a product, and the centre's own term changes no order.
+    xyz = ops.swapaxes(points[..., :3], 1, 2)
+    nearness = 2 * centres @ xyz + (FAR * (points[:, None, :, PRESENT] - 1) - ops.sum(xyz**2, axis=1, keepdims=True))
+    indices = ops.top_k(nearness, count)[1]
     indices += points.shape[1] * ops.arange(points.shape[0], dtype="int32")[:, None, None]
     near = gathered(points, indices)
     return indices, (near[..., :3] - centres[:, :, None]) / SPREADS[0], near[..., PRESENT : PRESENT + 1]
@@ -35,11 +37,11 @@ def gathered(features: Tensor, indices: Tensor) -> Tensor:
     return ops.take(ops.reshape(features, (-1, features.shape[-1])), indices, axis=0)
 
 
-def masked_softmax(logits: Tensor, present: Tensor) -> Tensor:
-    """Over the points, which are the last axis but one."""
+def softmax_mean(values: Tensor, logits: Tensor, present: Tensor) -> Tensor:
+    """Over the points that are present. They are the last axis but one."""
     logits += FAR * (present - 1)
     weights = ops.exp(logits - ops.stop_gradient(ops.max(logits, axis=-2, keepdims=True)))
-    return weights / ops.sum(weights, axis=-2, keepdims=True)
+    return ops.sum(weights * values, axis=-2) / ops.sum(weights, axis=-2)
 
 
 class AttentionPool(layers.Layer):
@@ -50,4 +52,4 @@ class AttentionPool(layers.Layer):
         self.attend = layers.Dense(weights)
 
     def call(self, features: Tensor, present: Tensor) -> Tensor:
-        return ops.sum(masked_softmax(self.attend(features), present) * features, axis=-2)
+        return softmax_mean(features, self.attend(features), present)

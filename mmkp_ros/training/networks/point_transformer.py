@@ -6,7 +6,7 @@ from keras import layers, ops
 from mmkp_ros.perception.card import InputSettings
 from mmkp_ros.perception.pose.features import PRESENT
 from mmkp_ros.training.network import Network, Outputs, Tensor
-from mmkp_ros.training.point_sets import AttentionPool, gathered, masked_softmax, mlp, neighbours, point_features
+from mmkp_ros.training.point_sets import AttentionPool, gathered, mlp, neighbours, point_features, softmax_mean
 from mmkp_ros.training.recipe import Recipe, Schedule
 from mmkp_ros.training.regression import JointOutput, each_frame, shortened
 from mmkp_ros.training.sequences import Sequence
@@ -27,8 +27,8 @@ class Block(layers.Layer):
     def call(self, features: Tensor, indices: Tensor, offsets: Tensor, present: Tensor) -> Tensor:
         normalised, position = self.normalise(features), self.position(offsets)
         keys, values = ops.split(gathered(self.key_and_value(normalised), indices), 2, axis=-1)
-        weights = masked_softmax(self.relation(self.query(normalised)[:, :, None] - keys + position), present)
-        return features + self.project(ops.sum(weights * (values + position), axis=-2))
+        logits = self.relation(self.query(normalised)[:, :, None] - keys + position)
+        return features + self.project(softmax_mean(values + position, logits, present))
 
 
 class PointTransformer(Network):
