@@ -14,6 +14,7 @@ from mmkp_ros.core.skeleton import Event, Skeleton
 from mmkp_ros.core.state import Occupant
 from mmkp_ros.core.track import Track
 from mmkp_ros.evaluation import falls
+from mmkp_ros.perception.area import Polygon
 from mmkp_ros.perception.model import load_model
 from mmkp_ros.perception.monitoring.journal import ZONE_EVENTS, Journal
 from mmkp_ros.perception.monitoring.monitor import Monitor
@@ -123,6 +124,22 @@ def test_the_points_show_a_roll_out_of_bed_that_the_skeleton_missed_unless_they_
     assert [kind for kind in kinds(told) if kind not in ZONE_EVENTS] == expected
     risen = play(monitor, cloud.t, (2, standing(x, y)))
     assert kinds(risen).count("up") == len(expected)
+
+
+def test_points_that_drop_beside_a_bed_in_which_nothing_moved_are_no_fall():
+    room, began = falls.accident("roll out of bed", 2017)
+    monitor, sleeper = Monitor(room.rig), replace(room.truth(began).people[0], posture="lying")
+    bed = Polygon(room.rig.zones["bed"])
+    for cloud in room.clouds_in_rig():
+        if cloud.t > began - 4:
+            monitor.see(replace(cloud, points=cloud.points[bed.outside(cloud.points[:, :2] @ (1, 1j)) > 0.1]))
+            assert not set(kinds([monitor.step(cloud.t, [sleeper])])) - set(ZONE_EVENTS)
+
+
+def test_somebody_whose_points_end_while_they_lie_back_in_a_marked_bed_has_not_walked_away():
+    room, began = falls.accident("roll out of bed", 2709)
+    scenes = Pipeline(room.rig).replay(cloud for cloud in room.clouds() if cloud.t < began)
+    assert [person.posture for person in list(scenes)[-1].people] == ["lying"]
 
 
 def test_a_posture_lasts_half_a_second_however_the_points_jump():

@@ -19,6 +19,8 @@ WEIGHTS = Path(__file__).with_name("bedside.npz")
 WINDOW, LANDED, INTERVAL = 4.0, 1.0, 0.15
 REACH, STILL = 1.1, 0.05  # m from the bed, and m/s
 LEAST_POINTS, MOST_POINTS = 6, 64  # in a window
+# A body that leaves a bed first moves in it, which the stray points that look like a fall seldom do.
+LEAST_FRAMES, IN_BED = 4, 0.1  # of a window, with a point at most this far outside the bed (m)
 
 
 def moving_near(bed: Polygon, t: float | Array, points: Array) -> Array:
@@ -69,8 +71,12 @@ class Bedside:
         """The log odds that a body has dropped from the bed since the last call, which may be some frames ago."""
         first, self._looked = max(self._looked, t - 2 * LANDED), t
         looks = range(math.floor(first / INTERVAL) + 1, math.floor(t / INTERVAL) + 1)
-        windows = (features(self._rows, look * INTERVAL) for look in looks)
+        windows = (features(self._rows, look * INTERVAL) for look in looks if self._stirred(look * INTERVAL))
         return max((log_odds(seen) for seen in windows if seen is not None), default=-math.inf)
+
+    def _stirred(self, t: float) -> bool:
+        times, outside = self._rows.T[:2]
+        return len(set(times[(t - WINDOW < times) & (times <= t) & (outside < IN_BED)].tolist())) >= LEAST_FRAMES
 
 
 @cache

@@ -13,8 +13,9 @@ from mmkp_ros.perception.timing import at_least, longer_than
 RISEN = 0.9  # the height of the shoulders (m)
 # Out of bed is this far below where the person rested, or this far from there and this far past the bed's edge (m).
 BELOW_BED, ROLLED, PAST_EDGE = 0.15, 0.45, 0.1
+AT_BED = 0.3  # a sleeper's track may come to rest this far outside the bed (m)
 UNDER_MATTRESS = 0.33  # shoulders that are surely not on one (m)
-SURE, SECONDED = 3.4, 0.0  # log odds of a fall out of bed: by themselves, and if the posture is on the floor too
+SURE, SECONDED = 2.9, 0.0  # log odds of a fall out of bed: by themselves, and if the posture is on the floor too
 # Seconds.
 WARM_UP = 1.0  # for which a new skeleton may still be sinking from the model's average pose
 WARM_UP_IN_COMPANY = 3.0  # a new track may also be somebody else's echo, or be left behind by its walker, and fade low
@@ -119,7 +120,8 @@ class _Bed:
             self._lying_since = math.inf
             self.rest = self.rest if past_bed < 0 else None
             return False
-        self._lying_since = min(self._lying_since, t) if past_bed < 0 and lying_at > LYING_ON_FLOOR else math.inf
+        resting = past_bed < AT_BED and lying_at > LYING_ON_FLOOR
+        self._lying_since = min(self._lying_since, t) if resting else math.inf
         if RESTED < t - self._lying_since < RESTED + 1:
             self.rest = (place, lying_at)
         if self.rest is None:

@@ -19,6 +19,7 @@ class Coverage:
         self.sensors = {number: radar.pose for number, radar in enumerate(rig.radars) if radar.pose}
         self._room = Polygon(rig.room) if rig.room else None
         self._masks = [Polygon(mask) for mask in rig.masks]
+        self._beds = [Polygon(rig.zones[name]) for name in rig.beds]
 
     def crop(self, points: Array) -> Array:
         """Which points could be a person's."""
@@ -34,6 +35,9 @@ class Coverage:
         for mask in self._masks:
             inside &= ~mask.contains(places)
         return inside
+
+    def in_bed(self, place: complex) -> bool:
+        return any(bed.contains(np.array([place]))[0] for bed in self._beds)
 
     def can_find(self, point: Array) -> bool:
         """Whether a cluster here may be a body, rather than a radar's artefact."""

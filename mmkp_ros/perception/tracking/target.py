@@ -56,6 +56,7 @@ class Target:
         self.filter = KalmanFilter(position)
         self.position = self.origin = position
         self.distance = 0.0  # from the nearest radar
+        self.in_bed = False  # whether its last points were in a marked bed, through which nobody walks away
         self.height, self.radius = height, RADIUS
         self.rate = self.mean_rate = self.peak_rate = 0.0  # points a frame
         self.doppler = self.snr = 0.0
@@ -83,7 +84,8 @@ class Target:
     def walks(self) -> bool:
         """When it last gave points. Somebody who lies down moves as far, but more slowly or lower."""
         seconds = self.history[-1][0] - self.history[0][0] if self.history else 0
-        return self.travelled > max(STEP, WALKING * seconds) and self.height - self._sinking * RECENT > ON_FLOOR
+        low = self.in_bed or self.height - self._sinking * RECENT <= ON_FLOOR
+        return self.travelled > max(STEP, WALKING * seconds) and not low
 
     @property
     def may_leave(self) -> bool:

@@ -105,6 +105,8 @@ class Tracker:
         for target, detection in zip(targets, detections, strict=True):
             target.update(detection, threshold, self._farthest, self._t, period)
             target.distance = self._coverage.distance(target.position)
+            if target.detection:
+                target.in_bed = self._coverage.in_bed(target.position)
         update_odds(targets, self._classifiers, threshold, period, settings.echo_share)
         self._manager.review(self._t, dt, settings.reach, settings.hold, settings.settled_hold)
         strongest = max([target.rate for target in targets if target.established], default=0)
