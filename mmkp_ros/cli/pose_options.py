@@ -23,4 +23,4 @@ PoseRate = Annotated[
     float | None,
     _option(min=0.01, help="Its frames a second, if it has no times.", show_default="one for each radar frame"),
 ]
-PoseOffset = Annotated[float, _option(help="Seconds to add to its times, to put them on the radar's clock.")]
+PoseOffset = Annotated[float | None, _option(help="Seconds to add to its times, to put them on the radar's clock.")]

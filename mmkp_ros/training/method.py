@@ -1,5 +1,6 @@
 """A network with the recipe that trains it, from nothing or from a model."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ class Method:
     network: str
     preset: str | None
     recipe: Recipe
+    source_sha256: str | None = None  # of the user's own file
 
     @staticmethod
     def named(text: str, preset: str | None = None) -> "Method":
@@ -28,7 +30,8 @@ class Method:
         network, _, own_preset = text.partition(":")
         file, preset = Path(network) if network.endswith(".py") else None, own_preset.lower() or preset
         network = file.stem if file else network.lower()
-        return Method(":".join(filter(None, (network, preset))), network, preset, find_recipe(file or network, preset))
+        name, recipe = ":".join(filter(None, (network, preset))), find_recipe(file or network, preset)
+        return Method(name, network, preset, recipe, hashlib.sha256(file.read_bytes()).hexdigest() if file else None)
 
     @staticmethod
     def chosen(network: str | None, preset: str | None, base: Path | None) -> "Method":

@@ -103,6 +103,42 @@ def test_a_table_as_a_spreadsheet_saves_it(build, tmp_path):
     build(tmp_path / "labels.csv")
 
 
+def table(path, title, stamps, times=TIMES, units=None):
+    header = [title, *(f"{name}_{axis}" for name in COCO for axis in "xyz")]
+    rows = [[stamp, *(1000 if units else 1) * body_at(t).ravel()] for stamp, t in zip(stamps, times, strict=True)]
+    path.write_text("\n".join(",".join(map(str, row)) for row in [header, *([units] if units else []), *rows]))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("title", "stamps", "units", "offset"),
+    [
+        ("timestamp", [1_700_000_000_000 + 100 * n for n in range(20)], None, 100 - 1_700_000_000),
+        ("Timestamp", [f"1970-01-01T00:01:{t - 60:.1f}Z" for t in TIMES], None, 0),
+        ("t", 1000 * TIMES, ["ms", *["mm"] * 51], 0),
+    ],
+)
+def test_times_and_units_as_a_table_of_points_may_have_them(build, tmp_path, title, stamps, units, offset):
+    build(table(tmp_path / "labels.csv", title, stamps, units=units), "--pose-offset", offset)
+
+
+def test_times_that_cannot_be_seconds_are_refused(build, tmp_path):
+    with pytest.raises(MmkpError, match=r"'time' puts frames 100 s apart; name its unit"):
+        build(table(tmp_path / "labels.csv", "time", range(100, 2100, 100)))
+
+
+def test_frames_that_are_numbered_from_later_need_their_offset(build, tmp_path):
+    labels = table(tmp_path / "labels.csv", "Frame", range(6, 31), 99.5 + np.arange(25) / 10)
+    with pytest.raises(MmkpError, match=r"numbered from 6; give --pose-offset.* 0\.5 if"):
+        build(labels, "--pose-rate", 10)
+    build(labels, "--pose-rate", 10, "--pose-offset", -0.5)
+
+
+def test_labels_that_float_above_the_floor_are_refused(build, tmp_path):
+    with pytest.raises(MmkpError, match=r"above the floor.*--pose-frame"):
+        build(written(tmp_path / "labels.jsonl", scenes()), "--pose-frame", "radar")
+
+
 def test_missing_joints_as_python_and_r_write_them(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"joints": {"Head": [2, 0, 1], "LHip": [NaN, NaN, NaN], "Neck": null}}')
     (tmp_path / "a.csv").write_text("head_x,head_y,head_z,l_hip_x,l_hip_y,l_hip_z\n2,0,1,NA,NA,NA")

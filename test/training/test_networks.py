@@ -146,6 +146,10 @@ def test_the_table_goes_on_from_what_it_has(two, tmp_path):
     assert float(ours[3]) == pytest.approx(np.mean([fold["errors"]["root_mpjpe"] for fold in folds]), abs=0.01)
     by_subject = [replace(r, part=np.full(FRAMES, part)) for r, part in zip(two, (0, 2), strict=True)]
     assert Study(by_subject, [], tmp_path).folds() == [None]
+    edited = tmp_path / "my_network.py"
+    edited.write_text(Path(EXAMPLE).read_text().replace("Dense(128", "Dense(16"))
+    with pytest.raises(MmkpError, match="by another network"):
+        benchmark(Study(two, [], tmp_path, epochs=1), [str(edited)], 1, True)
 
 
 def test_a_job_under_jax_scores_as_its_export_does_and_tensorflow_times_it(two, mmkp, tmp_path, monkeypatch):

@@ -45,7 +45,7 @@ def build(
     pose_unit: pose_options.PoseUnit = None,
     pose_frame: pose_options.PoseFrame = "rig",
     pose_rate: pose_options.PoseRate = None,
-    pose_offset: pose_options.PoseOffset = 0.0,
+    pose_offset: pose_options.PoseOffset = None,
     overwrite: Overwrite = False,
     **given: Any,
 ) -> None:

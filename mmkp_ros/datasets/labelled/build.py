@@ -64,10 +64,15 @@ def open_labelling(path: Path, labels: LabelFile | str | None, **given: Any) -> 
             raise MmkpError(f"{labels.poses.path}: has its own times, so leave out --pose-rate")
         if labels.offset and not (labels.poses.timed or labels.rate):
             raise MmkpError(f"{labels.poses.path}: has no times, so --pose-offset needs --pose-rate")
+        if labels.rate and labels.offset is None and (first := labels.poses.first_frame) > 1:
+            raise MmkpError(
+                f"{labels.poses.path}: its frames are numbered from {first}; give --pose-offset, the seconds from the "
+                f"radar's first frame to that one: {(first - 1) / labels.rate:g} if frame 1 was there, or else 0"
+            )
         with open_recording(path, **given) as source:
             origin = labels.origin(source.rig)
             scenes = (_moved(replace(scene, t=scene.t / (labels.rate or 1)), origin) for scene in labels.poses)
-            yield Labelling(path, source, scenes, options.note, labels.offset, labels)
+            yield Labelling(path, source, scenes, options.note, labels.offset or 0, labels)
         return
     if kind_of(path) != "bag":
         raise MmkpError(f"{path}: only a bag holds skeletons too; give a file of them with --labels")

@@ -40,7 +40,7 @@ class LabelFile:
     poses: PoseFile
     frame: str = "rig"
     rate: float | None = None
-    offset: float = 0.0
+    offset: float | None = None
 
     def origin(self, rig: Rig) -> Transform:
         origins = {"rig": IDENTITY, "radar": rig.radars[0].pose, "camera": rig.camera_pose}

@@ -19,14 +19,14 @@ from mmkp_ros.core.joints import KINECT, LAYOUTS, MAX_JOINTS, joint_name
 from mmkp_ros.core.settings import METRES_IN, look_up
 from mmkp_ros.core.skeleton import Scene, Skeleton
 from mmkp_ros.datasets.labelled.agreement import check_size
+from mmkp_ros.datasets.readers.csv_columns import Column, find_column, with_units
+from mmkp_ros.datasets.readers.stamps import CLOCK_FORMS, clock_seconds, unix_scale
 
 DIRECTIONS = {"forward": 1, "back": -1, "left": 2, "right": -2, "up": 3, "down": -3}  # signed axes of REP-103
 OUR_AXES, TRC_AXES = "forward,left,up", "forward,up,right"
 MAX_LINE = 1 << 20
 MAX_PEOPLE = 64
 
-_TIMES = {"t": 1.0, "time": 1.0, "timestamp": 1.0, "stamp": 1.0, "seconds": 1.0, "times": 1.0, "timems": 1e-3}
-_FRAMES = ("frame", "frames", "framenumber", "frameid")
 _COORDINATE = re.compile(r"(?:(.+?)[ _.:-]?([xyz])|([xyz])[ _.:-](.+?)) *(?:[(\[](\w+)[)\]])?", re.I)
 
 
@@ -48,16 +48,20 @@ class _Row(NamedTuple):
 class PoseFile:
     """Checks the whole file at once. Iterating then streams it, as scenes in metres and in REP-103 axes.
 
-    Without a clock, `timed` is false and a scene's `t` is its frame's number from 0.
+    Without a clock, `timed` is false and a scene's `t` is its frame's number, counted from `first_frame`.
     """
 
     def __init__(self, path: Path, given: PoseFormat | None = None) -> None:
         self.path, self._given = path, given or PoseFormat()
         self._unit, self._axes, self.timed, self.frames = "m", OUR_AXES, False, 0
+        self.first_frame = 0
+        self._unitless: Column | None = None  # a time column that does not name its unit
         names: dict[str, None] = {}
         spans: list[float] = []
+        last, least_step = -math.inf, math.inf
         for scene in self:
             self.frames += 1
+            last, least_step = scene.t, min(least_step, scene.t - last)
             for person in scene.people:
                 names.update(dict.fromkeys(person.names))
                 if len(spans) < 1000 and len(person.names) > 1:
@@ -66,20 +70,25 @@ class PoseFile:
                 raise MmkpError(f"{path}: names more than the limit of {MAX_JOINTS} joints")
         if not names:
             raise MmkpError(f"{path}: holds no skeleton")
+        if self._unitless and 1 <= least_step < math.inf:
+            title = self._unitless.title
+            raise MmkpError(
+                f"{path}: '{title}' puts frames {least_step:g} s apart; name its unit, as in '{title} (ms)'"
+            )
         if spans:
             check_size(float(np.median(spans)), path, "give its unit with --pose-unit")
         self.names = tuple(names)
 
     def __iter__(self) -> Iterator[Scene]:
-        first = matrix = None
+        matrix = None
         for number, (frame, group) in enumerate(groupby(self._rows(), lambda row: row.frame)):
             if len(rows := list(islice(group, MAX_PEOPLE + 1))) > MAX_PEOPLE:
                 raise MmkpError(f"{self.path}: over {MAX_PEOPLE} rows share a frame; is its time column right?")
             number = int(frame) if isinstance(frame, float) and rows[0].t is None else number
             if matrix is None:
-                first, self.timed, matrix = number, rows[0].t is not None, self._matrix()
+                self.first_frame, self.timed, matrix = number, rows[0].t is not None, self._matrix()
             people = [_in_our_frame(row.person, matrix) for row in rows if row.person]
-            t = rows[0].t if rows[0].t is not None else number - (first or 0)
+            t = rows[0].t if rows[0].t is not None else number - self.first_frame
             yield Scene(t, [person for person in people if person.names])
 
     def _matrix(self) -> Array:
@@ -147,7 +156,7 @@ class PoseFile:
 
     def _json_rows(self, head: str, lines: Iterator[str]) -> Iterator[_Row]:
         for scene in map(json.loads, chain([head], lines)):  # unlike orjson, it takes the NaN that Python writes
-            t = _finite(str(scene["t"])) if "t" in scene else None
+            t = _seconds(str(scene["t"])) if "t" in scene else None
             yield _Row(self._line, t, None)
             for person in [scene] if "joints" in scene else scene["people"]:
                 joints = {name: xyz for name, xyz in person["joints"].items() if xyz is not None}
@@ -182,24 +191,29 @@ class PoseFile:
         # A line with under three cells is a title.
         head = next((line for line in chain([head], lines) if len(re.findall(r"[^,;\t]+", line)) > 2), "")
         table = csv.reader(chain([head], lines), delimiter=max(",;\t", key=head.count), skipinitialspace=True)
-        header, first = [title.strip() for title in next(table, [])], list[list[str]]()
+        header, first = [title.strip() for title in next(table, [])], list(islice(table, 1))
+        if first and any(cell.strip("()[] ").lower() in METRES_IN for cell in first[0]):
+            header = with_units(header, first.pop()) or header
         if joints := self._columns(header):
             names, order = self._names(list(joints)), list(chain(*joints.values()))
         elif len(header) % 3 == 0 and re.fullmatch(r"([-+\d.,e]|nan)+", "".join(header).lower()):
             names, order = self._names(len(header) // 3), list(range(len(header)))
-            first = [] if header == list(map(str, order)) else [header]  # pandas numbers the columns
+            first = first if header == list(map(str, order)) else [header, *first]  # pandas numbers the columns
         else:
             raise ValueError("not JSON lines, TRC, NPY, or a CSV with columns such as head_x, head_y and head_z")
-        titles = {re.sub(r"[\W_]", "", title.lower()): column for column, title in enumerate(header)}
-        clock = next((title for title in _TIMES if title in titles), None)
-        counter = next((titles[title] for title in _FRAMES if title in titles), None)
+        ids = next((column for column, title in enumerate(header) if title.lower().strip("#") == "id"), None)
+        try:
+            clock, counter = find_column(header, "time"), find_column(header, "frame")
+        except MmkpError as error:
+            raise ValueError(error) from None  # which gains the file's name and the line
+        self._unitless = clock if clock and not clock.scale else None
         for cells in chain(first, table):
             if len(cells) <= max(order) or any(map(str.strip, cells[len(header) :])):
                 raise ValueError(f"it has {len(cells)} cells, and the first line {len(header)}")
-            t = _finite(cells[titles[clock]]) * _TIMES[clock] if clock else None
-            frame = _finite(cells[counter]) if counter is not None else t if clock else self._line
+            t = _seconds(cells[clock.index], clock.scale) if clock else None
+            frame = _finite(cells[counter.index]) if counter else t if clock else self._line
             positions = np.reshape([_number(cells[column]) for column in order], (-1, 3))
-            person = cells[titles["id"]].strip() if "id" in titles else ""
+            person = "" if ids is None else cells[ids].strip()
             yield _Row(frame, t, Skeleton(int(person) if person.isdigit() else 1, names, positions))
 
 
@@ -225,6 +239,15 @@ def _in_our_frame(person: Skeleton, matrix: Array) -> Skeleton:
 def _number(cell: str) -> float:
     missing = cell.strip().lower() in ("", "na", "n/a", "#n/a", "null", "none")
     return math.nan if missing else float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+
+
+def _seconds(cell: str, scale: float | None = None) -> float:
+    if ":" not in cell:
+        return (stamp := _finite(cell)) * (scale or unix_scale(stamp))
+    try:
+        return clock_seconds(cell)
+    except ValueError:
+        raise ValueError(f"its time is not {CLOCK_FORMS}") from None
 
 
 def _finite(cell: str) -> float:

@@ -21,7 +21,7 @@ _NAMES = {
     **dict(zip(("velocity", "snr"), COLUMN_NAMES[3:], strict=True)),
     **{name: [name] for name in (*SPHERICAL, *_DATE[2:])},
     "frame": "frame framenumber framenum frameno framenr frameindex frameidx frameid frames scan".split(),  # noqa: SIM905
-    "time": ["headerstamp", "t", "time", "timestamp", "stamp", "ts", "seconds", "datetime"],
+    "time": ["headerstamp", "t", "time", "times", "timestamp", "stamp", "ts", "seconds", "datetime"],
     "point": ["pointid"],
 }
 _OTHER_TIME = re.compile(r"(frame|host|unix|system|abs|rel|elapsed|capture|receive|radar|ros)(time|timestamp|stamp|ts)")
@@ -81,9 +81,8 @@ def find_columns(header: Sequence[str], given_units: str | None) -> tuple[dict[s
     if form is MMGAIT_60 and "" in names[6:]:  # its logger leaves the SNR's title out
         names[names.index("", 6)] = "snr"
     unwanted = SPHERICAL if any(_role(name) == "x" for name in names) else ()
-    for role, wanted in _NAMES.items():
-        others = list(filter(_OTHER_TIME.fullmatch, names)) if role == "time" else []
-        if role in unwanted or (index := best_column(names, [*wanted, *others])) is None:
+    for role in _NAMES:
+        if role in unwanted or (index := _index(role, names)) is None:
             continue
         if names.count(names[index]) > 1:
             raise MmkpError(f"two columns are named '{header[index].strip()}'; rename one, or give --columns")
@@ -96,6 +95,18 @@ def find_columns(header: Sequence[str], given_units: str | None) -> tuple[dict[s
     if not columns.keys() & {"frame", "time"}:
         raise MmkpError("has no column that says which frame a point is in; name one 'frame' or 'time'")
     return columns, form
+
+
+def find_column(header: Sequence[str], role: str) -> Column | None:
+    """One column, such as "time" or "frame", of a table that holds something other than points."""
+    names, units = zip(*map(_name_and_unit, header), strict=True)
+    index = _index(role, names)
+    return None if index is None else Column(index, header[index], _scale(role, units[index], header[index]))
+
+
+def _index(role: str, names: Sequence[str]) -> int | None:
+    others = filter(_OTHER_TIME.fullmatch, names) if role == "time" else ()
+    return best_column(names, [*_NAMES[role], *others])
 
 
 def with_units(header: Sequence[str], row: Sequence[str]) -> list[str] | None:

@@ -4,15 +4,12 @@ import csv
 import math
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
-from functools import cache
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from mmkp_ros.core.arrays import Array
 from mmkp_ros.core.cloud import MAX_POINTS, VELOCITY, Cloud
@@ -32,6 +29,7 @@ from mmkp_ros.datasets.readers.csv_columns import (
     parse_number,
     with_units,
 )
+from mmkp_ros.datasets.readers.stamps import CLOCK_FORMS, clock_seconds, unix_scale
 from mmkp_ros.datasets.readers.stream import LoggedFrame, ReadOptions, logged_clouds
 
 MAX_LINE = 1 << 14
@@ -238,24 +236,16 @@ class _Table:
         if ":" not in (cell := row[1][column.index].strip()):
             return self._given(row, column) * self._time_scale
         try:
-            moment = _clock_reader().validate_python(cell.replace(",", "."))
+            return clock_seconds(cell)
         except ValueError:
-            raise _unreadable(row, column, "seconds, 13:45:10.25 or 2025-01-31 13:45:10.25") from None
-        if isinstance(moment, timedelta):
-            return moment.total_seconds()
-        return float(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+            raise _unreadable(row, column, CLOCK_FORMS) from None
 
 
 def _scale_by_size(stamps: Array) -> float:
     """Without a unit, a Unix time shows its own by its size, and so do a spreadsheet's days."""
     if _SPREADSHEET_DAYS[0] < stamps[0] < _SPREADSHEET_DAYS[1] and 0 < np.ptp(stamps) < 0.01:
         return 86400.0
-    return next((10.0**-n for n in (9, 6, 3) if abs(stamps[0]) > 10 ** (8 + n)), 1.0)
-
-
-@cache
-def _clock_reader() -> TypeAdapter[Any]:
-    return TypeAdapter(datetime | timedelta)
+    return unix_scale(stamps[0])
 
 
 def _unreadable(row: Row, column: Column, expected: str) -> MmkpError:

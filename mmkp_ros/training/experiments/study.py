@@ -125,6 +125,7 @@ class Study:
             "credit": list(filter(None, dict.fromkeys(recording.credit for recording in everyone))),
             "seed": seed,
             "preset": method.preset,
+            "source_sha256": method.source_sha256,
             "frames_given": sum(map(len, everyone)),
             **asdict(Split(hold_out)),
             **asdict(recipe.schedule),
@@ -158,7 +159,7 @@ class Study:
             seconds=60 * (self.minutes or math.inf),
             resume=checkpoint_path(folder).exists(),
             on_epoch=report,
-            **{key: plan[key] for key in ("network", "credit", "seed", "preset", "frames_given")},
+            **{key: plan[key] for key in ("network", "credit", "seed", "preset", "source_sha256", "frames_given")},
         )
         if BACKEND == "jax":
             from mmkp_ros.training.jax_model import JaxModel
@@ -169,7 +170,9 @@ class Study:
 
 def _check_plan(path: Path, found: dict[str, Any], plan: dict[str, Any]) -> None:
     if any(found.get(key) != value for key, value in plan.items()):
-        raise MmkpError(f"{path}: was trained on other data or settings; pass another folder to --keep")
+        raise MmkpError(
+            f"{path}: was trained on other data or settings, or by another network; pass another folder to --keep"
+        )
 
 
 def _write(path: Path, result: Result) -> None:
