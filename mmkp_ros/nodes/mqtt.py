@@ -82,7 +82,7 @@ class MqttNode(MmkpNode):
     def _show(self, state: State) -> None:
         self._state = state
         for topic, payload in home_assistant.values(state, self._rig).items():
-            self._broker.retain(f"{self._base}/{topic}", payload, queue=topic in ALARMS)
+            self._broker.retain(f"{self._base}/{topic}", payload, queue=topic in (*ALARMS, "alarms"))
 
     def _on_event(self, message: msg.Event) -> None:
         event = messages.event_from(message).to_dict()

@@ -1,6 +1,7 @@
 """A connection to an MQTT broker that outlasts the broker's restarts."""
 
 import os
+import secrets
 import ssl
 import sys
 import threading
@@ -59,7 +60,8 @@ class Broker:
         self.retained = {status_topic: "online"}
         self._status_topic, self._topics = status_topic, topics
         self._lock = threading.Lock()
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        # With one id, reconnecting ends the old connection, whose last will would otherwise come after `online`.
+        self._client = client = Client(CallbackAPIVersion.VERSION2, f"mmkp{secrets.token_hex(8)}")
         if url.username:
             client.username_pw_set(unquote(url.username), _password(settings.password_file))
         elif settings.password_file:
@@ -113,6 +115,8 @@ class Broker:
             cure = f"; check the user name, and password_file or ${PASSWORD_VARIABLE}"
             self.problem = f"refused: {reason}" + cure * (reason in ("Not authorized", "Bad user name or password"))
         else:
+            # Only QoS 0 goes ahead of the queued alarms, which Home Assistant would ignore while we seem offline.
+            client.publish(self._status_topic, "online", retain=True)
             client.subscribe([(topic, 1) for topic in self._topics])
 
     def _on_subscribe(self, *_: Any) -> None:
