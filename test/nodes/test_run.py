@@ -111,7 +111,10 @@ def test_a_board_is_awaited_started_survives_a_replug_and_is_stopped(run, user, 
     stamps = [(message.header.stamp.sec, message.header.stamp.nanosec) for message in skeletons]
     assert stamps == sorted(set(stamps))
 
-    assert program.stop(signal.SIGTERM) == 0
+    program.send_signal(signal.SIGSTOP)  # as Ctrl-Z and then `kill %1` do
+    os.waitpid(program.pid, os.WUNTRACED)
+    program.send_signal(signal.SIGTERM)
+    assert program.stop(signal.SIGCONT) == 0
     assert not radar.firmware.running
     assert "Private: the topics stay on this computer; --no-private opens" in program.output
 

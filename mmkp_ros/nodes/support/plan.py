@@ -120,7 +120,7 @@ def run(arguments: Arguments, ros_args: list[str], say: Callable[[str], object])
             say(f"Running {', '.join(nodes)}. Ctrl-C stops them.")
             say(privacy)
             replay = nodes.get(plan.rig.radars[0].name) if arguments.replay else None
-            while not stop.wait(0.2 if replay else None) and not (replay and replay.finished.is_set()):
+            while not stop.wait() and not (replay and replay.finished.is_set()):
                 pass
             process.drain()
             if replay and not stop.requested and "fusion" in nodes and (fault := nodes["fusion"].fault):

@@ -100,7 +100,8 @@ class Stop:
         self.requested = True
         self._wakeups.put(None)
 
-    def wait(self, seconds: float | None = None) -> bool:
+    def wait(self, seconds: float = 0.2) -> bool:
+        """Call it in a loop: a signal that the kernel gives to another thread is handled only when this one wakes."""
         if not self.requested:
             with suppress(queue.Empty):
                 self._wakeups.get(timeout=seconds)
@@ -129,7 +130,8 @@ def main(kind: str) -> None:
         with stop_requests() as stop, Process(sys.argv) as process:
             process.add(node, kind)
             process.start()
-            stop.wait()
+            while not stop.wait():
+                pass
     except (MmkpError, OSError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print(for_ros(f"mmkp: {cause}"), file=sys.stderr)
