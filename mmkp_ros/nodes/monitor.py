@@ -74,8 +74,8 @@ class MonitorNode(MmkpNode):
 
     def close(self) -> None:
         self._publish_state(running=False)
-        if self._journal and not self._replayed and (down := self._down()):
-            self._journal.save_alarms(stamp_seconds(self._header.stamp), down, stopping=True)
+        if self._journal and not self._replayed and ((on_floor := self._monitor.on_floor) or self._saved):
+            self._journal.save_alarms(stamp_seconds(self._header.stamp), on_floor, stopping=True)
 
     def _watch(self, radar: Radar) -> Meter:
         meter = Meter()
@@ -91,10 +91,10 @@ class MonitorNode(MmkpNode):
         self.get_logger().info(f"events are added to {self._journal.path}")
         for t, event in self._journal.recent(RECENT.depth // 2):
             self._recent.publish(messages.event_message(messages.header(t, self._header.frame_id), event))
-        t, down = self._journal.load_alarms()
-        self._monitor.restore(t, down)
+        t, on_floor = self._journal.load_alarms()
+        self._monitor.restore(t, on_floor)
         self._header = messages.header(t, self._header.frame_id)
-        for person in down:
+        for person in on_floor:
             self.get_logger().error(f"person {person.id} was down {_place(person.position, person.zones)} at the stop")
 
     def _on_cloud(self, message: PointCloud2) -> None:
@@ -140,9 +140,10 @@ class MonitorNode(MmkpNode):
     def _write(self, events: list[Event]) -> None:
         if not self._journal or self._replayed:
             return
-        t, down = stamp_seconds(self._header.stamp), self._down()
-        if (alarms := [(p.id, p.fell, round(p.position[0]), round(p.position[1])) for p in down]) != self._saved:
-            self._journal.save_alarms(t, down)
+        t, on_floor = stamp_seconds(self._header.stamp), self._monitor.on_floor
+        alarms = [(p.id, p.down, p.fell, round(p.position[0]), round(p.position[1])) for p in on_floor]
+        if alarms != self._saved:
+            self._journal.save_alarms(t, on_floor)
             self._saved = alarms
         for event in events:
             self._journal.append(t, event)

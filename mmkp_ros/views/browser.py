@@ -44,7 +44,7 @@ class BrowserView(AbstractContextManager["BrowserView"]):
         self._reach = np.empty((0, 3)) if rig.room else _IN_VIEW
         self._raw: dict[str, tuple[float, Callable[[], Array]]] = {}
         self._problems: dict[str, tuple[float, str]] = {}
-        self._occupants: dict[int, Occupant] = {}
+        self._alarms: list[Occupant] = []
         self._events: dict[bool, dict[tuple[float, str], Event]] = {True: {}, False: {}}  # of zones, and the others
         getters = {"/state": self._next_snapshot, "/layout": self._layout.load}
         self._server = PageServer(port, getters, {"/layout": self._layout.save, "/clear": self._clear_alarms})
@@ -61,10 +61,10 @@ class BrowserView(AbstractContextManager["BrowserView"]):
                 self.log(scene.t, event)
                 if event.kind in ALARMS:
                     where = event.position or (0, 0, 0), "lying", (event.zone,) if event.zone else ()
-                    fallen = Occupant(event.id, *where, down_since=scene.t, fell=event.kind == "fall")
-                    self._occupants.setdefault(event.id, fallen)
+                    if all(person.id != event.id for person in self._alarms):
+                        self._alarms.append(Occupant(event.id, *where, down_since=scene.t, fell=event.kind == "fall"))
                 elif event.kind == "up":
-                    self._occupants.pop(event.id, None)
+                    self._alarms = [person for person in self._alarms if person.id != event.id]
             self._changed.notify_all()
 
     def hear(self, radar: str, points: Callable[[], Array]) -> None:
@@ -84,7 +84,7 @@ class BrowserView(AbstractContextManager["BrowserView"]):
 
     def set_state(self, state: State) -> None:
         with self._changed:
-            self._occupants = {person.id: person for person in state.people}
+            self._alarms = [person for person in state.people if person.down]
 
     def set_problem(self, source: str, text: str) -> None:
         """It is shown until it is replaced, or not repeated for some seconds."""
@@ -112,9 +112,10 @@ class BrowserView(AbstractContextManager["BrowserView"]):
             points = self._points if live else np.vstack([no_points(), *self._unplaced_points()])
             points = points[:: len(points) // MAX_DOTS + 1]
             people = [self._described(person) for person in self._people] if live else []
-            alarms = [person for person in self._occupants.values() if person.down]
-            # Somebody who is down is still there when their skeleton is lost.
-            count = len({person["id"] for person in people} | {person.id for person in alarms})
+            # Somebody who is down is still there when their skeleton is lost. After a restart another may get their id.
+            drawn = {person["id"] for person in people}
+            undrawn = [person for person in self._alarms if live and not (person.tracked and person.id in drawn)]
+            count = len(people) + len(undrawn)
             return {
                 "title": self.title,
                 "live": live,
@@ -124,7 +125,8 @@ class BrowserView(AbstractContextManager["BrowserView"]):
                 "problems": self._listed_problems(),
                 "points": [_rounded(points[style.point_kinds(points[:, VELOCITY]) == kind, :3]) for kind in range(3)],
                 "people": people,
-                "alarms": alarms,
+                "undrawn": undrawn,
+                "alarms": list(self._alarms),
                 "events": [_listed(self._events[of_zones]) for of_zones in (False, True)],
                 "shapes": [shape.model_dump() for shape in shapes_of(rig)],
                 "radars": [{"name": radar.name, "wedge": _rounded(style.radar_wedge(radar))} for radar in rig.radars],
@@ -159,8 +161,7 @@ class BrowserView(AbstractContextManager["BrowserView"]):
         return problems
 
     def _described(self, person: Skeleton) -> dict[str, Any]:
-        occupant = self._occupants.get(person.id)
-        down = occupant and occupant.down
+        down = any(alarm.tracked and alarm.id == person.id for alarm in self._alarms)
         return {
             "id": person.id,
             "colour": "rgb({},{},{})".format(*style.ALARM if down else style.person_colour(person.id)),

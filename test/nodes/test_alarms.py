@@ -40,12 +40,15 @@ class Mosquitto:
         self.port, self.guarded_port, self.clients = free_port(), free_port(), []
         self.url, self._spawn, self._config = f"mqtt://127.0.0.1:{self.port}", spawn, folder / "mosquitto.conf"
 
-    def start(self, guarded=""):
+    def configure(self, guarded):
         self._config.write_text(
             f"user {getpass.getuser()}\nper_listener_settings true\n"
             f"listener {self.port} 127.0.0.1\nallow_anonymous true\n"
             f"listener {self.guarded_port} 127.0.0.1\n{guarded}\n"
         )
+
+    def start(self, guarded=""):
+        self.configure(guarded)
         self.program = self._spawn(MOSQUITTO, "-c", self._config)
         self.program.says("running")
 
@@ -109,6 +112,19 @@ def test_a_fall_that_nobody_heard_outlives_its_track_and_a_killed_monitor(
     until(lambda: recent[-1].kind == "up")
     assert (recent[0].kind, recent[-1].id) == ("fall", 7)
     assert json.loads(journal.read_text().splitlines()[-1])["kind"] == "up"
+
+
+def test_somebody_who_sank_to_the_floor_just_before_a_kill_is_down_after_it(user, tell, person, until, tmp_path):
+    user.process.add(MonitorNode, "killed", user.namespace, journal=str(tmp_path / "killed.jsonl"))
+    user.start(nodes="markers")
+    events, saved = user.hear(Event, "events"), tmp_path / "killed.jsonl.alarms"
+    for lean in (*[0] * 15, *np.linspace(0, 88, 60), *[88] * 10):
+        tell([person(7, lean=lean)])
+    until(lambda: saved.exists() and json.loads(saved.read_text())["people"])
+    assert not events
+    shutil.copy(saved, tmp_path / "next.jsonl.alarms")
+    user.process.add(MonitorNode, "next", user.namespace, journal=str(tmp_path / "next.jsonl"))
+    until(lambda: tell([]) and '"kind":"down","id":7' in (tmp_path / "next.jsonl").read_text())
 
 
 def test_the_fall_in_an_old_bag_is_not_restored_in_the_next_run(user, person, until):
@@ -205,17 +221,26 @@ def test_home_assistant_finds_the_room_and_its_zones_and_can_clear_an_alarm(user
     until(lambda: shows(seen, fall="OFF", down="OFF", count="0"))
 
 
-def test_a_fall_that_ends_while_the_broker_is_away_leaves_its_time(user, tell, fall, person, broker, until):
+def test_a_fall_that_ends_while_the_broker_is_away_is_told_once_online_and_leaves_its_time(
+    user, tell, fall, person, broker, until
+):
+    broker.start("allow_anonymous false")
+    client, _ = broker.watch()
+    told, url = [], f"mqtt://127.0.0.1:{broker.guarded_port}"
+    client.on_message = lambda _, __, message: told.append(f"{message.topic} {message.payload.decode()}")
     user.start(nodes="monitor")
-    user.process.add(MqttNode, "mqtt", user.namespace, mqtt=broker.url, room="flat", send_skeletons=True)
-    user.status("mqtt", "Connection refused")
+    user.process.add(MqttNode, "mqtt", user.namespace, mqtt=url, room="flat", send_skeletons=True)
+    user.status("mqtt", "Not authorized")
     fall(7)
     for _ in range(30):
         tell([person(7)])
-    broker.start()
+    broker.configure("allow_anonymous true")
+    broker.program.send_signal(signal.SIGHUP)
     user.status("mqtt", "connected to")
     _, seen = broker.watch()
     until(lambda: shows(seen, fall="OFF", count="1") and "mmkp/flat/last_alarm" in seen)
+    until(lambda: "mmkp/flat/fall ON" in told)
+    assert {"mmkp/flat/status online", "mmkp/flat/alarms online"} < set(told[: told.index("mmkp/flat/fall ON")])
     until(lambda: tell([person(7)]) and "mmkp/flat/skeletons" in seen)
     assert json.loads(seen["mmkp/flat/skeletons"])["people"][0]["id"] == 7
 

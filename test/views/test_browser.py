@@ -122,6 +122,17 @@ def test_somebody_who_is_down_and_has_no_skeleton_is_counted_and_listed(page, fr
         expect(page.locator("#people td")).to_have_text(["#7", "lying", "3.00", "0.00", "42 s"])
 
 
+def test_a_visitor_who_gets_the_id_of_a_restored_alarm_is_somebody_else(page, frame):
+    cloud, scene = frame(0.0)
+    lost = Occupant(1, (3.0, 2.0, 0.1), "lying", down_since=0.0, tracked=False)
+    with BrowserView(RIG, port=0) as view, repeating(lambda: view.show(cloud, scene)):
+        view.set_state(State(0, [lost, Occupant(1, (2.5, 0, 0.9), "standing")]))
+        page.goto(view.url)
+        expect(page.locator("#status")).to_contain_text("2 people")
+        expect(page.locator("#people td:nth-child(2)")).to_have_text(["lying", "standing"])
+        expect(page.locator(".person")).to_have_attribute("color", "rgb({},{},{})".format(*style.person_colour(1)))
+
+
 def test_a_rig_that_hangs_is_not_shown_as_live(page, frame):
     with BrowserView(RIG, port=0) as view, repeating(lambda: view.show(*frame(0.0))):
         page.goto(view.url)

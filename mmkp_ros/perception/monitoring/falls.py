@@ -49,6 +49,11 @@ class FallDetector:
         """Whether the person has rested in a bed, and has not been seen to leave it."""
         return self._bed.rest is not None and not self._fell_out
 
+    def resume(self, since: float, raised: set[str]) -> None:
+        """Of somebody who went down before this detector was made."""
+        self.floor_since, self.raised = since, raised
+        self._was_up = self._on_floor = True
+
     def weigh_bedside(self, log_odds: float) -> None:
         """Take the points' evidence of a fall out of bed. With enough, the person is on the floor until they rise."""
         self._fell_out |= log_odds > (SECONDED if self._low else SURE)

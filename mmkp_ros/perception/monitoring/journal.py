@@ -34,7 +34,7 @@ _ALARMS, _EVENT = TypeAdapter(_Alarms), TypeAdapter(Event)
 
 
 class Journal:
-    """One JSON line an event, only ever appended. The people who are down are in a second file beside it."""
+    """One JSON line an event, only ever appended. The people on the floor are in a second file beside it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -66,15 +66,15 @@ class Journal:
         kinds = ([each for each in events if (each[1].kind in ZONE_EVENTS) == zone] for zone in (True, False))
         return [each for kind in kinds for each in kind[-count:]]
 
-    def save_alarms(self, t: float, down: list[Occupant], stopping: bool = False) -> None:
+    def save_alarms(self, t: float, on_floor: list[Occupant], stopping: bool = False) -> None:
         with atomic_output(self._alarms, overwrite=True) as draft, draft.open("wb") as file:
             draft.chmod(0o600)
-            file.write(_ALARMS.dump_json(_Alarms(1, t, time.time() if stopping else None, down)))
+            file.write(_ALARMS.dump_json(_Alarms(1, t, time.time() if stopping else None, on_floor)))
             file.flush()
             os.fsync(file.fileno())
 
     def load_alarms(self) -> tuple[float, list[Occupant]]:
-        """When they were saved, and the people who were down."""
+        """When they were saved, and the people who were on the floor."""
         if not self._alarms.exists():
             return 0.0, []
         try:

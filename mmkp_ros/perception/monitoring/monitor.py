@@ -54,15 +54,13 @@ class Monitor:
 
     @property
     def occupants(self) -> list[Occupant]:
-        return [
-            replace(
-                person.last,
-                unseen=max(self._t - person.seen_at, person.last.unseen),
-                down_since=person.falls.floor_since if person.falls.raised else None,
-                fell="fall" in person.falls.raised,
-            )
-            for person in (*self._tracked.values(), *self._lost)
-        ]
+        return list(map(self._occupant, (*self._tracked.values(), *self._lost)))
+
+    @property
+    def on_floor(self) -> list[Occupant]:
+        """Who is down, or soon will be if they stay there."""
+        people = (*self._tracked.values(), *self._lost)
+        return [self._occupant(person) for person in people if person.falls.raised or person.falls.went_down]
 
     def see(self, cloud: Cloud) -> None:
         """Take a frame's points, in `rig`. They are optional, and show falls out of bed that no skeleton follows."""
@@ -85,11 +83,14 @@ class Monitor:
             events += self._update(skeleton)
         return Scene(t, skeletons, events)
 
-    def restore(self, t: float, down: list[Occupant]) -> None:
-        """Take over the people who were down, at `t`, when an earlier monitor ended."""
-        for occupant in down:
+    def restore(self, t: float, on_floor: list[Occupant]) -> None:
+        """Take over the people who were on the floor, at `t`, when an earlier monitor ended."""
+        for occupant in on_floor:
             falls = FallDetector(t)
-            falls.floor_since, falls.raised = occupant.down_since, {"fall", "down"} if occupant.fell else {"down"}
+            if occupant.down_since is None:
+                falls.resume(t, set())
+            else:
+                falls.resume(occupant.down_since, {"fall", "down"} if occupant.fell else {"down"})
             self._lost.append(_Person(replace(occupant, tracked=False), falls, t - occupant.unseen, occupant.id))
 
     def clear(self) -> list[Event]:
@@ -100,6 +101,14 @@ class Monitor:
         for person in self._tracked.values():
             person.falls, person.alarm_id = FallDetector(self._t), None
         return events
+
+    def _occupant(self, person: _Person) -> Occupant:
+        return replace(
+            person.last,
+            unseen=max(self._t - person.seen_at, person.last.unseen),
+            down_since=person.falls.floor_since if person.falls.raised else None,
+            fell="fall" in person.falls.raised,
+        )
 
     def _lose(self, person: _Person, clock_jumped: bool) -> list[Event]:
         # A track that ends while it gives points, with somebody else in view, was their echo or their limb.

@@ -51,8 +51,7 @@ function showText() {
   fill($("#problems"), items(state.problems));
   fill($("#falls"), state.events[0].map(event));
   fill($("#visits"), state.events[1].map(event));
-  const unshown = state.live ? state.alarms.filter(({ id }) => !state.people.some((person) => person.id === id)) : [];
-  $("#people tbody").replaceChildren(...[...unshown, ...state.people].map(personRow));
+  $("#people tbody").replaceChildren(...[...state.undrawn, ...state.people].map(personRow));
 }
 
 function draw() {
@@ -129,7 +128,7 @@ async function poll(answeredAt) {
   if (answer) poll(Date.now());
   else setTimeout(poll, 500, answeredAt);
   const status = `The rig has stopped or cannot be reached, since ${clock(answeredAt / 1000)}`;
-  state = answer ?? (state && { ...state, live: false, status, problems: [], people: [], points: [] });
+  state = answer ?? (state && { ...state, live: false, status, problems: [], people: [], undrawn: [], points: [] });
   if (!state) return;
   if (editor.shapes) editor.remember(state.points.flat());
   showText();
