@@ -22,7 +22,7 @@ def falls(
     """Score alarms and postures in simulated accidents and daily life, and in real rooms if given."""
     from mmkp_ros.cli.evaluating import print_results
     from mmkp_ros.cli.progress import progress_bars
-    from mmkp_ros.evaluation.falls import KINDS, UNTUNED, accident_rows, daily_rows, day_rows, real_rows
+    from mmkp_ros.evaluation.falls import KINDS, UNTUNED, UNTUNED_DAYS, accident_rows, daily_rows, day_rows, real_rows
     from mmkp_ros.evaluation.tables import Table
     from mmkp_ros.perception.model import load_model
 
@@ -33,6 +33,7 @@ def falls(
             rows += accident_rows(kind, bars.track(scenes, description=kind), network)
         rows += daily_rows(bars.track(scenes[:20], description="daily life"), network)
         if days:
-            rows += day_rows(bars.track(range(UNTUNED, UNTUNED + 3 * days), description="days"), network)
+            thirds = range(UNTUNED_DAYS, UNTUNED_DAYS + 3 * days)
+            rows += day_rows(bars.track(thirds, description="days"), network)
     table = Table("Alarms and postures", columns, rows)
     print_results([dict(zip(columns, row, strict=True)) for row in rows], [table], as_json)

@@ -25,7 +25,7 @@ from mmkp_ros.simulation.sensor import Sensor
 KINDS = ("fast fall", "slow collapse", "roll out of bed")
 WITHIN = 15.0  # seconds from reaching the floor
 FLICKER = 1.0  # seconds
-UNTUNED = 4000  # the first seed past those that the design was chosen on
+UNTUNED, UNTUNED_DAYS = 4000, 5000  # the first seeds past those that the design was chosen on
 # Seeds take these in turn: height, tilt and sensor.
 RADARS: tuple[tuple[float, float, Sensor | Detector], ...] = (
     (1.0, 0.0, Sensor()),

@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
+from mmkp_ros.core.cloud import Cloud, no_points
 from mmkp_ros.core.joints import COCO, KINECT, MARS
 from mmkp_ros.core.rig import Radar, Rig
 from mmkp_ros.core.skeleton import Event, Skeleton
@@ -228,6 +229,21 @@ def test_lying_is_normal_in_a_bed_and_an_alarm_just_beside_it():
     assert kinds(play(monitor, 0, (2, standing(2.5, 0)), (20, lying(2.5)))) == ["enter"]
     assert kinds(play(monitor, 22, (11, lying(3.1)))) == ["down"]
     assert kinds(play(monitor, 33, (2, lying(2.8, height=0.6)))) == ["up"]
+
+
+@pytest.mark.parametrize("with_clouds", [True, False])
+@pytest.mark.parametrize(
+    ("after", "doubtful"),
+    [([lying(2.7)], True), ([lying(2.5, height=0.6), lying(3.4, 2)], True), ([lying(3.2)], False)],
+    ids=["sinks in the bed", "splits", "lies beside the bed"],
+)
+def test_a_sleepers_doubtful_skeleton_raises_no_alarm_while_the_points_show_no_fall(after, doubtful, with_clouds):
+    monitor, told = Monitor(Rig(zones={"bed": ((2, -1), (3, 1))}, beds=("bed",))), []
+    for frame in range(200):
+        if with_clouds:
+            monitor.see(Cloud(frame / 10, no_points()))
+        told.append(monitor.step(frame / 10, after if frame > 60 else [lying(2.5, height=0.6)]))
+    assert [kind for kind in kinds(told) if kind not in ZONE_EVENTS] == ["down"] * (not (doubtful and with_clouds))
 
 
 def test_somebody_down_outlasts_their_track_and_a_helper_until_they_rise():

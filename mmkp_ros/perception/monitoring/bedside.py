@@ -5,6 +5,7 @@ network reads the points themselves. `mmkp_ros.training.bedside` makes its weigh
 """
 
 import math
+from collections import deque
 from functools import cache
 from pathlib import Path
 
@@ -59,20 +60,27 @@ class Bedside:
     def __init__(self, bed: Polygon) -> None:
         self._bed = bed
         self._rows = np.empty((0, 5))
-        self._looked = -math.inf
+        self._looked = self._fed = -math.inf
+        self._looks: deque[tuple[float, float]] = deque()  # their times and log odds
 
     def add(self, cloud: Cloud) -> None:
+        self._fed = cloud.t
         if len(cloud.points):
             times = self._rows[:, 0]
             recent = self._rows[(cloud.t - 2 * WINDOW < times) & (times <= cloud.t)]
             self._rows = np.concatenate([recent, moving_near(self._bed, cloud.t, cloud.points)])
 
-    def evidence(self, t: float) -> float:
-        """The log odds that a body has dropped from the bed since the last call, which may be some frames ago."""
+    def evidence(self, t: float) -> float | None:
+        """The log odds that a body has dropped from the bed within the last WINDOW. None if no clouds come."""
+        if t < self._looked:
+            self._looks.clear()
         first, self._looked = max(self._looked, t - 2 * LANDED), t
-        looks = range(math.floor(first / INTERVAL) + 1, math.floor(t / INTERVAL) + 1)
-        windows = (features(self._rows, look * INTERVAL) for look in looks if self._stirred(look * INTERVAL))
-        return max((log_odds(seen) for seen in windows if seen is not None), default=-math.inf)
+        for look in range(math.floor(first / INTERVAL) + 1, math.floor(t / INTERVAL) + 1):
+            if self._stirred(at := look * INTERVAL) and (seen := features(self._rows, at)) is not None:
+                self._looks.append((at, log_odds(seen)))
+        while self._looks and self._looks[0][0] < t - WINDOW:
+            self._looks.popleft()
+        return max((odds for _, odds in self._looks), default=-math.inf) if abs(t - self._fed) < WINDOW else None
 
     def _stirred(self, t: float) -> bool:
         times, outside = self._rows.T[:2]

@@ -15,7 +15,7 @@ RISEN = 0.9  # the height of the shoulders (m)
 BELOW_BED, ROLLED, PAST_EDGE = 0.15, 0.45, 0.1
 AT_BED = 0.3  # a sleeper's track may come to rest this far outside the bed (m)
 UNDER_MATTRESS = 0.33  # shoulders that are surely not on one (m)
-SURE, SECONDED = 2.9, 0.0  # log odds of a fall out of bed: by themselves, and if the posture is on the floor too
+SURE, SECONDED = 2.9, 1.0  # log odds of a fall out of bed: by themselves, and if the posture is on the floor too
 # Seconds.
 WARM_UP = 1.0  # for which a new skeleton may still be sinking from the model's average pose
 WARM_UP_IN_COMPANY = 3.0  # a new track may also be somebody else's echo, or be left behind by its walker, and fade low
@@ -33,16 +33,17 @@ class FallDetector:
     def __init__(self, t: float) -> None:
         self.floor_since: float | None = None
         self.raised: set[str] = set()  # of "fall" and "down", since the last "up"
+        self.was_up = False  # a track that never was off the floor may be an echo or a limb
         self._born = t
         self._heights: deque[tuple[float, float, float]] = deque(maxlen=512)
         self._bed = _Bed()
         self._dropped_at = self._low_at = -math.inf
-        self._proven = self._was_up = self._low = self._drawn_low = self._on_floor = self._fell_out = False
+        self._proven = self._low = self._drawn_low = self._on_floor = self._fell_out = self._watched = False
 
     @property
     def went_down(self) -> bool:
-        """Whether the person is on the floor after being off it. A track that never was may be an echo."""
-        return self.floor_since is not None and self._was_up
+        """Whether the person is on the floor after being off it."""
+        return self.floor_since is not None and self.was_up
 
     @property
     def in_bed(self) -> bool:
@@ -52,11 +53,15 @@ class FallDetector:
     def resume(self, since: float, raised: set[str]) -> None:
         """Of somebody who went down before this detector was made."""
         self.floor_since, self.raised = since, raised
-        self._was_up = self._on_floor = True
+        self.was_up = self._on_floor = True
 
-    def weigh_bedside(self, log_odds: float) -> None:
-        """Take the points' evidence of a fall out of bed. With enough, the person is on the floor until they rise."""
-        self._fell_out |= log_odds > (SECONDED if self._low else SURE)
+    def weigh_bedside(self, log_odds: float, alone: bool) -> None:
+        """Take the points' evidence of a fall out of bed. In the next step the skeleton alone is then not believed.
+
+        With enough, the person is on the floor until they rise. In company it may be of another's points.
+        """
+        self._watched = True
+        self._fell_out |= log_odds > (SECONDED if self._low else SURE if alone else math.inf)
 
     def step(
         self, t: float, skeleton: Skeleton, trunk: Trunk, past_bed: float, alone: bool, settings: FallSettings
@@ -68,12 +73,17 @@ class FallDetector:
             self._note_drop(t, shoulders, trunk.shoulders, settings)
         low = self._low = shoulders < floor_level(skeleton.posture)
         self._drawn_low = trunk.shoulders < SITTING_ON_FLOOR
-        self._was_up |= not low and self._proven
+        self.was_up |= not low and self._proven
         rolled_out = self._bed.rolled_out(t, past_bed, trunk.floor, shoulders if skeleton.posture == "lying" else None)
+        # An arm that is flung out of bed can draw the skeleton down, or get a track of its own.
+        watched, self._watched = self._watched, False
+        if watched and not self.raised:
+            low &= self.was_up and past_bed > PAST_EDGE
+            rolled_out &= past_bed > AT_BED
         self._fell_out &= shoulders < RISEN or skeleton.posture == "lying"
         rolled_out |= self._fell_out
         in_bed = past_bed < 0 and not rolled_out
-        roaming = not self._was_up and skeleton.velocity is not None and math.hypot(*skeleton.velocity) > ROAMING
+        roaming = not self.was_up and skeleton.velocity is not None and math.hypot(*skeleton.velocity) > ROAMING
         self._on_floor = (low or rolled_out) and not (in_bed or roaming)
 
         if low or rolled_out or (shoulders < RISEN and not in_bed) or t < self._low_at:

@@ -11,8 +11,8 @@ from mmkp_ros.core.rig import Rig
 from mmkp_ros.core.skeleton import Event, Scene, Skeleton
 from mmkp_ros.core.state import Occupant
 from mmkp_ros.perception.area import Polygon
-from mmkp_ros.perception.monitoring.bedside import Bedside
-from mmkp_ros.perception.monitoring.falls import PAST_EDGE, FallDetector, FallSettings
+from mmkp_ros.perception.monitoring.bedside import REACH, Bedside
+from mmkp_ros.perception.monitoring.falls import AT_BED, FallDetector, FallSettings
 from mmkp_ros.perception.monitoring.posture import PostureClassifier
 from mmkp_ros.perception.monitoring.trunk import trunk_of
 from mmkp_ros.perception.timing import LATE
@@ -121,10 +121,13 @@ class Monitor:
 
     def _watch_beds(self) -> None:
         people = self._tracked.values()
-        for sleeper in [person for person in people if person.falls.in_bed]:
-            bed = self._beds[min(self._beds, key=sleeper.outside.__getitem__)]
-            if sum(math.dist(person.last.position, sleeper.last.position) < COMPANY for person in people) == 1:
-                sleeper.falls.weigh_bedside(bed.evidence(self._t))
+        for name, bed in self._beds.items():
+            near = [person for person in people if person.outside[name] < REACH]
+            sleepers = [p for p in near if p.falls.in_bed and name == min(self._beds, key=p.outside.__getitem__)]
+            if sleepers and (log_odds := bed.evidence(self._t)) is not None:
+                for person in (person for person in near if person in sleepers or not person.falls.was_up):
+                    company = sum(math.dist(other.last.position, person.last.position) < COMPANY for other in people)
+                    person.falls.weigh_bedside(log_odds, alone=company == 1)
 
     def _update(self, skeleton: Skeleton) -> list[Event]:
         trunk = trunk_of(skeleton)
@@ -160,7 +163,7 @@ class Monitor:
 
     def _outside_zones(self, person: _Person, floor: complex) -> dict[str, float]:
         """Measured anew only once the person has gone far enough to have come to some zone's border."""
-        border, moved = max(self.settings.zone_margin, PAST_EDGE), abs(floor - person.measured_at)
+        border, moved = max(self.settings.zone_margin, AT_BED), abs(floor - person.measured_at)
         if self._zones and moved > min((max(-gap, gap - border, 0) for gap in person.outside.values()), default=0):
             at, person.measured_at = np.array([floor]), floor
             for name, zone in self._zones.items():
