@@ -122,11 +122,11 @@ def test_the_tutorial_goes_from_cameras_to_a_model(
 def devices(clip, detector, write_video, tmp_path):
     """The arguments for a replayed radar, and cameras that see a real person stand still for long."""
     left, right = (write_video(side, [clip.frames[0, view, ::2, ::2]] * 600, 5) for view, side in enumerate(SIDES))
-    points = np.float32([[3.3, 0.1, 1.4, 0.5, 20], [3.4, 0.2, 1.7, 0.5, 20]])
+    points = np.float32([[3.3, 0.1, -0.1, 0.5, 20], [3.4, 0.2, 0.2, 0.5, 20]])
     # The points vary, since clouds that only repeat count as a driver that is stuck.
     frames = (encode_frame(number, points + 0.01 * (number % 2)) for number in range(6000))
     (tmp_path / "radar.bin").write_bytes(b"".join(frames))
-    rig = f"radars: [{{height: 1}}]\ncamera: {{position: [0, 0, 2], calibration: {clip.calibration}}}"
+    rig = f"radars: [{{height: 1}}]\ncamera: {{position: [0, 0, 0.5], calibration: {clip.calibration}}}"
     (tmp_path / "rig.yaml").write_text(rig)
     return {"replay": "radar.bin", "rate": 23, "rig": "rig.yaml", "left": left, "right": right, "detector": detector}
 
@@ -135,7 +135,7 @@ def assert_gives_a_dataset(bag, command, clip):
     command("dataset", "build", bag, "-o", bag.with_suffix(".h5"), "--joints", "coco")
     (recording,) = read_recordings(bag.with_suffix(".h5"))
     knees = recording.joints[recording.valid[:, 13], 13]
-    assert np.linalg.norm(np.median(knees, axis=0) - (0, 0, 2) - clip.reference[0, 8]) < 0.15
+    assert np.linalg.norm(np.median(knees, axis=0) - (0, 0, 0.5) - clip.reference[0, 8]) < 0.15
 
 
 def test_run_records_stereo_skeletons_and_no_images(devices, running, ros, command, clip, until, tmp_path):
